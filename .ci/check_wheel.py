@@ -6,7 +6,7 @@ from pathlib import Path
 
 files = (path.relative_to("src") for path in Path("src/socialcausal").rglob("*") if path.is_file())
 expected = {path.as_posix() for path in files if path.suffix not in (".pyc", ".so")}
-modules = ["_cython", *(path.stem for path in Path("src/_core").glob("*.pyx"))]
+modules = ["_cython", *(f"{path.parent.name}/{path.stem}" for path in Path("src/_core").glob("*/*.pyx"))]
 expected |= {f"socialcausal/_core/{name}.abi3.so" for name in modules}
 
 with zipfile.ZipFile(sys.argv[1]) as wheel:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 import socialcausal as sc
-from socialcausal import _combination
-from socialcausal._threads import spans
+from socialcausal._base.threads import spans
+from socialcausal.network import weights
 
 DRAWS_AT_ONCE = 1 << 20
 
@@ -36,7 +36,7 @@ def heavy_tailed(size, degree=14, seed=0, *, exponent=2.5, connected=True, self_
     links = sparse.csr_array((np.ones(len(heard)), heard, starts), shape=(size, size))
     links.sum_duplicates()
     links.data[:] = 1
-    return sc.Network._from_listening(_combination.normalized(links, self_loops=self_loops), np.arange(size))
+    return sc.Network._from_listening(weights.normalized(links, self_loops=self_loops), np.arange(size))
 
 
 def grid(rows, columns=None):

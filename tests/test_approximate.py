@@ -4,10 +4,11 @@ import pytest
 from scipy.stats import kendalltau
 
 import socialcausal as sc
-from socialcausal import _approximate, _memory
-from socialcausal._approximate import checks, near, sketch
-from socialcausal._approximate.scores import Scores
-from socialcausal._threads import serial_blas
+from socialcausal._base import memory
+from socialcausal._base.threads import serial_blas
+from socialcausal._ranking import approximate
+from socialcausal._ranking.approximate import forward_push, sketch, verification
+from socialcausal._ranking.approximate.fixed_point import Scores
 from socialcausal.errors import ConvergenceError, InputError, TooLargeError
 
 
@@ -127,7 +128,7 @@ def test_weakly_joined_communities_are_not_passed_on_rows_alone(monkeypatch):
     u, v = np.r_[half.row, half.row + 600, 0, 600], np.r_[half.col, half.col + 600, 600, 0]
     net = sc.Network.from_edges(u, v, "follows", np.r_[half.data, half.data, 1e-3, 1e-3])
     model = sc.Model(net, 0.1, 0.5)
-    monkeypatch.setattr(_approximate, "ROUNDS", 2)
+    monkeypatch.setattr(approximate, "ROUNDS", 2)
     with pytest.raises(ConvergenceError, match=r"damping=0\.5"):
         model.rank(method="approximate")
     monkeypatch.setattr(Scores, "is_sensitive", lambda *_: False)
@@ -135,7 +136,7 @@ def test_weakly_joined_communities_are_not_passed_on_rows_alone(monkeypatch):
 
 
 def test_a_long_ring_is_refused_with_a_remedy_that_works(monkeypatch):
-    monkeypatch.setattr(_approximate, "ROUNDS", 2)
+    monkeypatch.setattr(approximate, "ROUNDS", 2)
     model = sc.Model(sc.Network.ring(400), draws(400), 0.5)
     with pytest.raises(ConvergenceError, match=r"did not settle.*damping=0\.5"):
         model.rank(method="approximate")
@@ -143,7 +144,7 @@ def test_a_long_ring_is_refused_with_a_remedy_that_works(monkeypatch):
 
 
 def test_threads_and_repeats_change_nothing(monkeypatch):
-    for module, name in ((near, "WALK_CHUNK"), (near, "PAIR_CHUNK"), (sketch, "CHUNK")):
+    for module, name in ((forward_push, "WALK_CHUNK"), (forward_push, "PAIR_CHUNK"), (sketch, "CHUNK")):
         monkeypatch.setattr(module, name, 300)
     model = sc.Model(social_network(500), draws(500), 0.2)
     one, three = (model.rank(method="approximate", threads=threads) for threads in (1, 3))
@@ -153,13 +154,13 @@ def test_threads_and_repeats_change_nothing(monkeypatch):
 def test_auto_approximates_where_exact_would_take_too_long(monkeypatch):
     model = sc.Model(social_network(200), 0.1, 0.5)
     assert model.rank().exact
-    monkeypatch.setattr("socialcausal.ranking.MOST_PAIRS", 100)
+    monkeypatch.setattr("socialcausal.model.ranking.MOST_PAIRS", 100)
     assert not model.rank().exact
 
 
 def test_errors_count_the_smaller_of_a_gap_and_a_move():
     scores = np.array([-np.inf, 0.0, 1.0, 1.001, 1.002, 5.0, -np.inf, 9.0])
-    found = checks.errors(scores, np.array([0, 1, 2, 5, 6]), np.array([-np.inf, 0.5, 1.003, 0.5, 0.5]))
+    found = verification.errors(scores, np.array([0, 1, 2, 5, 6]), np.array([-np.inf, 0.5, 1.003, 0.5, 0.5]))
     np.testing.assert_allclose(found, [0, 0, 0.003, 3 / 8, 2 / 8])
 
 
@@ -169,6 +170,6 @@ def test_refusals(monkeypatch):
         model.rank([0, 1], method="approximate")
     with pytest.raises(InputError, match="strongly connected"):
         sc.Model(social_network(50, connected=False), 0.1, 0).rank(method="approximate")
-    monkeypatch.setattr(_memory, "fits", lambda size: False)
+    monkeypatch.setattr(memory, "fits", lambda size: False)
     with pytest.raises(TooLargeError, match="approximate ranking"):
         model.rank(method="approximate")

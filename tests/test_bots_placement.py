@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize
 
 import socialcausal as sc
-from socialcausal._progress import Progress
+from socialcausal._base.progress import Progress
 from socialcausal.bots._allocation import allocate, relax
 from socialcausal.bots._dynamics import Setting
 from socialcausal.bots._graph import Attack

@@ -14,8 +14,8 @@ import pytest
 
 import socialcausal as sc
 from socialcausal import cli
-from socialcausal._display import number
 from socialcausal.cli.commands import COMMANDS
+from socialcausal.output.display import number
 
 # A cycle that feeds a tail: ann, bo and cy move dee, eve and flo, and not the reverse.
 CASCADE = "ann bo\nbo cy\ncy ann\ncy dee\ndee eve\ndee flo\n"
@@ -203,7 +203,7 @@ def test_one_file_that_fails_does_not_cost_the_others(run):
 
 def test_a_table_too_long_to_sort_keeps_every_pair_and_its_strongest_first(run, monkeypatch):
     run(f"influence {GRAPH} --output sorted.csv")
-    monkeypatch.setattr("socialcausal.report.findings.MOST_SORTED", 12)
+    monkeypatch.setattr("socialcausal.output.report.findings.MOST_SORTED", 12)
     run(f"influence {GRAPH} --output partly.csv")
     whole, partly = (Path(name).read_text().splitlines() for name in ("sorted.csv", "partly.csv"))
     assert partly[:8] == whole[:8]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from socialcausal._core import elementary
+from socialcausal._core.linalg import simd_functions
 
 rng = np.random.default_rng(0)
 SMALL = 10.0 ** rng.uniform(-300, 0, 5000)
@@ -11,7 +11,7 @@ POSITIVE = np.r_[SMALL, 1 / SMALL, rng.uniform(0.5, 2, 5000), 1]
 
 def evaluate(x):
     out = np.empty((4, len(x)))
-    elementary.evaluate(np.asarray(x, float), out)
+    simd_functions.evaluate(np.asarray(x, float), out)
     return dict(zip(("exp", "expm1", "log", "log1p"), out, strict=True))
 
 

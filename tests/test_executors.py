@@ -16,9 +16,9 @@ from long_calls import CALLS, new_model, rank
 from threadpoolctl import threadpool_info
 
 import socialcausal as sc
-from socialcausal._executors import TASKS_IN_FLIGHT, cluster, processes, sharing, spread, worker_count
-from socialcausal._progress import Progress
-from socialcausal._threads import thread_count
+from socialcausal._base.executors import TASKS_IN_FLIGHT, cluster, processes, sharing, spread, worker_count
+from socialcausal._base.progress import Progress
+from socialcausal._base.threads import thread_count
 
 SPAWN = multiprocessing.get_context("spawn")
 Pair = namedtuple("Pair", "left right")

@@ -10,7 +10,7 @@ import pytest
 from long_calls import CALLS, new_model
 from threadpoolctl import threadpool_info
 
-from socialcausal._progress import Progress
+from socialcausal._base.progress import Progress
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs POSIX signals and a safe fork")
 

@@ -4,8 +4,8 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import socialcausal as sc
-from socialcausal import _iterative
-from socialcausal._iterative import Solver, perron
+from socialcausal._linalg import bicgstab
+from socialcausal._linalg.bicgstab import Solver, perron
 from socialcausal.errors import ConvergenceError
 
 
@@ -83,8 +83,8 @@ def test_columns_of_any_size_are_solved_alike():
 
 
 def test_threads_change_no_bit(monkeypatch):
-    monkeypatch.setattr(_iterative, "CHUNK_LINKS", 32)
-    monkeypatch.setattr(_iterative, "CHUNK_VALUES", 256)
+    monkeypatch.setattr(bicgstab, "CHUNK_LINKS", 32)
+    monkeypatch.setattr(bicgstab, "CHUNK_VALUES", 256)
     net = random_network(400, 4)
     solver, right = Solver(net.listening, 0.1), np.random.default_rng(0).random((400, 3))
     one, three = (solver.solve(right, threads=threads) for threads in (1, 3))
@@ -110,7 +110,7 @@ def test_perron_vector_across_many_orders_of_magnitude():
 
 
 def test_a_system_without_a_solution_raises(monkeypatch):
-    monkeypatch.setattr(_iterative, "MOST_SWEEPS", 500)
+    monkeypatch.setattr(bicgstab, "MOST_SWEEPS", 500)
     with pytest.raises(ConvergenceError, match="larger delta"):
         Solver(random_network(50, 6).listening, 0.0).solve(np.ones(50))
     with pytest.raises(ConvergenceError, match="hears nobody"):

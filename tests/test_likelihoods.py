@@ -4,7 +4,7 @@ import pytest
 from scipy import integrate, stats
 
 import socialcausal as sc
-from socialcausal._core import learning
+from socialcausal._core.simulation import learning
 
 
 def evidence(likelihood, steps, agents=None, **options):

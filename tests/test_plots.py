@@ -7,8 +7,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import socialcausal as sc
-from socialcausal._results import Result
-from socialcausal.plots._kinds import KINDS
+from socialcausal._base.result import Result
+from socialcausal.output.plots.kinds import KINDS
 
 # Matplotlib would parse the first as TeX and fail, and leave the second out of a legend.
 NAMES = [r"$\nonsense{$", "_hidden", "x" * 200, "ann", "bo"]

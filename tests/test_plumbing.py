@@ -11,9 +11,10 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import socialcausal as sc
-from socialcausal import _memory, _progress
-from socialcausal._progress import Progress
-from socialcausal._threads import run_tasks, serial_blas, spans, thread_count
+from socialcausal._base import memory
+from socialcausal._base import progress as _progress
+from socialcausal._base.progress import Progress
+from socialcausal._base.threads import run_tasks, serial_blas, spans, thread_count
 
 GIB = 2**30
 
@@ -113,7 +114,7 @@ def container(monkeypatch, tmp_path):
     """The file with a container's memory limit, on a machine with 8 GiB free of which we hold 1."""
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=8 * GIB))
     monkeypatch.setattr(psutil.Process, "memory_info", lambda _: SimpleNamespace(rss=GIB))
-    monkeypatch.setattr(_memory, "CONTAINER_LIMITS", [tmp_path / "memory.max"])
+    monkeypatch.setattr(memory, "CONTAINER_LIMITS", [tmp_path / "memory.max"])
     return tmp_path / "memory.max"
 
 
@@ -121,6 +122,6 @@ def container(monkeypatch, tmp_path):
 def test_work_past_the_free_memory_is_refused(container, limit, free):
     if limit:
         container.write_text(f"{limit}\n")
-    _memory.require_memory(free * GIB, "the matrix", "ask for less")
+    memory.require_memory(free * GIB, "the matrix", "ask for less")
     with pytest.raises(sc.TooLargeError, match=f"the matrix needs 9.0 GiB, and {free}.0 GiB is free; ask"):
-        _memory.require_memory(9 * GIB, "the matrix", "ask for less")
+        memory.require_memory(9 * GIB, "the matrix", "ask for less")

@@ -6,7 +6,7 @@ from scipy.sparse.linalg import eigs
 from scipy.special import logsumexp
 
 import socialcausal as sc
-from socialcausal._exact import passes
+from socialcausal._ranking.exact import passes
 
 
 def undirected(graph, **options):

@@ -190,7 +190,7 @@ def test_each_distinct_text_of_a_known_user_is_scored_once(monkeypatch):
         asked.append((texts, model))
         return np.array([0.9 if "good" in text else 0.2 for text in texts])
 
-    monkeypatch.setattr("socialcausal.text.score_texts", score_texts)
+    monkeypatch.setattr("socialcausal.readers.text.score_texts", score_texts)
     posts = read(
         'user,time,text\nann,0,"so ""good"",\n# truly"\nbo,0,bad\nbo,1,bad\ncy,1,\ndi,1,no', model="m"
     )

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from socialcausal import _recursion
-from socialcausal._recursion import Links, Recursion
+from socialcausal._linalg import recursion as _recursion
+from socialcausal._linalg.recursion import Links, Recursion
 
 
 def heavy_tailed(size, entries, even, seed=0):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize
 
-from socialcausal._core import regression, series
+from socialcausal._core.estimation import regression, time_series
 
 
 def capped_nnls(x, y, prior, ridge, cap):
@@ -69,5 +69,5 @@ def test_predict_gaps_follows_the_recursion():
         expected[agents, :, t] = np.where(gaps[t, agents, None], predicted, expected[agents, :, t])
     links = agents, np.arange(0, 22, 7, dtype=np.int32), np.tile(np.arange(7, dtype=np.int32), 3)
     for start, stop in [(1, 20), (20, 50)]:
-        series.predict_gaps(values, gaps, start, stop, *links, weights.ravel(), intercepts)
+        time_series.predict_gaps(values, gaps, start, stop, *links, weights.ravel(), intercepts)
     assert_allclose(values, expected)

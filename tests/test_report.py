@@ -9,7 +9,7 @@ import pytest
 
 import socialcausal as sc
 from socialcausal.cli import main
-from socialcausal.report import Bars, Lines, Report, page
+from socialcausal.output.report import Bars, Lines, Report, page
 
 MARKUP = ["<b>bold</b>", "</script><p id='stray'>", "<!--", "a & b", '"quoted"', "$title", "__proto__"]
 

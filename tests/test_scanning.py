@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from socialcausal.readers import _scanning
-from socialcausal.readers._scanning import Body, scan
+from socialcausal.readers._tables import scanning
+from socialcausal.readers._tables.scanning import Body, scan
 
 
 def column(cells, kind):
@@ -43,8 +43,8 @@ def test_whatever_the_kernel_reads_the_csv_module_reads_alike(separator):
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_many_labels_on_any_number_of_threads(threads, monkeypatch):
-    monkeypatch.setattr(_scanning, "SMALLEST_PART", 1000)
-    monkeypatch.setattr(_scanning, "CELLS_AT_ONCE", 999)
+    monkeypatch.setattr(scanning, "SMALLEST_PART", 1000)
+    monkeypatch.setattr(scanning, "CELLS_AT_ONCE", 999)
     rng = random.Random(1)
     labels = [f"{k}{rng.choice(['', 'x', '-a-long-tail', ',', chr(10) + 'y'])}" for k in range(5000)]
     rows = [[*rng.choices(labels, k=2), str(rng.random())] for _ in range(8000)]

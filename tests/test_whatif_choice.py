@@ -9,7 +9,7 @@ from test_reference import CASES, load
 from whatif_reference import SETTINGS, random_group, random_model
 
 import socialcausal as sc
-from socialcausal.whatif import _greedy
+from socialcausal._effects import greedy
 
 
 def log_total(model, against, picks, belief):
@@ -33,8 +33,8 @@ def assert_each_pick_is_the_best(model, result, against, n):
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize(("seed", "kind"), list(enumerate(literal.KINDS[:5])))
 def test_each_pick_has_the_best_marginal_gain(setting, seed, kind, monkeypatch):
-    monkeypatch.setattr(_greedy, "FIRST_BATCH", 1)
-    monkeypatch.setattr(_greedy, "KEPT_BYTES", 8 * 24 * 10)
+    monkeypatch.setattr(greedy, "FIRST_BATCH", 1)
+    monkeypatch.setattr(greedy, "KEPT_BYTES", 8 * 24 * 10)
     model = random_model(setting, kind, 24, seed)
     belief = np.random.default_rng(seed).dirichlet(np.ones(model.hypotheses))
     assert_each_pick_is_the_best(model, model.choose(4, belief), {}, 4)
@@ -49,9 +49,9 @@ def test_hopes_bound_the_scores_and_rows_are_tight(setting):
     for members in ([3, 17, 30], [exact.ground, 21]):
         against = dict.fromkeys(members, (0.7, 0.1, 0.2))
         doses = np.log([[0.1 / 0.7], [0.1 / 0.2]]).repeat(len(members), axis=1)
-        search = _greedy.Search(exact, np.log([18.0, 18.0]), True, 1)
+        search = greedy.Search(exact, np.log([18.0, 18.0]), True, 1)
         now, others = search.standing(np.array(members), doses), np.delete(np.arange(40), members)
-        pinning = _greedy.Pinning(search._updated(now), search.dose)
+        pinning = greedy.Pinning(search._updated(now), search.dose)
         totals = np.exp([log_total(model, against, [k], belief) for k in others])
         assert (np.exp(-search._linear_hopes(now, pinning.exact)[others]) <= totals * (1 + 1e-12)).all()
         rows = np.exp(-search._row_hopes(now, pinning, others))

@@ -13,8 +13,8 @@ from test_reference import CASES, assert_logs_match, load
 from whatif_reference import SETTINGS, assert_effects, random_group, random_model
 
 import socialcausal as sc
-from socialcausal import _engine
-from socialcausal.whatif import _horizon, _pinned
+from socialcausal._effects import groups, system
+from socialcausal._effects import horizon as _horizon
 
 EXAMPLE = sc.Model(sc.examples.network(), sc.examples.informativeness(), 0.1)
 
@@ -26,7 +26,7 @@ def test_a_group_equals_a_direct_solve(setting, seed, kind, monkeypatch):
     group = random_group(model, 1 + seed, seed)
     expected = reference.effects(model, group)
     for method, largest in [("exact", 400), ("exact", 0), ("iterative", 400)]:
-        monkeypatch.setattr(_pinned, "LARGE_GROUP", largest)
+        monkeypatch.setattr(groups, "LARGE_GROUP", largest)
         result = model.intervene(group, method=method)
         assert result.exact == (method == "exact")
         assert_effects(result.effect, result.log_effect, expected, 1e-9 if result.exact else 1e-7)
@@ -84,9 +84,9 @@ def test_a_zero_in_one_agents_belief_gives_the_limit(belief, delta):
 
 def test_a_core_too_large_to_factor_is_iterated(monkeypatch):
     expected = random_model("asl", "dense", 150, 0).intervene([3, 4])
-    monkeypatch.setattr(_engine, "QUICK_CORE", 10)
-    monkeypatch.setattr(_engine, "SOLVE_OPERATIONS", 0)
-    monkeypatch.setattr(_pinned, "LARGE_CORE", 10)
+    monkeypatch.setattr(system, "QUICK_CORE", 10)
+    monkeypatch.setattr(system, "SOLVE_OPERATIONS", 0)
+    monkeypatch.setattr(groups, "LARGE_CORE", 10)
     model = random_model("asl", "dense", 150, 0)
     result = model.intervene([3, 4])
     assert expected.exact

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import socialcausal as sc
-from socialcausal import writers
+from socialcausal.output import writers
 
 AWKWARD = [
     "Pat Example",

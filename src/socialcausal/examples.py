@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from socialcausal._types import Floats
+from socialcausal._base.types import Floats
 from socialcausal.network import Network
 
 # Each agent's observations have mean 0 under the true hypothesis, and this mean under the other.

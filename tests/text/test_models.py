@@ -7,7 +7,7 @@ import torch
 import transformers
 
 import socialcausal as sc
-from socialcausal import text
+from socialcausal.readers import text
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 TEXTS = [

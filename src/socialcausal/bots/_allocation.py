@@ -4,8 +4,8 @@ import struct
 
 import numpy as np
 
-from socialcausal._core import bots as kernel
-from socialcausal._types import Floats
+from socialcausal._base.types import Floats
+from socialcausal._core.bots import stubborn_agents as kernel
 
 # Weights are raised to this share of the largest, so that every bot finds a place below the highest level.
 LEAST_WEIGHT = 1e-100

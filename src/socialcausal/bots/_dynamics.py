@@ -12,13 +12,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._memory import require_memory
-from socialcausal._progress import Progress
-from socialcausal._recursion import Recursion
-from socialcausal._threads import spans
-from socialcausal._types import Floats, Integers
-from socialcausal.bots import _tiles
+from socialcausal._base import checks
+from socialcausal._base.memory import require_memory
+from socialcausal._base.progress import Progress
+from socialcausal._base.threads import spans
+from socialcausal._base.types import Floats, Integers
+from socialcausal._linalg import tiled_recursion
+from socialcausal._linalg.recursion import Recursion
 from socialcausal.bots._graph import Attack
 from socialcausal.errors import InputError
 
@@ -34,13 +34,13 @@ class Setting:
 
     @classmethod
     def checked(cls, theta: Any, eta: Any, steps: Any, prior: Any = (1, 1)) -> Self:
-        pair = _checks.finite(prior, "prior")
+        pair = checks.finite(prior, "prior")
         if pair.shape != (2,) or (pair <= 0).any():
             raise InputError(f"prior must be two positive numbers, (α₀, β₀), not {prior!r}")
         return cls(
-            _checks.number(theta, "theta", "(0, 1)"),
-            _checks.number(eta, "eta", "(0, 1)"),
-            _checks.integer(steps, "steps", 1),
+            checks.number(theta, "theta", "(0, 1)"),
+            checks.number(eta, "eta", "(0, 1)"),
+            checks.integer(steps, "steps", 1),
             (float(pair[0]), float(pair[1])),
         )
 
@@ -77,7 +77,7 @@ def coefficients(attack: Attack, eta: float) -> dict[str, Any]:
 
 
 def forward(attack: Attack, eta: float, drive: Any) -> Recursion:
-    return _tiles.recursion(attack.graph.links, drive=drive, **coefficients(attack, eta))
+    return tiled_recursion.recursion(attack.graph.links, drive=drive, **coefficients(attack, eta))
 
 
 def follow(

@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from socialcausal._arguments import require_network
-from socialcausal._core import bots as kernel
-from socialcausal._labels import some_labels
-from socialcausal._recursion import Links
-from socialcausal._threads import run_tasks, thread_count
-from socialcausal._types import Floats, Integers, PerAgent, Sparse
-from socialcausal._wording import counted
-from socialcausal.bots import _tiles
+from socialcausal._base.labels import some_labels
+from socialcausal._base.threads import run_tasks, thread_count
+from socialcausal._base.types import Floats, Integers, PerAgent, Sparse
+from socialcausal._base.wording import counted
+from socialcausal._core.bots import stubborn_agents as kernel
+from socialcausal._linalg import tiled_recursion
+from socialcausal._linalg.recursion import Links
 from socialcausal.errors import InputError
+from socialcausal.model.arguments import require_network
 from socialcausal.network import Network
 
 MOST_BOTS = 10**12  # counts are held in doubles, and must add up exactly
@@ -76,7 +76,7 @@ class Graph:
     @cached_property
     def links(self) -> Links:
         """Whom each agent hears. Self-loops and accounts stay in; `Attack` makes up for them."""
-        return _tiles.pack(self.net.listening, self.threads)
+        return tiled_recursion.pack(self.net.listening, self.threads)
 
     @cached_property
     def _reversed(self) -> tuple[Links, Sparse]:
@@ -93,7 +93,7 @@ class Graph:
         mutual.eliminate_zeros()
 
         transposed = sparse.csr_array((np.ones(matrix.nnz, bool), listeners, indptr), matrix.shape)
-        return _tiles.pack(transposed, self.threads), mutual.astype(np.float64)
+        return tiled_recursion.pack(transposed, self.threads), mutual.astype(np.float64)
 
     @property
     def reverse_links(self) -> Links:

@@ -4,9 +4,9 @@ from abc import abstractmethod
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from socialcausal._labels import Labelled
-from socialcausal._results import Result
-from socialcausal._types import Flags, Floats, Labels
+from socialcausal._base.labels import Labelled
+from socialcausal._base.result import Result
+from socialcausal._base.types import Flags, Floats, Labels
 from socialcausal.bots._dynamics import Setting
 from socialcausal.bots._graph import Graph
 

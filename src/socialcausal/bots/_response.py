@@ -11,11 +11,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from socialcausal._memory import require_memory
-from socialcausal._progress import Progress
-from socialcausal._recursion import Recursion
-from socialcausal._types import Floats
-from socialcausal.bots import _tiles
+from socialcausal._base.memory import require_memory
+from socialcausal._base.progress import Progress
+from socialcausal._base.types import Floats
+from socialcausal._linalg import tiled_recursion
+from socialcausal._linalg.recursion import Recursion
 from socialcausal.bots._dynamics import Setting, coefficients, forward
 from socialcausal.bots._graph import Attack
 
@@ -57,7 +57,7 @@ class Response:
         """∂held / ∂q for each agent."""
         graph, terms = self.attack.graph, coefficients(self.attack, self._eta)
         # The visits U ← MᵀU + 1, times `scale`, follow a recursion of the same form on the reversed links.
-        adjoint = _tiles.recursion(graph.reverse_links, drive=terms["scale"], **terms)
+        adjoint = tiled_recursion.recursion(graph.reverse_links, drive=terms["scale"], **terms)
         slopes = np.zeros(graph.size)
         earlier = adjoint.values()
         for start, stop in reversed(self._blocks):

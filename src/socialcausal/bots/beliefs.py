@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from socialcausal import _checks, _executors
-from socialcausal._arguments import generator
-from socialcausal._core import bots as kernel
-from socialcausal._labels import label_index
-from socialcausal._memory import require_memory
-from socialcausal._progress import Progress
-from socialcausal._recursion import Links, Recursion
-from socialcausal._threads import spans
-from socialcausal._types import Floats, Integers, PerAgent, Seed
-from socialcausal._wording import counted
+from socialcausal._base import checks, executors
+from socialcausal._base.labels import label_index
+from socialcausal._base.memory import require_memory
+from socialcausal._base.progress import Progress
+from socialcausal._base.threads import spans
+from socialcausal._base.types import Floats, Integers, PerAgent, Seed
+from socialcausal._base.wording import counted
+from socialcausal._core.bots import stubborn_agents as kernel
+from socialcausal._linalg.recursion import Links, Recursion
 from socialcausal.bots._dynamics import Setting, coefficients, expectation, follow
 from socialcausal.bots._graph import Attack
 from socialcausal.bots._outcome import Outcome
+from socialcausal.model.arguments import generator
 from socialcausal.network import Network
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ def simulate(
     One `rng` gives the same runs on any number of threads and on any `executor`.
     """
     setting = Setting.checked(theta, eta, steps, prior)
-    replicates = _checks.integer(replicates, "replicates", 1)
+    replicates = checks.integer(replicates, "replicates", 1)
     attack = Attack.checked(net, bots, accounts, threads)
     graph = attack.graph
     times = _recorded_times(record, setting, graph.size, replicates)
@@ -160,7 +160,7 @@ def simulate(
     alone = len(tasks) == 1 and executor is None
     with Progress(setting.steps if alone else len(tasks), "Simulating", progress) as bar:
         run = partial(_Runs.panel, progress=bar if alone else None)
-        recordings = _executors.spread(
+        recordings = executors.spread(
             run, runs, tasks, executor=executor, threads=threads, progress=None if alone else bar
         )
         try:
@@ -210,9 +210,9 @@ class _Runs:
 def _recorded_times(record: str | int, setting: Setting, size: int, replicates: int) -> Integers:
     steps = setting.steps
     if isinstance(record, str):
-        first, every = (steps, 1) if _checks.choice(record, "record", ("last", "all")) == "last" else (0, 1)
+        first, every = (steps, 1) if checks.choice(record, "record", ("last", "all")) == "last" else (0, 1)
     else:
-        first, every = 0, _checks.integer(record, "record", 1)
+        first, every = 0, checks.integer(record, "record", 1)
     require_memory(
         8 * replicates * (size * (len(range(first, steps, every)) + 1) + 2 * steps) + 24 * steps,
         "the recording",

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._arguments import generator
-from socialcausal._progress import Progress
-from socialcausal._types import Floats, Integers, Seed
+from socialcausal._base import checks
+from socialcausal._base.progress import Progress
+from socialcausal._base.types import Floats, Integers, Seed
 from socialcausal.bots._dynamics import Setting, mean_belief
 from socialcausal.bots._graph import Attack, Graph
 from socialcausal.bots._outcome import Outcome
 from socialcausal.bots.placement import METHODS, checked_budget, most_steps, placed
 from socialcausal.bots.theory import prediction
 from socialcausal.errors import InputError
+from socialcausal.model.arguments import generator
 from socialcausal.network import Network
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Comparison(Outcome):
         return self.methods[int(np.argmin(self.mean[:, -1]))]
 
     def placement(self, method: str) -> Integers:
-        return self.placements[self.methods.index(_checks.choice(method, "method", self.methods))]
+        return self.placements[self.methods.index(checks.choice(method, "method", self.methods))]
 
     def _finding(self) -> str:
         return (
@@ -87,7 +87,7 @@ def compare(
     """
     budget, setting = checked_budget(budget), Setting.checked(theta, eta, steps, prior)
     listed = methods if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
-    methods = tuple(dict.fromkeys(_checks.choice(method, "methods", METHODS) for method in listed))
+    methods = tuple(dict.fromkeys(checks.choice(method, "methods", METHODS) for method in listed))
     if not methods:
         raise InputError(f"methods is empty; choose from {', '.join(METHODS)}")
     setting.require_curves(len(methods))

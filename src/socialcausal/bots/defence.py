@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._labels import label_index
-from socialcausal._progress import Progress
-from socialcausal._types import Flags, Floats, Integers, Labels, PerAgent
-from socialcausal._wording import counted
+from socialcausal._base import checks
+from socialcausal._base.labels import label_index
+from socialcausal._base.progress import Progress
+from socialcausal._base.types import Flags, Floats, Integers, Labels, PerAgent
+from socialcausal._base.wording import counted
 from socialcausal.bots._dynamics import Setting, mean_belief
 from socialcausal.bots._graph import Attack
 from socialcausal.bots._outcome import Outcome
@@ -92,7 +92,7 @@ def shield(
     >>> sc.bots.shield(net, {0: 1, 3: 5}, 1).chosen
     array([0])
     """
-    setting, n = Setting.checked(theta, eta, steps, prior), _checks.integer(n, "n")
+    setting, n = Setting.checked(theta, eta, steps, prior), checks.integer(n, "n")
     return _defend(
         "shield", _plan_shields, Attack.checked(net, bots, accounts, threads), n, setting, progress
     )
@@ -112,7 +112,7 @@ def remove(
     progress: bool | None = None,
 ) -> Defence:
     """Like `shield`, but choose up to `n` bots to remove. An account counts as one bot."""
-    setting, n = Setting.checked(theta, eta, steps, prior), _checks.integer(n, "n")
+    setting, n = Setting.checked(theta, eta, steps, prior), checks.integer(n, "n")
     return _defend(
         "remove", _plan_removals, Attack.checked(net, bots, accounts, threads), n, setting, progress
     )

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._arguments import generator
-from socialcausal._centrality import PAGERANK_DAMPING
-from socialcausal._progress import Progress
-from socialcausal._types import Floats, Integers, Seed
-from socialcausal.bots import _tiles
+from socialcausal._base import checks
+from socialcausal._base.progress import Progress
+from socialcausal._base.types import Floats, Integers, Seed
+from socialcausal._linalg import tiled_recursion
 from socialcausal.bots._allocation import allocate, relax
 from socialcausal.bots._dynamics import Setting
 from socialcausal.bots._graph import MOST_BOTS, Attack, Graph
 from socialcausal.bots._response import Response
+from socialcausal.model.arguments import generator
 from socialcausal.network import Network
+from socialcausal.network.centrality import PAGERANK_DAMPING
 
 METHODS = ("direct", "exact", "randomized", "uniform", "out-degree", "in-degree", "pagerank")
 
@@ -52,7 +52,7 @@ def place(
     array([2, 0, 0, 0])
     """
     budget = checked_budget(budget)
-    method = _checks.choice(method, "method", METHODS)
+    method = checks.choice(method, "method", METHODS)
     setting = Setting.checked(0.5, eta, steps)  # θ scales all beliefs alike, so no placement depends on it
     graph = Graph(net, accounts, threads)
     with Progress(most_steps(method, setting), "Placing bots", progress) as bar:
@@ -60,7 +60,7 @@ def place(
 
 
 def checked_budget(budget: Any) -> int:
-    return _checks.integer(budget, "budget", 0, MOST_BOTS)
+    return checks.integer(budget, "budget", 0, MOST_BOTS)
 
 
 def most_steps(method: str, setting: Setting) -> int:
@@ -105,7 +105,9 @@ def _pagerank(present: Attack, progress: Progress) -> Floats:
     graph, shares = present.graph, 1 / present.voices
     scale = PAGERANK_DAMPING * shares
     keep = scale * (present.self_loops - graph.looped)
-    flow = _tiles.recursion(graph.reverse_links, scale=scale, keep=keep, drive=shares, pinned=graph.accounts)
+    flow = tiled_recursion.recursion(
+        graph.reverse_links, scale=scale, keep=keep, drive=shares, pinned=graph.accounts
+    )
     flow.advance(PAGERANK_STEPS, threads=graph.threads, progress=progress)
     return flow.values() * present.voices
 

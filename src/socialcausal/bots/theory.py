@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._arguments import generator
-from socialcausal._combination import MOST_LINKS
-from socialcausal._memory import require_memory
-from socialcausal._types import Integers, PerAgent, Seed
+from socialcausal._base import checks
+from socialcausal._base.memory import require_memory
+from socialcausal._base.types import Integers, PerAgent, Seed
 from socialcausal.bots._dynamics import Setting
 from socialcausal.bots._graph import Attack
 from socialcausal.errors import InputError, TooLargeError
+from socialcausal.model.arguments import generator
 from socialcausal.network import Network
+from socialcausal.network.weights import MOST_LINKS
 
 BYTES_A_LINK = 48  # at the peak of building a network
 
@@ -29,7 +29,7 @@ def regular_share(net: Network, bots: PerAgent = None, *, accounts: Any = None) 
 
 def kappa(net: Network, bots: PerAgent = None, steps: int = 100, *, accounts: Any = None) -> float:
     """κ = steps · (1 − p̃). Agents learn the truth while κ is small, and have lost it once κ is large."""
-    return _checks.integer(steps, "steps", 1) * Attack.checked(net, bots, accounts, None).bot_share()
+    return checks.integer(steps, "steps", 1) * Attack.checked(net, bots, accounts, None).bot_share()
 
 
 def predicted_belief(
@@ -84,7 +84,7 @@ def configuration_model(out_degrees: Any, in_degrees: Any, *, rng: Seed = None) 
 
 
 def _degrees(values: Any, name: str) -> Integers:
-    degrees = _checks.finite(values, name)
+    degrees = checks.finite(values, name)
     if degrees.ndim != 1 or not degrees.size or (degrees < 0).any() or (degrees % 1).any():
         raise InputError(f"{name} must list a whole number, 0 or more, for each agent")
     if degrees.sum() > MOST_LINKS:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._labels import label_index
-from socialcausal._progress import Progress
-from socialcausal._results import PREVIEW_ROWS
-from socialcausal._types import Floats, Integers, PerAgent
-from socialcausal._wording import counted
+from socialcausal._base import checks
+from socialcausal._base.labels import label_index
+from socialcausal._base.progress import Progress
+from socialcausal._base.result import PREVIEW_ROWS
+from socialcausal._base.types import Floats, Integers, PerAgent
+from socialcausal._base.wording import counted
 from socialcausal.bots._dynamics import Setting, forward
 from socialcausal.bots._graph import Attack
 from socialcausal.bots._outcome import Outcome
@@ -44,7 +44,7 @@ class Exposure(Outcome):
         import pandas as pd
 
         regular = np.flatnonzero(self.regular)
-        rows = regular[np.argsort(-self.loss[regular], kind="stable")[: _checks.integer(n, "n")]]
+        rows = regular[np.argsort(-self.loss[regular], kind="stable")[: checks.integer(n, "n")]]
         columns = {name: getattr(self, name)[rows] for name in ("loss", "bots_heard", "shield_gain")}
         return pd.DataFrame(columns, index=label_index(self.agents[rows]))
 

@@ -11,7 +11,6 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from socialcausal._display import printable
 from socialcausal.cli.advice import for_command_line
 from socialcausal.cli.commands import COMMANDS
 from socialcausal.cli.delivery import check_destinations, deliver
@@ -19,6 +18,7 @@ from socialcausal.cli.job import Job
 from socialcausal.cli.options import refuse_fileless
 from socialcausal.cli.posts import refuse_unused
 from socialcausal.errors import SocialCausalError
+from socialcausal.output.display import printable
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 

@@ -4,12 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from socialcausal._atomic import require_writable
-from socialcausal._display import text_table, wrapped
+from socialcausal._base.files import require_writable
 from socialcausal.cli.advice import flag
 from socialcausal.cli.job import Job
 from socialcausal.errors import InputError, SocialCausalError
-from socialcausal.report import Report
+from socialcausal.output.display import text_table, wrapped
+from socialcausal.output.report import Report
 
 STDOUT = Path("-")
 MANY_ROWS = 1_000_000
@@ -17,7 +17,7 @@ MANY_ROWS = 1_000_000
 
 def check_destinations(args: argparse.Namespace) -> None:
     """Refuse now what would otherwise fail after the work, or overwrite an input."""
-    from socialcausal import plots, writers
+    from socialcausal.output import plots, writers
 
     paths = {name: path for name, path in vars(args).items() if isinstance(path, Path)}
     checks = {"output": writers.writer_for, "report": _require_html, "plot": plots.require_format}
@@ -50,7 +50,7 @@ def deliver(report: Report, job: Job) -> None:
 
 def _print(report: Report, job: Job) -> None:
     if job.args.output == STDOUT:
-        from socialcausal.writers import write_csv
+        from socialcausal.output.writers import write_csv
 
         job.note("\n".join(report.paragraphs()))
         write_csv(report.table, sys.stdout.buffer)
@@ -64,8 +64,8 @@ def _print(report: Report, job: Job) -> None:
 
 def _write_files(report: Report, job: Job) -> None:
     """One file that fails does not cost the others."""
-    from socialcausal import plots, writers
-    from socialcausal.report.page import write_page
+    from socialcausal.output import plots, writers
+    from socialcausal.output.report.page import write_page
 
     args, failures = job.args, []
     kind, supported = getattr(args, "plot_kind", None), report.supported in (None, True)

@@ -9,7 +9,7 @@ from socialcausal.cli import options, posts
 from socialcausal.cli.advice import flag
 from socialcausal.cli.job import Job
 from socialcausal.errors import InputError
-from socialcausal.report import Bars, Lines, Report, Section, Table
+from socialcausal.output.report import Bars, Lines, Report, Section, Table
 
 CHARTED, LISTED = 15, 200
 EFFECT_MEANING = "effect is the fall in the belief in the truth, as a probability. A negative one is a rise."

@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from socialcausal import _combination
-from socialcausal._ratios import log_ratios
-from socialcausal._types import Integers, Labels
+from socialcausal._base.types import Integers, Labels
+from socialcausal._linalg.logspace import log_ratios
 from socialcausal.estimation._fill_error import FillError
 from socialcausal.estimation._regression import Predictor, Regression, Shrinkage
 from socialcausal.estimation._silence import Calibration
 from socialcausal.model import Model
 from socialcausal.network import Network
+from socialcausal.network import weights as _combination
 
 # A resample keeps every link, at no less than this weight, so that CausalRank's eigenvector stays defined.
 FAINT = 1e-12

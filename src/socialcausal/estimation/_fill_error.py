@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from socialcausal._core.fill_error import correlate
-from socialcausal._memory import require_memory
-from socialcausal._threads import run_tasks
-from socialcausal._types import Floats, Integers
+from socialcausal._base.memory import require_memory
+from socialcausal._base.threads import run_tasks
+from socialcausal._base.types import Floats, Integers
+from socialcausal._core.estimation.imputation_bias import correlate
 from socialcausal.estimation._regression import Links, Predictor
 from socialcausal.estimation._series import Series
 

@@ -9,15 +9,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from socialcausal._combination import row_sums
-from socialcausal._core import regression as kernels
-from socialcausal._core.series import predict_gaps
-from socialcausal._executors import spread
-from socialcausal._threads import run_tasks, spans
-from socialcausal._types import Floats, Integers, Sparse
+from socialcausal._base.executors import spread
+from socialcausal._base.threads import run_tasks, spans
+from socialcausal._base.types import Floats, Integers, Sparse
+from socialcausal._core.estimation import regression as kernels
+from socialcausal._core.estimation.time_series import predict_gaps
 from socialcausal.errors import ConvergenceError
 from socialcausal.estimation._series import Series
 from socialcausal.network import Network
+from socialcausal.network.weights import row_sums
 
 Shrinkage = tuple[float, int]
 

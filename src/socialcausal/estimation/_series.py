@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from socialcausal._core import series as kernels
-from socialcausal._executors import spread
-from socialcausal._memory import require_memory
-from socialcausal._threads import run_tasks, spans
-from socialcausal._types import Floats, Integers, Labels
+from socialcausal._base.executors import spread
+from socialcausal._base.memory import require_memory
+from socialcausal._base.threads import run_tasks, spans
+from socialcausal._base.types import Floats, Integers, Labels
+from socialcausal._core.estimation import time_series as kernels
 from socialcausal.errors import InputError
 from socialcausal.estimation import _shared
 

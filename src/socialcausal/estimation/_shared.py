@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._arguments import is_keyed, labelled_step, require_network
-from socialcausal._labels import some_labels
-from socialcausal._types import Floats, Labels
+from socialcausal._base import checks
+from socialcausal._base.labels import some_labels
+from socialcausal._base.types import Floats, Labels
 from socialcausal.errors import InputError
+from socialcausal.model.arguments import is_keyed, labelled_step, require_network
 from socialcausal.network import Network
 
 CLIP = 0.001
@@ -33,7 +33,7 @@ class Chunk:
             part = np.ma.filled(part.astype(np.float64), np.nan)
         part = np.asarray(part)
         if part.dtype != np.float32:
-            part = _checks.floats(part, "the shared beliefs")
+            part = checks.floats(part, "the shared beliefs")
         return part if part[0].flags.c_contiguous and part.flags.aligned else np.array(part, order="C")
 
 
@@ -76,7 +76,7 @@ def _chunk(net: Network, part: Any, logs: bool, one_step_allowed: bool) -> Chunk
     if one_step_allowed and is_keyed(part):
         part = labelled_step(net, part, "the shared beliefs")
     elif not hasattr(part, "shape") or is_keyed(part):
-        part = _checks.floats(part, "the shared beliefs")
+        part = checks.floats(part, "the shared beliefs")
     if one_step_allowed and len(part.shape) == 2:
         part = part[None]
     shape = tuple(part.shape)
@@ -94,7 +94,7 @@ def _chunk(net: Network, part: Any, logs: bool, one_step_allowed: bool) -> Chunk
 def _are_probabilities(step: Floats) -> bool:
     if not np.fmin.reduce(step, axis=None) >= 0:
         return False
-    return not (np.abs(step.sum(axis=1) - 1) > _checks.SUM_TOLERANCE).any()
+    return not (np.abs(step.sum(axis=1) - 1) > checks.SUM_TOLERANCE).any()
 
 
 def finite_logs(
@@ -105,7 +105,7 @@ def finite_logs(
     `before` holds the logs of the step before the tile, where there is one.
     """
     least, most = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-    if most == np.inf or (not logs and (least < 0 or most > 1 + _checks.SUM_TOLERANCE)):
+    if most == np.inf or (not logs and (least < 0 or most > 1 + checks.SUM_TOLERANCE)):
         bad = most if most > 1 else least
         agent = some_labels(agents[np.nonzero(values == bad)[1][:1]])
         raise InputError(

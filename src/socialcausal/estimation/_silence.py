@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from socialcausal._types import Floats, Integers
+from socialcausal._base.types import Floats, Integers
 from socialcausal.estimation._regression import SHRINKAGES, Predictor, Regression, Shrinkage
 from socialcausal.estimation._series import Series
 

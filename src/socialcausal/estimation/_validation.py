@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from socialcausal._progress import Progress
-from socialcausal._types import Floats, Integers
+from socialcausal._base.progress import Progress
+from socialcausal._base.types import Floats, Integers
 from socialcausal.estimation import _silence
 from socialcausal.estimation._regression import Links, Predictor, Regression
 from socialcausal.estimation._series import Series

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._core.tally import tally
-from socialcausal._executors import spread
-from socialcausal._labels import label_index
-from socialcausal._progress import Progress
-from socialcausal._ratios import log_ratios
-from socialcausal._results import Result
-from socialcausal._threads import spans
-from socialcausal._types import Floats, Integers, Labels
+from socialcausal._base import checks
+from socialcausal._base.executors import spread
+from socialcausal._base.labels import label_index
+from socialcausal._base.progress import Progress
+from socialcausal._base.result import Result
+from socialcausal._base.threads import spans
+from socialcausal._base.types import Floats, Integers, Labels
+from socialcausal._core.estimation.gcl_sums import tally
+from socialcausal._linalg.logspace import log_ratios
 from socialcausal.errors import InputError
 from socialcausal.estimation import _shared
 from socialcausal.model import Model
@@ -109,13 +109,13 @@ def gcl(
     """
     if delta is None:
         raise InputError("gcl needs delta: 0 for NBSL, or the rate at which agents forget for ASL")
-    delta, beta = _checks.number(delta, "delta", "[0, 1)"), _checks.number(beta, "beta", "(0, inf)")
+    delta, beta = checks.number(delta, "delta", "[0, 1)"), checks.number(beta, "beta", "(0, inf)")
     sums = None
     for chunk in _shared.chunks(net, shared, log_shared):
         if sums is None:
             sums = _Sums(net.agents, chunk.values.shape[2])
             if truth is not None:
-                truth = _checks.integer(truth, "truth", 0, chunk.values.shape[2] - 1)
+                truth = checks.integer(truth, "truth", 0, chunk.values.shape[2] - 1)
         sums.add(chunk, threads, progress)
     if sums is None or sums.steps < 2 or not sums.posts.any():
         raise InputError("gcl needs shared beliefs for at least two steps, and at least one post")
@@ -204,7 +204,7 @@ def _tally_tile(chunk: _shared.Chunk, place: tuple[slice, slice]) -> Floats | No
     _, last, posts, _, low, high = tallied
     if chunk.logs:
         return tallied if low.min() > -np.inf and high.max() < np.inf else None
-    if low.min() < SMALLEST_NORMAL or high.max() > 1 + _checks.SUM_TOLERANCE:
+    if low.min() < SMALLEST_NORMAL or high.max() > 1 + checks.SUM_TOLERANCE:
         return None
     for row in (last, low, high):
         np.log(row, out=row, where=posts > 0)

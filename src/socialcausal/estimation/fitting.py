@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from socialcausal import _checks
-from socialcausal._arguments import generator
-from socialcausal._labels import label_index
-from socialcausal._progress import Progress
-from socialcausal._results import Result
-from socialcausal._types import Floats, Integers, Labels, Seed, Sparse
+from socialcausal._base import checks
+from socialcausal._base.labels import label_index
+from socialcausal._base.progress import Progress
+from socialcausal._base.result import Result
+from socialcausal._base.types import Floats, Integers, Labels, Seed, Sparse
 from socialcausal.estimation import _shared, _silence, _validation
 from socialcausal.estimation._estimator import Estimator
 from socialcausal.estimation._regression import Regression
@@ -20,6 +19,7 @@ from socialcausal.estimation._series import Series
 from socialcausal.estimation.algorithm2 import informativeness_columns
 from socialcausal.estimation.intervals import Bootstrap, InfluenceIntervals, RankIntervals
 from socialcausal.model import Model
+from socialcausal.model.arguments import generator
 from socialcausal.network import Network
 
 if TYPE_CHECKING:
@@ -127,11 +127,11 @@ class Fit(Result):
         progress: bool | None,
         executor: Any,
     ) -> Bootstrap:
-        level = _checks.number(level, "level", "(0, 1)")
+        level = checks.number(level, "level", "(0, 1)")
         # Fewer would leave no resample outside an end of the interval.
-        resamples = _checks.integer(resamples, "resamples", int(np.ceil(2 / (1 - level) - 1e-9)))
+        resamples = checks.integer(resamples, "resamples", int(np.ceil(2 / (1 - level) - 1e-9)))
         block = round(self.steps ** (1 / 3)) if block is None else block
-        block = _checks.integer(block, "block", 1, (self.steps - 1) // 2)
+        block = checks.integer(block, "block", 1, (self.steps - 1) // 2)
         seed = self._seed if rng is None else _draw_seed(rng)
         return Bootstrap(
             self.model,
@@ -205,12 +205,12 @@ def fit(
 
     The fit draws nothing at random: `rng` seeds its intervals.
     """
-    seed, silence = _draw_seed(rng), _checks.choice(silence, "silence", _silence.READINGS)
+    seed, silence = _draw_seed(rng), checks.choice(silence, "silence", _silence.READINGS)
     with Progress(5, "Fitting", progress) as bar:
         series = Series(net.agents, list(_shared.chunks(net, shared, log_shared, keep=True)), threads)
         if truth is None:
             truth = int(np.argmax(series.as_logs(series.means).sum(axis=0)))
-        truth = _checks.integer(truth, "truth", 0, series.hypotheses - 1)
+        truth = checks.integer(truth, "truth", 0, series.hypotheses - 1)
         regression = Regression.on_network(series, net)
         bar.advance()
         checked = _validation.validate(net, regression, silence, threads, bar)

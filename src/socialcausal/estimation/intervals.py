@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._executors import spread
-from socialcausal._labels import label_index
-from socialcausal._memory import require_memory
-from socialcausal._progress import Progress
-from socialcausal._results import Result
-from socialcausal._threads import spans
-from socialcausal._types import Floats, Integers, Labels
+from socialcausal._base import checks
+from socialcausal._base.executors import spread
+from socialcausal._base.labels import label_index
+from socialcausal._base.memory import require_memory
+from socialcausal._base.progress import Progress
+from socialcausal._base.result import Result
+from socialcausal._base.threads import spans
+from socialcausal._base.types import Floats, Integers, Labels
 from socialcausal.errors import ConvergenceError, InputError
 from socialcausal.estimation._estimator import Estimator
 from socialcausal.model import Model
@@ -124,7 +124,7 @@ class Bootstrap:
     executor: Any
 
     def rank(self, top: int, belief: Any, damping: float | None, method: str) -> RankIntervals:
-        size, top = len(self.estimator.agents), _checks.integer(top, "top", 1)
+        size, top = len(self.estimator.agents), checks.integer(top, "top", 1)
         require_memory(12 * size * self.resamples, f"{self.resamples:,} resamples", "ask for fewer")
         ranking = _ranking(self.model, belief, damping, method, None, self.threads, self.progress)
         scores, air = np.empty((2, self.resamples, size), np.float32)

@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 from scipy.special import expit
 
 import socialcausal as sc
-from socialcausal._types import Floats, Seed
+from socialcausal._base.types import Floats, Seed
 
 DELTA = 0.1
 LISTENER = 4

@@ -9,16 +9,16 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._labels import some_labels
-from socialcausal._types import Floats, Integers, Label, Labels
+from socialcausal._base import checks
+from socialcausal._base.labels import some_labels
+from socialcausal._base.types import Floats, Integers, Label, Labels
 from socialcausal.network import Network
-from socialcausal.readers import _headers, _sources
-from socialcausal.readers._edge_tables import INCOMPLETE
-from socialcausal.readers._files import FileOptions
-from socialcausal.readers._log import quoted
-from socialcausal.readers._matching import Roster
-from socialcausal.readers._tables import Column, Table
+from socialcausal.readers._files.log import quoted
+from socialcausal.readers._files.opening import FileOptions
+from socialcausal.readers._graphs.edge_tables import INCOMPLETE
+from socialcausal.readers._tables import headers, sources
+from socialcausal.readers._tables.matching import Roster
+from socialcausal.readers._tables.table import Column, Table
 from socialcausal.readers.networks import read_edges
 
 LIKELY_NAME = "agent|node|user|group|informativeness"
@@ -46,7 +46,7 @@ def read_values(
         raise table.log.error(f"each row needs an agent and its {name}, but there is only one column")
     values = _numbers(table, chosen, agents, net, name)
     result = np.full(
-        (len(net), len(chosen)), np.nan if default is None else _checks.number(default, "default")
+        (len(net), len(chosen)), np.nan if default is None else checks.number(default, "default")
     )
     result[agents] = values
     if (absent := np.isnan(result[:, 0])).any():
@@ -73,11 +73,11 @@ def read_group(
     is_result = columns is None and any(f"log_{name}" in names for name in names)
     if is_result or not (chosen := _value_columns(table, key, columns, "belief")):
         return dict.fromkeys(labels)
-    if columns is None and names and len(chosen) == 1 and not BELIEF.match(_headers.plain(names[chosen[0]])):
+    if columns is None and names and len(chosen) == 1 and not BELIEF.match(headers.plain(names[chosen[0]])):
         raise table.log.error(f"{table.title(chosen[0])} may not be a belief; call it 'belief', or remove it")
     values = _numbers(table, chosen, agents, net, "belief")
     values = np.c_[values, 1 - values] if len(chosen) == 1 else values
-    bad = (values < 0).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > _checks.SUM_TOLERANCE)
+    bad = (values < 0).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > checks.SUM_TOLERANCE)
     if bad.any():
         raise table.error(
             int(bad.argmax()), "a belief is one probability, or one for each hypothesis with sum 1"
@@ -121,10 +121,8 @@ def _agent_table(
 ) -> tuple[Table, int, Integers]:
     """The table, the column of its agents, and each row's position in the network."""
     roster = Roster(net)
-    table = _sources.open_table(_sources.open_source(source, options, LIKELY_NAME), options, columns, roster)
-    named = [
-        j for words in (_headers.USER, _headers.ANY_NAME) for j, x in enumerate(table.roles) if x in words
-    ]
+    table = sources.open_table(sources.open_source(source, options, LIKELY_NAME), options, columns, roster)
+    named = [j for words in (headers.USER, headers.ANY_NAME) for j, x in enumerate(table.roles) if x in words]
     # Of "id" and "label", say, take the one that the network uses.
     key = max(named or [table.used[0], 0], key=lambda j: sum(row[j] in roster for row in table.head))
     if table.names and options.get("header") is None and table.names[key] in roster:
@@ -152,10 +150,10 @@ def _value_columns(table: Table, key: int, columns: Any, name: str) -> list[int]
     others = [j for j in table.used if j != key]
     if table.names is None:
         return others
-    if called := [j for j in others if _headers.plain(table.names[j]).startswith(_headers.plain(name))]:
+    if called := [j for j in others if headers.plain(table.names[j]).startswith(headers.plain(name))]:
         return called
-    others = [j for j in others if table.roles[j] not in _headers.USER | _headers.ANY_NAME]
-    numeric = [j for j in others if any(row[j] and _headers.is_value(row[j]) for row in table.head)]
+    others = [j for j in others if table.roles[j] not in headers.USER | headers.ANY_NAME]
+    numeric = [j for j in others if any(row[j] and headers.is_value(row[j]) for row in table.head)]
     if len(numeric) > 1 and name != "belief":
         raise table.log.error(f"no column is called {name!r}, so pick with columns=; {table.describe()}")
     return numeric or others

@@ -7,25 +7,26 @@ from typing import Any, Literal, Unpack
 import numpy as np
 from scipy import sparse
 
-from socialcausal import _checks
+from socialcausal._base import checks
 from socialcausal.network import Network
-from socialcausal.readers import _graphs, _matrices, _sources
-from socialcausal.readers._edge_labels import ALIKE
-from socialcausal.readers._edge_tables import table_edges
-from socialcausal.readers._edges import Edges
-from socialcausal.readers._files import File, FileOptions
-from socialcausal.readers._log import Log
-from socialcausal.readers._pajek import from_pajek
-from socialcausal.readers._tables import Column, Table, as_list
-from socialcausal.readers._xml import from_xml
+from socialcausal.readers._files.log import Log
+from socialcausal.readers._files.opening import File, FileOptions
+from socialcausal.readers._graphs import attributed, matrices
+from socialcausal.readers._graphs.edge_labels import ALIKE
+from socialcausal.readers._graphs.edge_tables import table_edges
+from socialcausal.readers._graphs.edges import Edges
+from socialcausal.readers._graphs.pajek import from_pajek
+from socialcausal.readers._graphs.xml_formats import from_xml
+from socialcausal.readers._tables import sources
+from socialcausal.readers._tables.table import Column, Table, as_list
 
 LIKELY_NAME = r"edge|link|follow|network|graph|^out\."
 GRAPH_FORMATS = {
-    _sources.XML: from_xml,
+    sources.XML: from_xml,
     re.compile(rb"(\s*+%[^\n]*+)*+\s*+\*(vertices|network)\b", re.I): from_pajek,
     re.compile(
         rb'(\s*+(#[^\n]*+|(?!graph\s)\w++[ \t]++("[^"]*+"|[\d.]++))){0,20}+\s*+graph\s*+\['
-    ): _graphs.from_gml,
+    ): attributed.from_gml,
 }
 
 
@@ -58,21 +59,21 @@ def read_network(
     Network(2 agents, 2 links, strongly connected)
     """
     if alike is not None:
-        _checks.choice(alike, "alike", ALIKE)
+        checks.choice(alike, "alike", ALIKE)
     return read_edges(source, columns, weight, label, alike, file).network(edges, rule, self_loops)
 
 
 def read_edges(
     source: Any, columns: Any, weight: Any, label: str | None, alike: str | None, options: FileOptions
 ) -> Edges:
-    source = _sources.open_source(source, options, LIKELY_NAME)
+    source = sources.open_source(source, options, LIKELY_NAME)
     found = _graph(source) or _matrix(source, columns, weight, options)
     if found is None:
-        found = _sources.open_table(source, options, [*as_list(columns), weight])
-    if label is not None and not isinstance(found, _graphs.Graph):
+        found = sources.open_table(source, options, [*as_list(columns), weight])
+    if label is not None and not isinstance(found, attributed.Graph):
         raise found.log.error("its nodes have no attributes for label= to name")
     if isinstance(found, Table):
-        return (columns is None and _matrices.table_matrix(found, weight)) or table_edges(
+        return (columns is None and matrices.table_matrix(found, weight)) or table_edges(
             found, columns, weight, alike
         )
     if columns is not None:
@@ -80,11 +81,11 @@ def read_edges(
     return found if isinstance(found, Edges) else found.edges(weight, label)
 
 
-def _graph(source: Any) -> _graphs.Graph | None:
+def _graph(source: Any) -> attributed.Graph | None:
     if hasattr(type(source), "get_edgelist"):
-        return _graphs.from_igraph(source, Log("the graph", "igraph"))
+        return attributed.from_igraph(source, Log("the graph", "igraph"))
     if hasattr(type(source), "is_multigraph"):
-        return _graphs.from_networkx(source, Log("the graph", "NetworkX"))
+        return attributed.from_networkx(source, Log("the graph", "NetworkX"))
     if isinstance(source, File) and source.kind == "text":
         for opening, reader in GRAPH_FORMATS.items():
             if opening.match(source.data) or opening.match(source.text):
@@ -96,8 +97,8 @@ def _matrix(source: Any, columns: Any, weight: Any, options: FileOptions) -> Edg
     """A square array as a matrix, and any other as an edge list."""
     from_file = isinstance(source, File)
     if from_file and source.kind == "text" and re.match(rb"%%?MatrixMarket", source.text, re.I):
-        return _matrices.matrix_market(source, weight)
-    array = _sources.load_array(source) if from_file and source.kind in ("npy", "npz") else source
+        return matrices.matrix_market(source, weight)
+    array = sources.load_array(source) if from_file and source.kind in ("npy", "npz") else source
     if not (isinstance(array, np.ndarray) or sparse.issparse(array)):
         return None
     log = source.log if from_file else Log("the array", "array")
@@ -108,6 +109,6 @@ def _matrix(source: Any, columns: Any, weight: Any, options: FileOptions) -> Edg
     ):
         # Two rows are the ends of the edges, as PyTorch Geometric keeps them.
         across = len(array) == 2 and array.dtype.kind != "f" and columns is None
-        return _sources.frame_table(array.T if across else array, log, options, from_file)
-    agents = _matrices.numbered(max(array.shape, default=0), 0, log) if from_file else None
-    return _matrices.matrix_edges(array, agents, log, weight)
+        return sources.frame_table(array.T if across else array, log, options, from_file)
+    agents = matrices.numbered(max(array.shape, default=0), 0, log) if from_file else None
+    return matrices.matrix_edges(array, agents, log, weight)

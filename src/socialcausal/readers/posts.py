@@ -6,21 +6,23 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._labels import label_index, some_labels
-from socialcausal._memory import require_memory
-from socialcausal._results import PREVIEW_ROWS, Result
-from socialcausal._types import Flags, Floats, Integers, Labels
+from socialcausal._base import checks
+from socialcausal._base.labels import label_index, some_labels
+from socialcausal._base.memory import require_memory
+from socialcausal._base.result import PREVIEW_ROWS, Result
+from socialcausal._base.types import Flags, Floats, Integers, Labels
 from socialcausal.errors import InputError
 from socialcausal.network import Network
-from socialcausal.origin import Origin
-from socialcausal.readers import _beliefs, _sources, _times
-from socialcausal.readers._cells import Cells
-from socialcausal.readers._files import FileOptions
-from socialcausal.readers._log import Log
-from socialcausal.readers._matching import Roster
-from socialcausal.readers._post_tables import Entries, Request, entries
-from socialcausal.readers._tables import Column, Table, as_list
+from socialcausal.network.origin import Origin
+from socialcausal.readers._files.log import Log
+from socialcausal.readers._files.opening import FileOptions
+from socialcausal.readers._posts import beliefs
+from socialcausal.readers._posts import times as _times
+from socialcausal.readers._posts.layouts import Entries, Request, entries
+from socialcausal.readers._tables import sources
+from socialcausal.readers._tables.cells import Cells
+from socialcausal.readers._tables.matching import Roster
+from socialcausal.readers._tables.table import Column, Table, as_list
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,13 +118,13 @@ def read_posts(
     >>> np.exp(posts.log_shared[:, :, 0]).round(3).tolist()
     [[0.8, 0.5], [0.999, nan]]
     """
-    roster, clip, bin = Roster(net), _checks.number(clip, "clip", "[0, 0.5)"), _times.checked_bin(bin)
-    _checks.choice(repeats, "repeats", ("posts", "silence"))
-    for value, name, options in ((layout, "layout", ("long", "wide")), (scale, "scale", _beliefs.RANGES)):
+    roster, clip, bin = Roster(net), checks.number(clip, "clip", "[0, 0.5)"), _times.checked_bin(bin)
+    checks.choice(repeats, "repeats", ("posts", "silence"))
+    for value, name, options in ((layout, "layout", ("long", "wide")), (scale, "scale", beliefs.RANGES)):
         if value is not None:
-            _checks.choice(value, name, options)
+            checks.choice(value, name, options)
     columns = [user, time, text, *as_list(score)]
-    table = _sources.open_table(_sources.open_source(source, file, LIKELY_NAME), file, columns)
+    table = sources.open_table(sources.open_source(source, file, LIKELY_NAME), file, columns)
     found, log = entries(table, roster, Request(layout, user, time, score, text, bin, dayfirst)), table.log
 
     places = roster.positions(found.labels, log)
@@ -147,18 +149,18 @@ def read_posts(
 
     agents, times, scores = agents[rows], found.times[rows], found.scores[rows]
     scale = scale or found.scale or "probability"
-    _beliefs.require_scale(scores, scale, complain)
+    beliefs.require_scale(scores, scale, complain)
     log.note(f'Scores were read with scale="{scale}".')
     steps, starts = _steps(times, found.span, bin, len(net), len(found.hypotheses), log)
     if repeats == "silence":
-        new = ~_beliefs.repeated(agents, times, scores, scale)
+        new = ~beliefs.repeated(agents, times, scores, scale)
         log.count("repeats, read as silence", len(new) - np.count_nonzero(new))
         rows, agents, steps, scores = rows[new], agents[new], steps[new], scores[new]
-    elif found.span is not None and _beliefs.repeated(agents, times, scores, scale).mean() > 0.5:
+    elif found.span is not None and beliefs.repeated(agents, times, scores, scale).mean() > 0.5:
         log.note('Most scores repeat the one before; if that means no post, give repeats="silence".')
 
-    ratios, clipped = _beliefs.log_ratios(scores, scale, clip, complain)
-    logs, spoken = _beliefs.binned(steps * len(net) + agents, ratios, len(starts) * len(net))
+    ratios, clipped = beliefs.log_ratios(scores, scale, clip, complain)
+    logs, spoken = beliefs.binned(steps * len(net) + agents, ratios, len(starts) * len(net))
     log.count("scores clipped", clipped)
     log.count("posts averaged with another in their step", len(rows) - spoken)
     _count_gaps(steps, starts, log)
@@ -170,7 +172,7 @@ def read_posts(
         log_shared=logs.reshape(len(starts), len(net), -1),
         post_counts=counts,
         silent=net.agents[counts == 0],
-        constant=net.agents[(counts > 0) & ~_beliefs.varying(agents, ratios, len(net))],
+        constant=net.agents[(counts > 0) & ~beliefs.varying(agents, ratios, len(net))],
         unknown=found.labels[places < 0],
         origin=log.origin({"rows" if found.span is None else "scores": len(found.users)}),
     )
@@ -196,7 +198,7 @@ def _scored(
     cells: Cells, kept: Flags, model: Any, threads: int | None, progress: bool | None, log: Log
 ) -> Floats:
     """Score each distinct text of the posts that are kept."""
-    from socialcausal import text
+    from socialcausal.readers import text
 
     model = text.DEFAULT_MODEL if model is None else model
     needed = np.unique(cells.codes[kept[:, None] & (cells.codes >= 0)])

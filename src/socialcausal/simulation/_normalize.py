@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from socialcausal._core import softmax
-from socialcausal._progress import Progress
-from socialcausal._threads import run_tasks, spans
-from socialcausal._types import Floats
+from socialcausal._base.progress import Progress
+from socialcausal._base.threads import run_tasks, spans
+from socialcausal._base.types import Floats
+from socialcausal._core.linalg import logspace
 
 TILE = 1024  # numbers that stay in the nearest cache
 TILES_IN_TASK = 128
@@ -17,7 +17,7 @@ def normalize(logs: Floats, threads: int | None, progress: bool | None) -> None:
     tile = max(1, TILE // rows.shape[1])
 
     def task(span: tuple[int, int]) -> None:
-        softmax.normalize(rows[slice(*span)], np.empty((tile, rows.shape[1])), np.empty(tile))
+        logspace.normalize(rows[slice(*span)], np.empty((tile, rows.shape[1])), np.empty(tile))
 
     tasks = spans(len(rows), tile * TILES_IN_TASK)
     with Progress(len(tasks), "normalizing", progress) as bar:

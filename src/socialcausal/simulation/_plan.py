@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from socialcausal._core import learning as kernel
-from socialcausal._executors import spread
-from socialcausal._memory import aligned_zeros
-from socialcausal._progress import Progress
-from socialcausal._recursion import Links, share
-from socialcausal._threads import run_tasks, spans, thread_count
-from socialcausal._types import Floats, Integers
+from socialcausal._base.executors import spread
+from socialcausal._base.memory import aligned_zeros
+from socialcausal._base.progress import Progress
+from socialcausal._base.threads import run_tasks, spans, thread_count
+from socialcausal._base.types import Floats, Integers
+from socialcausal._core.simulation import learning as kernel
+from socialcausal._linalg.recursion import Links, share
 from socialcausal.errors import InputError
 from socialcausal.simulation.likelihoods import Likelihood
 from socialcausal.simulation.schedule import Pins, Truths

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._arguments import distinct, forgetting, generator, initial_ratios, require_network
-from socialcausal._memory import aligned_zeros, require_memory
-from socialcausal._recursion import Links
-from socialcausal._threads import thread_count
-from socialcausal._types import Floats, Integers, PerAgent, Seed
+from socialcausal._base import checks
+from socialcausal._base.memory import aligned_zeros, require_memory
+from socialcausal._base.threads import thread_count
+from socialcausal._base.types import Floats, Integers, PerAgent, Seed
+from socialcausal._linalg.recursion import Links
 from socialcausal.errors import InputError
+from socialcausal.model.arguments import distinct, forgetting, generator, initial_ratios, require_network
 from socialcausal.network import Network
 from socialcausal.simulation._normalize import normalize
 from socialcausal.simulation._plan import Evidence, Plan, execute, lane_count, padded
@@ -70,7 +70,7 @@ def simulate(
             f"not {type(likelihood).__name__}"
         )
     hypotheses, rows = likelihood.hypotheses, likelihood._rows(net)
-    deltas, beta = forgetting(net, delta, shared=True), _checks.number(beta, "beta", "(0, inf)")
+    deltas, beta = forgetting(net, delta, shared=True), checks.number(beta, "beta", "(0, inf)")
     replicates = _replicate_count(replicates, initial)
     if isinstance(likelihood, LogLikelihoods):
         steps, replicates = likelihood._extent(steps, replicates)
@@ -78,7 +78,7 @@ def simulate(
     if steps is None:
         raise InputError("steps must be given, as the likelihood does not settle the length of the run")
     begun, truth_before = (initial.steps, initial.truth) if isinstance(initial, Run) else (0, 0)
-    span = range(begun, begun + _checks.integer(steps, "steps", 1, MOST_STEPS))
+    span = range(begun, begun + checks.integer(steps, "steps", 1, MOST_STEPS))
     truths = Truths(truth, truth_before, span, hypotheses)
     start = initial_ratios(net, initial, hypotheses, truths.last)
     times, moment_times = _recorded_times(span, record, every, burn_in)
@@ -142,7 +142,7 @@ def _replicate_count(replicates: int | None, initial: Any) -> int | None:
     earlier = initial.replicates if isinstance(initial, Run) else None
     if replicates is None:
         return earlier
-    replicates = _checks.integer(replicates, "replicates", 1)
+    replicates = checks.integer(replicates, "replicates", 1)
     if earlier not in (None, replicates):
         raise InputError(
             f"replicates must be {earlier:,}, as in the run that this continues, not {replicates:,}"
@@ -152,9 +152,9 @@ def _replicate_count(replicates: int | None, initial: Any) -> int | None:
 
 def _recorded_times(span: range, record: str, every: int, burn_in: int) -> tuple[range, range]:
     """When beliefs are kept, and when they enter the moments."""
-    _checks.choice(record, "record", RECORDS)
-    burn_in = _checks.integer(burn_in, "burn_in", 0, len(span) - 1)
-    every = _checks.integer(every, "every", 1, len(span) - burn_in)
+    checks.choice(record, "record", RECORDS)
+    burn_in = checks.integer(burn_in, "burn_in", 0, len(span) - 1)
+    every = checks.integer(every, "every", 1, len(span) - burn_in)
     sampled, last = range(span.start + burn_in + every, span.stop + 1, every), range(span.stop, span.stop + 1)
     return sampled if record == "all" else last, sampled if record == "moments" else range(0)
 

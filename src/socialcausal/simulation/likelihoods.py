@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._arguments import is_keyed
-from socialcausal._core import learning as kernel
-from socialcausal._labels import Labelled, label_array, label_index, some_labels
-from socialcausal._ratios import log_ratios
-from socialcausal._threads import run_tasks, serial_blas, spans
-from socialcausal._types import Floats, Integers, PerAgent
+from socialcausal._base import checks
+from socialcausal._base.labels import Labelled, label_array, label_index, some_labels
+from socialcausal._base.threads import run_tasks, serial_blas, spans
+from socialcausal._base.types import Floats, Integers, PerAgent
+from socialcausal._core.simulation import learning as kernel
+from socialcausal._linalg.logspace import log_ratios
 from socialcausal.errors import InputError
+from socialcausal.model.arguments import is_keyed
 from socialcausal.network import Network
 
 # How far a correlation matrix may be from symmetric, from a unit diagonal and from semi-definite.
@@ -34,7 +34,7 @@ class Likelihood(Labelled, ABC):
 
         Where the agents were given by label, this is a DataFrame with those labels.
         """
-        truth = _checks.integer(truth, "truth", 0, self.hypotheses - 1)
+        truth = checks.integer(truth, "truth", 0, self.hypotheses - 1)
         divergences = self._divergences(truth)
         if not self._keyed:
             return divergences
@@ -73,7 +73,7 @@ class Likelihood(Labelled, ABC):
         if self._keyed:
             array = self.per_agent(values, name)
         else:
-            array = _checks.finite(values, name).copy()
+            array = checks.finite(values, name).copy()
             self.agents = np.arange(len(array) if array.ndim else 0)
         if array.ndim != len(axes) or array.size == 0 or array.shape[1] < 2:
             raise InputError(
@@ -152,13 +152,13 @@ class Gaussian(_LocationFamily):
             self._factorize(self._square(correlation, "correlation"), "correlation")
         elif correlation is not None:
             lowest = -1 / max(len(self.agents) - 1, 1)
-            self._common = _checks.number(correlation, "correlation", f"[{lowest}, 1]")
+            self._common = checks.number(correlation, "correlation", f"[{lowest}, 1]")
         self._set_scale(self.means, 1.0 if scale is None else scale)
         self._feeds = bool(self._common or len(self._tied))
 
     def _square(self, matrix: Any, name: str) -> Floats:
         self._require_labels(matrix, name)
-        array, size = _checks.finite(matrix, name), len(self.agents)
+        array, size = checks.finite(matrix, name), len(self.agents)
         if array.shape != (size, size):
             raise InputError(
                 f"{name} needs a row and a column for each of {size:,} agents, not {array.shape}"
@@ -243,7 +243,7 @@ class Categorical(Likelihood):
 
     def __init__(self, probabilities: PerAgent) -> None:
         given = self._adopt(probabilities, "probabilities", ("agents", "hypotheses", "symbols"))
-        self.probabilities = _checks.probabilities(given, "probabilities", given.shape[2], zeros=True)
+        self.probabilities = checks.probabilities(given, "probabilities", given.shape[2], zeros=True)
         self.probabilities.flags.writeable = False
         possible = given > 0
         if (decisive := (possible != possible[:, :1]).any(axis=(1, 2))).any():

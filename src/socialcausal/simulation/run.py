@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from socialcausal._labels import Labelled, label_index
-from socialcausal._memory import require_memory
-from socialcausal._ratios import log_ratios
-from socialcausal._results import PREVIEW_ROWS, Result
-from socialcausal._types import Floats, Integers, Labels
-from socialcausal._wording import counted, range_text
+from socialcausal._base.labels import Labelled, label_index
+from socialcausal._base.memory import require_memory
+from socialcausal._base.result import PREVIEW_ROWS, Result
+from socialcausal._base.types import Floats, Integers, Labels
+from socialcausal._base.wording import counted, range_text
+from socialcausal._linalg.logspace import log_ratios
 from socialcausal.network import Network
 
 if TYPE_CHECKING:

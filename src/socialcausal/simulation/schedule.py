@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._arguments import is_keyed
-from socialcausal._labels import label_array, some_labels
-from socialcausal._ratios import log_ratios
-from socialcausal._types import Floats, Integers, Label
+from socialcausal._base import checks
+from socialcausal._base.labels import label_array, some_labels
+from socialcausal._base.types import Floats, Integers, Label
+from socialcausal._linalg.logspace import log_ratios
 from socialcausal.errors import InputError
+from socialcausal.model.arguments import is_keyed
 from socialcausal.network import Network
 
 
@@ -35,7 +35,7 @@ class Truths:
 
     def __init__(self, truth: Any, before: int, steps: range, hypotheses: int) -> None:
         if isinstance(truth, Mapping):
-            changes = {_checks.integer(time, "a time in truth"): state for time, state in truth.items()}
+            changes = {checks.integer(time, "a time in truth"): state for time, state in truth.items()}
             changes.setdefault(0, before)
             self._times = np.array(sorted(changes))
             states = [changes[time] for time in self._times]
@@ -45,13 +45,13 @@ class Truths:
                     f"truth needs a state for each of {len(steps):,} steps, not shape {np.shape(truth)}; "
                     "or map each time of change to its state, as in {0: 0, 500: 1}"
                 )
-            given = _checks.finite(truth, "truth")
+            given = checks.finite(truth, "truth")
             places = np.flatnonzero(np.diff(given, prepend=np.nan))
             self._times, states = steps.start + places, given[places]  # type: ignore[assignment]
         else:
             self._times, states = np.zeros(1, int), [before if truth is None else truth]
         for state in np.unique(states).tolist() if isinstance(states, np.ndarray) else states:
-            _checks.integer(state, "truth", 0, hypotheses - 1)
+            checks.integer(state, "truth", 0, hypotheses - 1)
         self._states = np.array(states, np.intp)
         self.last = int(self.at(np.array(steps[-1])))
 
@@ -83,10 +83,10 @@ class Pins:
                 "pinned must map labels to beliefs, or be a list of sc.Pin(agent, belief, start, stop)"
             )
 
-        self._starts = np.array([_checks.integer(pin.start, "a pin's start") for pin in pins], float)
+        self._starts = np.array([checks.integer(pin.start, "a pin's start") for pin in pins], float)
         self._stops = np.array(
             [
-                math.inf if p.stop is None else _checks.integer(p.stop, "a pin's stop", p.start + 1)
+                math.inf if p.stop is None else checks.integer(p.stop, "a pin's stop", p.start + 1)
                 for p in pins
             ]
         )
@@ -94,7 +94,7 @@ class Pins:
         if not pins:
             return
         self._agents = net.positions(label_array(pin.agent for pin in pins), "pinned")
-        beliefs = _checks.probabilities([pin.belief for pin in pins], "a pinned belief", hypotheses)
+        beliefs = checks.probabilities([pin.belief for pin in pins], "a pinned belief", hypotheses)
         if beliefs.ndim != 2:
             raise InputError(f"a pinned belief must be a list of {hypotheses} probabilities")
         self._doses = log_ratios(np.log(beliefs), reference)

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from socialcausal import _checks
-from socialcausal._arguments import is_keyed, labelled_step
-from socialcausal._core import learning as kernel
-from socialcausal._ratios import log_ratios
-from socialcausal._threads import spans
-from socialcausal._types import Floats, Integers
+from socialcausal._base import checks
+from socialcausal._base.threads import spans
+from socialcausal._base.types import Floats, Integers
+from socialcausal._core.simulation import learning as kernel
+from socialcausal._linalg.logspace import log_ratios
 from socialcausal.errors import InputError
+from socialcausal.model.arguments import is_keyed, labelled_step
 from socialcausal.simulation.likelihoods import Likelihood
 
 NAME = "log-likelihoods"
@@ -48,7 +48,7 @@ class LogLikelihoods(Likelihood):
                 self._take_labels(values[0], NAME)
                 values = [self._as_chunk(step)[0] for step in values]
             if not (isinstance(values, np.ndarray) and values.dtype.kind in "fiu"):
-                values = _checks.floats(values, NAME)
+                values = checks.floats(values, NAME)
             if values.ndim not in (3, 4) or values.size == 0:
                 raise InputError(
                     f"{NAME} must have shape (steps, agents, hypotheses), or (replicates, steps, agents, "
@@ -66,7 +66,7 @@ class LogLikelihoods(Likelihood):
     def _as_chunk(self, item: Any) -> Floats:
         if is_keyed(item) and not self._keyed:
             raise InputError(f"a later step of the {NAME} is keyed by label, so the first must be too")
-        chunk = labelled_step(self, item, NAME) if is_keyed(item) else _checks.floats(item, NAME)
+        chunk = labelled_step(self, item, NAME) if is_keyed(item) else checks.floats(item, NAME)
         if chunk.ndim not in (2, 3):
             raise InputError(
                 f"a stream of {NAME} must yield (agents, hypotheses) or (steps, agents, hypotheses), "
@@ -82,10 +82,8 @@ class LogLikelihoods(Likelihood):
                 "give them as (replicates, steps, agents, hypotheses)"
             )
         if self.steps is None:
-            return _checks.integer(steps, "steps", 1), None
-        return _checks.integer(
-            self.steps if steps is None else steps, "steps", 1, self.steps
-        ), self.replicates
+            return checks.integer(steps, "steps", 1), None
+        return checks.integer(self.steps if steps is None else steps, "steps", 1, self.steps), self.replicates
 
     def _read(self, stream: Iterator[Any], steps: range) -> Floats:
         """Copies what it reads, since a stream may yield the same buffer again and again."""

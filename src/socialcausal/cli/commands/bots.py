@@ -12,7 +12,7 @@ import socialcausal as sc
 from socialcausal.cli import options
 from socialcausal.cli.job import Job
 from socialcausal.errors import InputError
-from socialcausal.report import Bars, Lines, Report, Section, Table
+from socialcausal.output.report import Bars, Lines, Report, Section, Table
 
 EXAMPLES = """
 socialcausal bots follows.csv --edges follows --budget 50 --plot beliefs.png
@@ -63,11 +63,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(job: Job) -> Report:
-    from socialcausal import _checks
+    from socialcausal._base import checks
 
     args = job.args
-    defences = {name: _checks.integer(n, name) for name, n in job.given("shield", "remove").items()}
-    seed = _checks.integer(args.seed, "seed")
+    defences = {name: checks.integer(n, name) for name, n in job.given("shield", "remove").items()}
+    seed = checks.integer(args.seed, "seed")
     if args.budget is None and args.accounts is None and args.accounts_file is None:
         raise InputError("there are no bots; give --budget, or name bots in the graph with --accounts")
     net, accounts = job.network, job.agents("accounts")

@@ -5,7 +5,7 @@ import argparse
 
 from socialcausal.cli import options, whatif
 from socialcausal.cli.job import Job
-from socialcausal.report import Report
+from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal choose follows.csv --edges follows --n 5

@@ -5,7 +5,7 @@ import argparse
 
 from socialcausal.cli import whatif
 from socialcausal.cli.job import Job
-from socialcausal.report import Report
+from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal defend follows.csv --edges follows --against ann bo --belief 0.05 --n 5

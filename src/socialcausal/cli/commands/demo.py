@@ -7,7 +7,7 @@ from dataclasses import replace
 import socialcausal as sc
 from socialcausal.cli import options
 from socialcausal.cli.job import Job
-from socialcausal.report import Report
+from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal demo
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(job: Job) -> Report:
     from socialcausal import examples
-    from socialcausal.report import findings
+    from socialcausal.output.report import findings
 
     net = examples.network()
     job.was_read(f"A built-in network of {len(net)} agents and {net.link_count} links.")

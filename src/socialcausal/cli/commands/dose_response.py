@@ -5,7 +5,7 @@ import argparse
 
 from socialcausal.cli import options, whatif
 from socialcausal.cli.job import Job
-from socialcausal.report import Lines, Report
+from socialcausal.output.report import Lines, Report
 
 EXAMPLES = """
 socialcausal dose-response follows.csv --edges follows --agent ann --plot doses.png

@@ -4,7 +4,7 @@ import argparse
 
 from socialcausal.cli import options, whatif
 from socialcausal.cli.job import Job
-from socialcausal.report import Report
+from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal exposure follows.csv --edges follows --agent bo

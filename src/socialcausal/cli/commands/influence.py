@@ -6,7 +6,7 @@ import argparse
 from socialcausal.cli import options, posts
 from socialcausal.cli.job import Job
 from socialcausal.errors import InputError
-from socialcausal.report import Report
+from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal influence follows.csv --edges follows --sources ann
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(job: Job) -> Report:
-    from socialcausal.report import findings, page
+    from socialcausal.output.report import findings, page
 
     args, sources, targets = job.args, job.agents("sources"), job.agents("targets")
     everyone = sources is None and targets is None

@@ -8,7 +8,7 @@ import socialcausal as sc
 from socialcausal.cli import options, whatif
 from socialcausal.cli.job import Job
 from socialcausal.errors import InputError
-from socialcausal.report import Lines, Report
+from socialcausal.output.report import Lines, Report
 
 EXAMPLES = """
 socialcausal intervene follows.csv --edges follows --group ann bo --belief 0.1

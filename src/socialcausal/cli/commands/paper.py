@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from socialcausal.cli import options
 from socialcausal.cli.job import Job
-from socialcausal.report import Bars, Lines, Report, Section, Table
+from socialcausal.output.report import Bars, Lines, Report, Section, Table
 
 if TYPE_CHECKING:
     from socialcausal.paper.experiments import Section8

@@ -6,7 +6,7 @@ import argparse
 
 from socialcausal.cli import options, posts
 from socialcausal.cli.job import Job
-from socialcausal.report import Report
+from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal rank follows.csv --edges follows
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(job: Job) -> Report:
-    from socialcausal.report import findings
+    from socialcausal.output.report import findings
 
     how = job.given("belief", "damping", "method", "tolerance") | job.running
     if (resampling := posts.resampling(job)) is None:

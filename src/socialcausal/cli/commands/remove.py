@@ -6,7 +6,7 @@ import argparse
 import socialcausal as sc
 from socialcausal.cli import options, whatif
 from socialcausal.cli.job import Job
-from socialcausal.report import Report
+from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal remove follows.csv --edges follows --agents ann --informativeness evidence.csv

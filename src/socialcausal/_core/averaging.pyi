@@ -1,3 +1,0 @@
-from socialcausal._types import Floats, Integers
-
-def averaged_rows(keys: Integers, indptr: Integers, indices: Integers, data: Floats) -> int: ...

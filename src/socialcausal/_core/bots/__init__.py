@@ -1,0 +1,1 @@
+"""The stubborn-agent model."""

@@ -1,0 +1,1 @@
+"""From the columns of an inverse to causal effects, and their sums."""

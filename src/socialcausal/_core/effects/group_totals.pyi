@@ -1,0 +1,24 @@
+from socialcausal._base.types import Floats, Integers
+
+def add_rows(in_logs: bool, rows: Floats, sums: Floats) -> None: ...
+def exchange(rows: Floats, kept: Floats, slots: Integers, is_new: Integers) -> None: ...
+def row_totals(
+    rows: Floats,
+    own: Integers,
+    members: Integers,
+    shares: Floats,
+    log_unit: float,
+    in_logs: bool,
+    falls_only: bool,
+    out: Floats,
+) -> None: ...
+def step_totals(
+    y: Floats,
+    moved: Floats,
+    offset: Floats,
+    scale: Floats,
+    members: Integers,
+    watched: Integers,
+    sums: Floats,
+    paths: Floats,
+) -> None: ...

@@ -1,0 +1,1 @@
+"""Sums and regressions over time series of beliefs."""

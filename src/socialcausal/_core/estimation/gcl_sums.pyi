@@ -1,0 +1,3 @@
+from socialcausal._base.types import Floats
+
+def tally(x: Floats, logs: bool, out: Floats) -> None: ...

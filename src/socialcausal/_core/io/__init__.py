@@ -1,0 +1,1 @@
+"""Scanning delimited text."""

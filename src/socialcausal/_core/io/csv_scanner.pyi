@@ -1,0 +1,20 @@
+from socialcausal._base.types import Floats, Integers
+
+class Scanner:
+    offset: int
+    stop: int
+    empty_rows: int
+    def __init__(
+        self,
+        data: bytes,
+        offset: int,
+        stop: int,
+        separator: str,
+        width: int,
+        columns: Integers,
+        numeric_ids: bool,
+        longest_cell: int,
+    ) -> None: ...
+    def scan(self, codes: Integers, values: Floats | None = None, kind: str | None = None) -> int: ...
+    def absorb(self, other: Scanner, old: Integers, new: Integers) -> None: ...
+    def texts(self) -> str: ...

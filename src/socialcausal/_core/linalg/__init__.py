@@ -1,0 +1,1 @@
+"""Elimination, solves, recursions and sums in logs."""

@@ -1,0 +1,3 @@
+from socialcausal._base.types import Floats, Integers
+
+def averaged_rows(keys: Integers, indptr: Integers, indices: Integers, data: Floats) -> int: ...

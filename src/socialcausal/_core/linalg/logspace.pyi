@@ -1,0 +1,3 @@
+from socialcausal._base.types import Floats
+
+def normalize(logs: Floats, terms: Floats, sums: Floats) -> None: ...

@@ -1,0 +1,1 @@
+"""Products with the matrix of effects, and the iterations on them."""

@@ -1,0 +1,1 @@
+"""The learning recursion with random observations."""

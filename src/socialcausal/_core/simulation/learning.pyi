@@ -1,0 +1,29 @@
+import numpy as np
+
+from socialcausal._base.types import Floats, Integers
+from socialcausal._linalg.recursion import Links
+from socialcausal.simulation._plan import Evidence, Recording, Selection
+
+GAUSSIAN: int
+LAPLACE: int
+CATEGORICAL: int
+SUPPLIED: int
+
+def draw_normal(bits: np.random.BitGenerator, out: Floats) -> None: ...
+
+class Learner:
+    def __init__(
+        self,
+        links: Links,
+        evidence: Evidence,
+        recording: Recording,
+        streams: list[np.random.SFC64],
+        states: Floats,
+        beliefs: Floats,
+        shared: Floats,
+        moments: Floats | None,
+    ) -> None: ...
+    def prepare(
+        self, time: int, truths: Integers, pins: Selection, doses: Floats, given: Floats | None
+    ) -> None: ...
+    def run(self, relay: Integers, member: int) -> None: ...

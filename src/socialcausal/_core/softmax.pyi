@@ -1,3 +1,0 @@
-from socialcausal._types import Floats
-
-def normalize(logs: Floats, terms: Floats, sums: Floats) -> None: ...

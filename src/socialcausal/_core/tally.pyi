@@ -1,3 +1,0 @@
-from socialcausal._types import Floats
-
-def tally(x: Floats, logs: bool, out: Floats) -> None: ...

@@ -1,0 +1,281 @@
+"""Solves (I − γP)x = b and its transpose by iteration, in memory that grows with the links.
+
+The method is BiCGSTAB, preconditioned by a Gauss–Seidel sweep. A sweep goes through the agents in a few
+stages, whose chunks run in parallel. The chunks depend on the network alone, so the threads change no bit.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from socialcausal._base.memory import aligned_zeros, require_memory
+from socialcausal._base.threads import run_tasks, spans, thread_count
+from socialcausal._base.types import Flags, Floats, Integers, Sparse
+from socialcausal._core.linalg import gauss_seidel
+from socialcausal.errors import ConvergenceError
+
+TOLERANCE = 1e-12
+EPSILON = np.finfo(float).eps
+LANES = 8  # right sides that are solved together: one cache line
+STAGES = 8
+CHUNK_LINKS = 1 << 17
+CHUNK_VALUES = 1 << 17
+MOST_SWEEPS = 20_000
+PATIENCE = 40  # iterations without a new best residual, after which BiCGSTAB starts afresh with more
+MOST_ROUNDING = 1e-6  # of the right side; a solution that has run away must not excuse its own residual
+DEPTH = 1e-10  # how far below the largest entry's rounding BiCGSTAB refines the small entries
+BLOCKS = 7  # that one solve holds
+
+
+class Solver:
+    """The system I − γP, with γ = 1 − δ, ready for any number of solves. `delta` is a number or (K,).
+
+    Row k reads pivots[k]·x[k] − Σ links[k, l]·x[l] = b[k].
+    """
+
+    def __init__(self, listening: Sparse, delta: float | Floats) -> None:
+        size = listening.shape[0]
+        self.delta = np.broadcast_to(np.asarray(delta, dtype=np.float64), size)
+        indptr, indices = np.empty(size + 1, np.int32), np.empty(listening.nnz, np.int32)
+        data, sums = np.empty(listening.nnz), np.empty(size)
+        gauss_seidel.off_diagonal(
+            listening.indptr, listening.indices, listening.data, 1 - self.delta, indptr, indices, data, sums
+        )
+        self.links = sparse.csr_array((data[: indptr[-1]], indices[: indptr[-1]], indptr), listening.shape)
+        # The leak plus what goes to others is 1 − γP[k, k], without the subtraction.
+        self.pivots = self.delta + sums
+
+    @cached_property
+    def transposed_links(self) -> Sparse:
+        return self.links.T.tocsr()
+
+    @cached_property
+    def _forward(self) -> "_Schedule":
+        return _Schedule(self.links)
+
+    @cached_property
+    def _backward(self) -> "_Schedule":
+        return _Schedule(self.transposed_links)
+
+    @cached_property
+    def _shadow(self) -> Floats:
+        """BiCGSTAB's test vector. The usual one, the right side, breaks down when that is sparse."""
+        return np.random.default_rng(0).random(len(self.pivots))
+
+    def solve(
+        self,
+        right: Floats,
+        *,
+        pinned: Integers | None = None,
+        values: float | Floats = 0.0,
+        transpose: bool = False,
+        tolerance: float | Floats = TOLERANCE,
+        relative: bool | Flags = False,
+        guess: Floats | None = None,
+        threads: int | None = None,
+    ) -> Floats:
+        """x, of the shape of `right`, which is (K,) or (K, n).
+
+        The equations of the agents at the positions `pinned` become x = `values`, which broadcasts to
+        x[pinned]. Where δ = 0, every agent must hear a pinned or forgetful one, at least indirectly.
+
+        A last sweep verifies the result. It moves no entry by more than `tolerance` times the column's
+        largest |right / pivot| or pinned value, plus rounding. Without `transpose`, the error is then at
+        most that over the smallest δ. With `relative`, for right sides and values that are not negative,
+        it also moves no entry by more than `tolerance` times that entry, however small. Both may differ by
+        column.
+        """
+        size = len(self.pivots)
+        columns = right.reshape(size, -1)
+        free = self.pivots > 0
+        if pinned is not None:
+            free[pinned] = False
+            held = np.broadcast_to(values, (len(pinned), *right.shape[1:])).reshape(-1, columns.shape[1])
+        scale = np.divide(1, self.pivots, out=np.zeros(size), where=free)
+        if size - np.count_nonzero(free) > (0 if pinned is None else len(np.unique(pinned))):
+            raise ConvergenceError("an agent who hears nobody and never forgets has no steady state")
+        schedule = self._backward if transpose else self._forward
+        groups = spans(columns.shape[1], LANES)
+        # Small systems share out their right sides; large ones, which would crowd memory, their rows.
+        workers = min(thread_count(threads), len(groups)) if len(schedule.stages[0]) <= 2 else 1
+        need = 8 * (columns.size + workers * BLOCKS * size * min(LANES, 2 * columns.shape[1]))
+        require_memory(need, "the iterative solve", "ask for fewer agents at a time")
+        result = np.empty(columns.shape)
+        goals = [np.broadcast_to(goal, columns.shape[1]) for goal in (tolerance, relative)]
+
+        def solve_group(group: tuple[int, int]) -> None:
+            part, count = slice(*group), group[1] - group[0]
+            iteration = _Iteration(schedule, scale, self._shadow, count, threads)
+            np.multiply(columns[:, part], scale[:, None], out=iteration.right[:size, :count])
+            if pinned is not None:
+                iteration.right[pinned, :count] = held[:, part]
+            if guess is not None:
+                iteration.x[:size, :count] = guess.reshape(size, -1)[:, part]
+            padded = (np.resize(goal[part], iteration.width) for goal in goals)
+            result[:, part] = iteration.run(*padded)[:size, :count]
+
+        run_tasks(solve_group, groups, workers)
+        return result.reshape(right.shape)
+
+
+def perron(listening: Sparse, *, tolerance: float = TOLERANCE, threads: int | None = None) -> Floats:
+    """The Perron vector of a strongly connected network. Each entry's equation holds to `tolerance`."""
+    solver, size = Solver(listening, 0.0), listening.shape[0]
+    centre = np.argmax(solver.links.T @ np.ones(size), keepdims=True)  # walks reach a hub soonest
+    vector = solver.solve(
+        np.zeros(size),
+        pinned=centre,
+        values=1.0,
+        transpose=True,
+        tolerance=tolerance,
+        relative=True,
+        threads=threads,
+    )
+    return vector / vector.sum()
+
+
+class _Schedule:
+    """The order of a sweep: for each stage, chunks of rows with about equal numbers of links."""
+
+    def __init__(self, links: Sparse) -> None:
+        self.indptr, self.data, size = links.indptr, links.data, links.shape[0]
+        self.rows = -(-size // LANES) * LANES
+        self.rounding = EPSILON * (16 + np.sqrt(np.diff(self.indptr).max()))
+        stages = min(STAGES, 1 + links.nnz // CHUNK_LINKS)
+        chunks = 1 << (links.nnz // (2 * STAGES * CHUNK_LINKS)).bit_length()
+        marks = np.linspace(0, links.nnz, stages * chunks + 1).astype(self.indptr.dtype)
+        cuts = [*np.searchsorted(self.indptr, marks[:-1]).tolist(), size]
+        self.stages = [
+            list(pairwise(cuts[first : first + chunks + 1])) for first in range(0, len(cuts) - 1, chunks)
+        ]
+        self.places = np.zeros(links.nnz + gauss_seidel.PADDING, np.int32)
+        for stage in self.stages:
+            for chunk in stage:
+                gauss_seidel.place_links(
+                    self.indptr, links.indices, self.places, self.rows, stage[0][0], *chunk
+                )
+
+
+class _Iteration:
+    """Solves x = scale · (links @ x) + right for up to LANES right sides, which the caller fills in."""
+
+    def __init__(
+        self, schedule: _Schedule, scale: Floats, shadow: Floats, count: int, threads: int | None
+    ) -> None:
+        self.system = (schedule.indptr, schedule.places, schedule.data, scale, shadow)
+        self.stages, self.rounding = schedule.stages, schedule.rounding
+        self.width, self.threads, self.sweeps_done = 1 << (count - 1).bit_length(), threads, 0
+        self.spans = spans(schedule.rows, CHUNK_VALUES // self.width)
+        # A sweep goes from one block into the next: x into p, p into tp, and r into tr.
+        self.blocks = aligned_zeros(BLOCKS, schedule.rows, self.width)
+        self.x, self.p, self.tp, self.r, self.tr, self.right, self.best = self.blocks
+
+    def run(self, tolerance: Floats, relative: Flags) -> Floats:
+        # At a size near 1, no product of two blocks overflows or underflows. Powers of 2 round nothing.
+        size = self._compare(self.x, self.right)[1]
+        unit = np.ldexp(1.0, np.frexp(size)[1])
+        if rescaled := np.abs(np.log2(unit)).max() > 100:
+            self.right /= unit
+            self.x /= unit
+            size = size / unit
+        self.size, self.tolerance, self.relative = size, tolerance, relative
+        smallest, patience = np.inf, PATIENCE
+        while (excess := self._excess(maxima := self._relax(), 1)).max() > 1:
+            if maxima[0, excess > 1].max() < smallest / 2:
+                smallest = maxima[0, excess > 1].max()
+                np.copyto(self.best, self.p)
+                self._accelerate(maxima, patience)
+                continue
+            # BiCGSTAB can stall or diverge, as on long cycles. Plain sweeps are slow but sure.
+            np.copyto(self.x, self.best)
+            for _ in range(patience // 4):
+                self._relax()
+                np.copyto(self.x, self.p)
+            smallest, patience = np.inf, 2 * patience
+        # Entries below the rounding of the largest settle only in plain sweeps, as sums of positive terms.
+        lowest = np.where(relative, 0, -np.inf)
+        while relative.any() and (
+            (maxima[2] > tolerance + self.rounding)[relative].any() or (self.p < lowest).any()
+        ):
+            np.maximum(self.p, lowest, out=self.x)
+            maxima = self._relax()
+        return self.p * unit if rescaled else self.p
+
+    def _excess(self, maxima: Floats, depth: float) -> Floats:
+        """Each column's residual over what is allowed. One below the rounding of x may be no residual.
+
+        Relative accuracy is asked for until the residual is `depth` times the largest entry's rounding.
+        """
+        change, largest, share = maxima
+        floor = np.minimum(self.rounding * largest, MOST_ROUNDING * self.size) + 1e-300
+        with np.errstate(over="ignore"):
+            residual = np.maximum(change, EPSILON * largest)
+            excess = residual / (self.tolerance * self.size + floor)
+            each = np.minimum(share / (self.tolerance + self.rounding), change / (depth * floor))
+        return np.where(self.relative, np.maximum(excess, each), excess)
+
+    def _relax(self) -> Floats:
+        """Sweep from x into p, and leave the change in r."""
+        self._sweep(self.blocks[0:2], self.right)
+        return self._compare(self.x, self.p)
+
+    def _accelerate(self, maxima: Floats, patience: int) -> None:
+        """Improve x, whose residual is in r, by BiCGSTAB until it seems to meet the goal or stalls."""
+        np.copyto(self.p, self.r)
+        x, r, p, tp, tr = self.x, self.r, self.p, self.tp, self.tr
+        smallest, idle, rho = maxima[0], 0, None
+        steps = np.zeros((3, LANES))
+        alpha, omega, beta = steps.reshape(3, -1, self.width)
+        while idle < patience and (active := self._excess(maxima, DEPTH) > 0.5).any():
+            shadow_p, shadow_v = self._sweep(self.blocks[1:3])[:2]
+            rho = shadow_p if rho is None else rho
+            alpha[:] = _ratio(rho, shadow_v, active)
+            run_tasks(lambda span: gauss_seidel.halfway(r, p, tp, steps[0], *span), self.spans, self.threads)
+            shadow_r, shadow_t, overlap, length = self._sweep(self.blocks[3:5])
+            omega[:] = _ratio(overlap, length, active)
+            rho = shadow_r - omega[0] * shadow_t
+            beta[:] = _ratio(rho, omega[0] * shadow_v, active)
+            maxima = self._maxima(gauss_seidel.advance, x, r, p, tp, tr, steps)
+            if maxima[1].max() > 1e60:
+                return
+            idle = 0 if (maxima[0] < smallest)[active].any() else idle + 1
+            smallest = np.minimum(smallest, maxima[0])
+
+    def _sweep(self, blocks: Floats, right: Floats | None = None) -> Floats:
+        self.sweeps_done += 1
+        if self.sweeps_done > MOST_SWEEPS:
+            raise ConvergenceError(
+                f"an iterative solve missed its tolerance after {MOST_SWEEPS:,} passes over the links, as "
+                "beliefs spread too slowly through this network; use a larger delta"
+            )
+
+        def chunk(span: tuple[int, int]) -> Floats:
+            products = np.empty((4, self.width))
+            gauss_seidel.sweep(*self.system, right, blocks, *span, products)
+            return products
+
+        return np.sum([part for stage in self.stages for part in run_tasks(chunk, stage, self.threads)], 0)
+
+    def _compare(self, old: Floats, new: Floats) -> Floats:
+        return self._maxima(gauss_seidel.compare, self.r, old, new)
+
+    def _maxima(self, kernel: Callable[..., None], *arguments: Floats) -> Floats:
+        """Run a vector step over all rows, and gather its maxima for each column."""
+
+        def chunk(span: tuple[int, int]) -> Floats:
+            largest = np.zeros((3, LANES))
+            kernel(*arguments, *span, largest)
+            return largest
+
+        parts = np.array(run_tasks(chunk, self.spans, self.threads))
+        return parts.reshape(len(parts), 3, -1, self.width).max(axis=(0, 2))
+
+
+def _ratio(top: Floats, bottom: Floats, wanted: Flags) -> Floats:
+    """top / bottom, and 0 where that is not wanted or BiCGSTAB has broken down."""
+    with np.errstate(all="ignore"):
+        ratio = top / bottom
+    return np.where(wanted & (np.abs(ratio) < 1e30), ratio, 0)

@@ -1,0 +1,1 @@
+"""Scores from the matrix of effects: exactly from a factorization, or approximately at any size."""

@@ -1,0 +1,148 @@
+"""From links to combination weights. Matrices here are P = Aᵀ in CSR form: row k lists whom k hears."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from socialcausal._base import checks
+from socialcausal._base.labels import some_labels
+from socialcausal._base.types import Floats, Integers, Labels, Sparse
+from socialcausal._core.linalg.csr import averaged_rows
+from socialcausal.errors import InputError, TooLargeError
+
+RULES = ("averaging", "metropolis")
+# Kernels index with 32 bits, which halves the memory that a sparse product reads for its indices.
+MOST_LINKS = 2**31 - 1
+
+
+def square_csr(matrix: Any, name: str, *, transpose: bool) -> Sparse:
+    """A checked copy of a dense or sparse matrix, with repeats added up and stored zeros dropped."""
+    if not sparse.issparse(matrix):
+        matrix = checks.floats(matrix, name)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
+        raise InputError(f"{name} must be square, with a row for each agent, not of shape {matrix.shape}")
+    result = sparse.csr_array(matrix.T if transpose else matrix, copy=True)
+    result.data = checks.floats(result.data, name)
+    if (bad := first_bad_weight(result.data)) is not None:
+        place = [int(np.searchsorted(result.indptr, bad, "right")) - 1, int(result.indices[bad])]
+        raise InputError(
+            f"{name} holds {result.data[bad]:g} at {place[::-1] if transpose else place}; "
+            "weights must be finite and not negative, with 0 for no link"
+        )
+    result.sum_duplicates()
+    result.eliminate_zeros()
+    return result
+
+
+def first_bad_weight(weights: Floats) -> int | None:
+    if weights.size == 0 or (weights.min() >= 0 and weights.max() < np.inf):
+        return None
+    return int(np.argmin((weights >= 0) & (weights < np.inf)))
+
+
+def row_sums(links: Sparse) -> Floats:
+    return links @ np.ones(links.shape[1])
+
+
+def normalized(links: Sparse, *, self_loops: bool = False) -> Sparse:
+    """Scale each row to sum to 1, after adding self-loops. Takes `links` over.
+
+    An agent who hears nobody always gets a self-loop. With `self_loops`, so does any agent that lacks
+    one, at the mean of its incoming weights.
+    """
+    counts, sums = np.diff(links.indptr), row_sums(links)
+    loops = (counts == 0).astype(np.float64)
+    if self_loops:
+        np.divide(sums, counts, out=loops, where=(counts > 0) & (links.diagonal() == 0))
+    if loops.any():
+        links = links + sparse.diags_array(loops, format="csr")
+    if not np.isfinite(sums := sums + loops).all():
+        raise InputError("the weights are so large that their sum overflows; scale them down")
+    if links.nnz > MOST_LINKS:
+        raise TooLargeError(f"the network has {links.nnz:,} links, and the limit is {MOST_LINKS:,}")
+    links.data /= np.repeat(sums, np.diff(links.indptr))
+    links.eliminate_zeros()
+    links.indices = links.indices.astype(np.int32, copy=False)
+    links.indptr = links.indptr.astype(np.int32, copy=False)
+    return links
+
+
+def equal_weights(
+    listeners: Integers, speakers: Integers, size: int, mutual: bool, self_loops: bool
+) -> Sparse:
+    """The averaging rule on unweighted edges, by one vectorized sort, which beats SciPy's scattering."""
+    looped = np.arange(size)
+    pairs = [(listeners, speakers), (speakers, listeners)][: 1 + mutual]
+    if not self_loops:
+        deaf = np.ones(size, bool)
+        for rows, _ in pairs:
+            deaf[rows] = False
+        looped = looped[deaf]
+    pairs.append((looped, looped))
+    keys, start = np.empty(sum(len(rows) for rows, _ in pairs), np.int64), 0
+    if len(keys) > MOST_LINKS:
+        raise TooLargeError(f"the network has {len(keys):,} edges, and the limit is {MOST_LINKS:,}")
+    for rows, columns in pairs:
+        part = keys[start : (start := start + len(rows))]
+        np.left_shift(rows, 32, out=part, dtype=np.int64)
+        part |= columns
+    keys.sort()
+    indptr, indices, data = np.empty(size + 1, np.int32), np.empty(len(keys), np.int32), keys.view(np.float64)
+    count = averaged_rows(keys, indptr, indices, data)
+    if 4 * count < 3 * len(keys):  # or the repeats' memory would be held for good
+        indices, data = indices[:count].copy(), data[:count].copy()
+    listening = sparse.csr_array((data[:count], indices[:count], indptr), shape=(size, size))
+    listening.has_canonical_format = True
+    return listening
+
+
+def metropolis(links: Sparse, agents: Labels, *, self_loops: bool) -> Sparse:
+    """Neighbours k and l give each other 1 / max(n_k, n_l), and each keeps the rest for itself.
+
+    n counts an agent's neighbours, and the agent too where it has a self-loop.
+    """
+    one_way = (links > links.T).tocoo()
+    if one_way.nnz:
+        listener, speaker = (some_labels(agents[ends[:1]]) for ends in (one_way.row, one_way.col))
+        raise InputError(
+            f"the Metropolis rule needs an undirected graph, but {listener} hears {speaker} and not the "
+            'reverse; use edges="both" or rule="averaging"'
+        )
+    sizes = np.diff(links.indptr) + (self_loops & (links.diagonal() == 0))
+    own_size = np.repeat(sizes, np.diff(links.indptr))
+    links.data = 1 / np.maximum(own_size, sizes[links.indices])
+    # Summing what each link falls short of 1/n, not subtracting from 1, leaves no self-loop made of rounding.
+    shortfall = sparse.csr_array((1 / own_size - links.data, links.indices, links.indptr), links.shape)
+    kept = row_sums(shortfall) + (sizes - np.diff(links.indptr)) / np.maximum(sizes, 1)
+    return normalized(links + sparse.diags_array(kept, format="csr"))
+
+
+def combination_weights(
+    links: Sparse, agents: Labels, rule: str, *, weighted: bool, self_loops: bool
+) -> Sparse:
+    """Apply a rule to the links. Takes `links` over."""
+    if not weighted:
+        links.data[:] = 1
+    if checks.choice(rule, "rule", RULES) == "averaging":
+        return normalized(links, self_loops=self_loops)
+    if (links.data != 1).any():
+        raise InputError(
+            'the Metropolis rule sets the weights itself; leave them out, or use rule="averaging"'
+        )
+    return metropolis(links, agents, self_loops=bool(self_loops))
+
+
+def require_stochastic(links: Sparse, agents: Labels) -> None:
+    """Refuse a combination matrix whose columns, the rows of `links`, do not sum to 1."""
+    sums = row_sums(links)
+    if not (off := np.abs(sums - 1) > checks.SUM_TOLERANCE).any():
+        return
+    if np.abs(row_sums(links.T) - 1).max() <= checks.SUM_TOLERANCE:
+        fix = "its rows do, so pass its transpose, A.T"
+    else:
+        fix = "divide each column by its sum, or use Network.from_adjacency"
+    raise InputError(
+        f"each column of the combination matrix must sum to 1, but that of agent "
+        f"{some_labels(agents[off][:1])} sums to {sums[off][0]:g}; {fix}"
+    )

@@ -1,0 +1,1 @@
+"""Results as pages, plots, files and terminal text."""

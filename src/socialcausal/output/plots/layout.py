@@ -1,0 +1,35 @@
+"""Where to draw the agents of a small part of a network."""
+
+import numpy as np
+from scipy.sparse import csgraph
+
+from socialcausal._base.types import Floats, Integers, Sparse
+
+ROUNDS = 150
+
+
+def layout(listening: Sparse, chosen: Integers) -> Floats:
+    """A point in the plane for each chosen agent, as far from the others as it is in the network."""
+    size = len(chosen)
+    near = (listening[chosen] + listening[:, chosen].T).astype(bool).astype(float)
+    linked, shared = near[:, chosen].toarray() > 0, (near @ near.T).toarray()
+    # Hubs are all a link or two apart, so the share of neighbours in common spreads them out.
+    degrees = np.maximum(shared.diagonal(), 1)
+    apart = 1.2 - shared / np.sqrt(np.outer(degrees, degrees))
+    lengths = np.where(linked, apart, np.where(shared > 0, 2 * apart, 0))
+    wanted = csgraph.shortest_path(lengths, directed=False)
+    joined = np.isfinite(wanted)
+    wanted[~joined] = max(1, wanted[joined].max())
+
+    # Stress majorization from classical scaling.
+    centring = np.eye(size) - 1 / size
+    values, vectors = np.linalg.eigh(-centring @ wanted**2 @ centring / 2)
+    points = np.random.default_rng(0).normal(0, 0.01, (size, 2))  # parts agents that would coincide
+    points[:, : min(size, 2)] += (vectors * np.sqrt(np.abs(values)))[:, ::-1][:, :2]
+    weights = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)
+    inverse = np.linalg.pinv(csgraph.laplacian(weights), hermitian=True)
+    for _ in range(ROUNDS):
+        gaps = np.linalg.norm(points[:, None] - points, axis=2)
+        pulls = weights * wanted / np.maximum(gaps, 1e-9)
+        points = inverse @ (pulls.sum(axis=1, keepdims=True) * points - pulls @ points)
+    return points

@@ -1,0 +1,91 @@
+"""Plots of the answers to what-if questions."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from socialcausal._base import checks
+from socialcausal.errors import InputError
+from socialcausal.model.results import PerAgentResult
+from socialcausal.output.plots import drawing as draw
+from socialcausal.whatif import Choice, DoseResponse, Intervention, Movers, Removal, Susceptibility
+
+FALL = "fall in belief in the truth"
+
+
+def intervention(result: Intervention, ax: Axes, top: int = draw.TOP) -> None:
+    """The curve where there is a horizon, and otherwise the agents who are moved most."""
+    if result.horizon is None:
+        most_moved(result, ax, top)
+    else:
+        curve(result, ax)
+
+
+def most_moved(result: Intervention, ax: Axes, top: int = draw.TOP) -> None:
+    others = int(np.count_nonzero(~result.pinned))
+    _leading(result, ax, top, others, "Whom the pinned group moves", "most moved", FALL)
+
+
+def curve(result: Intervention, ax: Axes) -> None:
+    if result.curve is None or result.horizon is None or result.paths is None or result.watched is None:
+        raise InputError("a long-run effect has no curve; give horizon=")
+    steps = np.arange(len(result.curve))
+    entries = [
+        (ax.plot(steps, result.curve, color=draw.INK, linewidth=2.5, zorder=3)[0], "mean of the others")
+    ]
+    entries += draw.agents_over(ax, steps, result.paths, result.watched) if len(result.watched) else []
+    if result.horizon < steps[-1]:
+        entries.append((ax.axvline(result.horizon, color=draw.INK, linestyle=":"), "the pin is lifted"))
+    draw.legend(ax, entries)
+    ax.margins(x=0)
+    draw.finish(ax, "The effect over time", "step", FALL)
+
+
+def dose_response(result: DoseResponse, ax: Axes) -> None:
+    """The mean over the targets, with a line for each of a few, or bands for many."""
+    order = np.argsort(result.doses)
+    doses, count = result.doses[order], len(result.targets)
+    ax.axhline(0, color="0.85", linewidth=1)
+    mean = ax.plot(doses, result.mean[order], ".-", color=draw.INK, linewidth=2.5, zorder=3)[0]
+    lines = draw.agents_over(ax, doses, result.matrix[order], result.targets) if count > 1 else []
+    draw.legend(ax, [(mean, "mean" if lines else result.targets[0]), *lines])
+    name = draw.names([result.agent])[0]
+    draw.finish(ax, "Dose and response", f"the belief in the truth that {name} is pinned to", FALL)
+
+
+def movers(result: Movers, ax: Axes, top: int = draw.TOP) -> None:
+    title = f"Who moves {draw.names([result.agent])[0]}"
+    _leading(result, ax, top, len(result.agents), title, "strongest", "fall in its belief in the truth")
+
+
+def susceptibility(result: Susceptibility, ax: Axes, top: int = draw.TOP) -> None:
+    label = "mean size of another agent's effect on it"
+    _leading(result, ax, top, len(result.agents), "Who is easiest to move", "easiest", label)
+
+
+def removal(result: Removal, ax: Axes, top: int = draw.TOP) -> None:
+    _leading(result, ax, top, len(result.agents), "What the removal changes", "most changed", FALL)
+
+
+def _leading(
+    result: PerAgentResult, ax: Axes, top: int, total: int, title: str, which: str, label: str
+) -> None:
+    """The first rows of a table that begins with a size and its log, and beside them all the sizes."""
+    table = result.top(total)
+    rows, logs = table.head(checks.integer(top, "top", 1)), table.iloc[:, 1].to_numpy()
+    draw.sizes(ax, rows.index, rows.iloc[:, 0].to_numpy(), rows.iloc[:, 1].to_numpy())
+    draw.finish(ax, title + draw.among(len(rows), total, which), label)
+    if total > len(rows) and (moved := logs[np.isfinite(logs)]).size > 1:
+        side = draw.side_panel(ax, 0.9)
+        side.semilogx(np.arange(1, len(moved) + 1), moved / np.log(10), color=draw.MAIN)
+        draw.powers_of_ten(side.yaxis)
+        draw.finish(side, f"all {len(moved):,} above 0", "place in the order", "size")
+
+
+def choice(result: Choice, ax: Axes) -> None:
+    """A row for each pick, with the total once it and those above it are pinned."""
+    if len(result.against):
+        draw.bars(ax, result.chosen, 100 * result.undone[1:])
+        draw.finish(ax, "The defenders, in the order of picking", "% of the harm undone so far")
+    else:
+        draw.sizes(ax, result.chosen, result.totals[1:], result.log_totals[1:])
+        draw.finish(ax, "The chosen agents, in the order of picking", "total effect on the others so far")

@@ -1,0 +1,239 @@
+"""Results as files: CSV, TSV, JSON, GraphML and Excel. Numbers keep every digit, and labels stay text."""
+
+import codecs
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+import orjson
+
+from socialcausal._base import checks
+from socialcausal._base.files import replacing
+from socialcausal._base.labels import some_labels
+from socialcausal._base.result import Result
+from socialcausal._base.threads import spans
+from socialcausal.errors import InputError, TooLargeError
+from socialcausal.output.display import flat
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from socialcausal.network import Network
+
+Column = Callable[[int, int], list[str]]
+"""The cells of rows start to stop, as they are written."""
+
+CELLS_AT_ONCE = 1 << 17
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_DIGITS = 1_048_576, 16_384, 15
+# A spreadsheet runs a cell that starts like this, quoted or not. A plain negative number is harmless.
+FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r\n])")
+NEEDS_NO_ESCAPE = re.compile(r"[\w. ]*", re.ASCII)
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+XML_SPACES = {ord(space): f"&#{ord(space)};" for space in "\t\n\r"}
+
+
+def write_table(
+    result: "Result | pd.DataFrame", path: str | os.PathLike[str], network: "Network | None" = None
+) -> None:
+    """Write a result's table in the format that `path` ends in: .csv, .tsv, .json, .graphml or .xlsx.
+
+    The file appears whole or not at all. In GraphML, a table of agents becomes nodes, joined by the
+    links of `network`, and a table of (source, target) pairs becomes edges.
+    """
+    writer = writer_for(Path(path))
+    if writer is write_graphml:
+        if network is None and hasattr(result, "model"):
+            network = result.model.network
+        writer = partial(writer, network=network)
+    frame = result.to_frame() if isinstance(result, Result) else result
+    with replacing(Path(path)) as file:
+        writer(frame, file)
+
+
+def writer_for(path: Path) -> Callable[..., None]:
+    writers: dict[str, Callable[..., None]] = {
+        ".csv": write_csv,
+        ".tsv": partial(write_csv, separator="\t"),
+        ".json": write_json,
+        ".graphml": write_graphml,
+        ".xlsx": write_excel,
+    }
+    if (writer := writers.get(path.suffix.lower())) is None:
+        raise InputError(f"cannot tell which format to write {path} in; end its name in {', '.join(writers)}")
+    if writer is write_excel:
+        checks.optional_module("openpyxl", "excel", "writing .xlsx")
+    return writer
+
+
+def write_csv(frame: "pd.DataFrame", file: BinaryIO, separator: str = ",") -> None:
+    table, guarded, unusual = flat(frame), [], []
+
+    def quoted(text: str) -> str:
+        if not text.isascii():
+            unusual.append(text)
+        if FORMULA.match(text):
+            guarded.append(text)
+            text = "'" + text
+        return '"' + text.replace('"', '""') + '"'
+
+    columns = [_column(values, quoted, ("", "inf", "-inf")) for _, values in table.items()]
+    header = separator.join(map(quoted, table.columns)) + "\n"
+    # Without the mark, Excel reads UTF-8 as the local code page.
+    file.write((codecs.BOM_UTF8 if unusual else b"") + header.encode())
+    file.writelines(_rows(["", *[separator] * (len(columns) - 1), "\n"], columns, len(table)))
+    if guarded:
+        warnings.warn(
+            f"An apostrophe was put before {some_labels(dict.fromkeys(guarded))}, which a spreadsheet would "
+            "take for a formula; .json and .xlsx keep labels exactly.",
+            stacklevel=3,
+        )
+
+
+def write_json(frame: "pd.DataFrame", file: BinaryIO) -> None:
+    """A list with an object for each row. JSON has no NaN or infinity, so those are null."""
+
+    def quoted(text: str) -> str:
+        return orjson.dumps(text).decode()
+
+    table = flat(frame)
+    keys = [f", {quoted(name)}: " for name in table.columns]
+    columns = [_column(values, quoted, ("null",) * 3) for _, values in table.items()]
+    blocks = _rows([",\n{" + keys[0][2:], *keys[1:], "}"], columns, len(table))
+    file.write(b"[" + next(blocks, b"")[1:])
+    file.writelines(blocks)
+    file.write(b"\n]\n")
+
+
+def write_graphml(frame: "pd.DataFrame", file: BinaryIO, network: "Network | None" = None) -> None:
+    """Every edge points the way that influence flows."""
+    import pandas as pd
+
+    table = flat(frame)
+    if {"source", "target"} <= set(table.columns):
+        edges, nodes = table, pd.DataFrame({"agent": pd.concat([table["source"], table["target"]]).unique()})
+    elif "agent" in table.columns and table["agent"].is_unique:
+        edges, nodes = pd.DataFrame({"source": [], "target": []}), table
+        if network is not None:
+            links = network.listening.tocoo()
+            kept = np.zeros(len(network), bool)
+            kept[network.positions(table["agent"].to_numpy())] = True
+            names = pd.Index(network.agents, tupleize_cols=False)
+            ends = {"source": links.col, "target": links.row}
+            edges = pd.DataFrame(
+                {end: pd.Categorical.from_codes(codes, names) for end, codes in ends.items()}
+            )
+            edges = edges.assign(weight=links.data)[kept[links.col] & kept[links.row]]
+    else:
+        raise InputError(
+            "GraphML holds a row for each agent or pair, and this result has not; use .csv or .json"
+        )
+
+    node_keys, node_rows = _graphml_elements("node", nodes, {"agent": "id"})
+    edge_keys, edge_rows = _graphml_elements("edge", edges, {"source": "source", "target": "target"})
+    file.write(
+        b'<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
+    )
+    file.write(f'{node_keys}{edge_keys}<graph edgedefault="directed">\n'.encode())
+    file.writelines(node_rows)
+    file.writelines(edge_rows)
+    file.write(b"</graph>\n</graphml>\n")
+
+
+def _graphml_elements(tag: str, table: "pd.DataFrame", ids: dict[str, str]) -> tuple[str, Iterator[bytes]]:
+    """The declarations of a table's columns, and its rows. `ids` are the columns that become attributes."""
+    data = [(name, values) for name, values in table.items() if name not in ids]
+    types = {"f": "double", "i": "long", "u": "long", "b": "boolean"}
+    keys = "".join(
+        f'<key id="{tag}{i}" for="{tag}" attr.name="{_xml(name)}" '
+        f'attr.type="{types.get(values.dtype.kind, "string")}"/>\n'
+        for i, (name, values) in enumerate(data)
+    )
+    attributes = "".join(f' {attribute}="%"' for attribute in ids.values())
+    children = "".join(f'<data key="{tag}{i}">%</data>' for i in range(len(data)))
+    cells = [table[name] for name in ids] + [values for _, values in data]
+    # GraphML's types are Java's, and so are these spellings.
+    columns = [_column(values, _xml, ("NaN", "Infinity", "-Infinity")) for values in cells]
+    return keys, _rows(f"<{tag}{attributes}>{children}</{tag}>\n".split("%"), columns, len(table))
+
+
+def write_excel(frame: "pd.DataFrame", file: BinaryIO) -> None:
+    import openpyxl
+
+    table = flat(frame)
+    if len(table) >= EXCEL_ROWS or table.shape[1] > EXCEL_COLUMNS:
+        raise TooLargeError(
+            f"a sheet cannot hold {len(table):,} rows of {table.shape[1]:,} columns; use .csv"
+        )
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("socialcausal")
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**EXCEL_DIGITS):
+            return value if np.isfinite(value) else None
+        text = openpyxl.cell.WriteOnlyCell(sheet, _fit_for_xml(str(value)))
+        text.data_type = "s"  # or else a leading = makes a formula
+        return text
+
+    try:
+        sheet.append([cell(name) for name in table.columns])
+        for row in table.itertuples(index=False):
+            sheet.append([cell(value) for value in row])
+    finally:
+        book.save(file)  # which also clears away the library's own temporary file
+
+
+def _fit_for_xml(text: str) -> str:
+    if NOT_IN_XML.search(text):
+        raise InputError(f"this format cannot hold the control character in {text!r}; use .csv or .json")
+    return text
+
+
+def _xml(text: str) -> str:
+    return escape(_fit_for_xml(text)).translate(XML_SPACES)
+
+
+def _column(values: "pd.Series", quoted: Callable[[str], str], special: tuple[str, ...]) -> Column:
+    """Text is written as `quoted` spells it. `special` spells NaN, ∞ and −∞."""
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
+        numbers = values.to_numpy()
+        return lambda start, stop: _numerals(numbers[start:stop], special)
+    if values.dtype == "category":
+        codes, labels = values.array.codes, values.array.categories
+    else:
+        codes, labels = np.where(values.isna(), -1, np.arange(len(values))), values
+    texts = list(map(str, labels.tolist()))
+    if NEEDS_NO_ESCAPE.fullmatch("".join(texts)):
+        before, after = quoted("x").split("x")
+        texts = [f"{before}{text}{after}" for text in texts]
+    else:
+        texts = list(map(quoted, texts))
+    spelled = np.array([*texts, special[0]], dtype=object)
+    return lambda start, stop: spelled[codes[start:stop]].tolist()
+
+
+def _numerals(numbers: np.ndarray, special: tuple[str, ...]) -> list[str]:
+    # orjson finds the shortest digits that read back exactly, ten times as fast as repr.
+    listed = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)
+    cells = listed[1:-1].decode().split(",")
+    if numbers.dtype.kind == "f":
+        kinds = (np.isnan(numbers), numbers == np.inf, numbers == -np.inf)
+        for spelling, found in zip(special, kinds, strict=True):
+            for row in np.flatnonzero(found).tolist():
+                cells[row] = spelling
+    return cells
+
+
+def _rows(between: Sequence[str], columns: Sequence[Column], count: int) -> Iterator[bytes]:
+    """Blocks of rows, where a row is between[0], a cell, between[1], ..., a cell, between[-1]."""
+    row = [piece for text in between for piece in (text, "")][:-1]
+    for start, stop in spans(count, CELLS_AT_ONCE // len(columns) + 1):
+        pieces = row * (stop - start)
+        for place, column in enumerate(columns):
+            pieces[2 * place + 1 :: len(row)] = column(start, stop)
+        yield "".join(pieces).encode()

@@ -1,0 +1,1 @@
+"""Edges from tables, matrices and graph formats."""

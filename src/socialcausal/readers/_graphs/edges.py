@@ -1,0 +1,102 @@
+"""Edges as every format gives them, and the network that they make."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from socialcausal._base import checks
+from socialcausal._base.types import Flags, Floats, Integers, Labels
+from socialcausal.network import weights as _combination
+from socialcausal.network.network import DIRECTIONS, Network
+from socialcausal.readers._files.log import Log, quoted
+
+
+@dataclass
+class Edges:
+    """Edge i joins `agents[u[i]]` to `agents[v[i]]`."""
+
+    log: Log
+    agents: Labels
+    u: Integers
+    v: Integers
+    weights: Floats | None = None
+    undirected: Flags | bool = False
+    """Which edges the source calls undirected."""
+    headed: str | None = None
+    """The direction that a header gives."""
+    is_combination: bool = False
+    """Whether these are the entries of a matrix whose columns sum to 1, with a self-weight in each."""
+    hint: str = ""
+    """What to add when asking for the direction."""
+
+    def keep_edges(self, kept: Flags) -> None:
+        self.u, self.v = self.u[kept], self.v[kept]
+        self.weights = None if self.weights is None else self.weights[kept]
+        self.undirected = np.broadcast_to(self.undirected, kept.shape)[kept]
+
+    def keep_agents(self, kept: Integers) -> None:
+        """Keep these agents, in this order. They must include the ends of every edge."""
+        places = np.empty(len(self.agents), np.int32)
+        places[kept] = np.arange(len(kept))
+        self.agents, self.u, self.v = self.agents[kept], places[self.u], places[self.v]
+
+    def direction(self, edges: str | None) -> str:
+        """The direction that the caller or the source gives. It is never guessed."""
+        if edges is not None:
+            checks.choice(edges, "edges", DIRECTIONS)
+        if np.all(self.undirected):
+            self.log.note("The edges are undirected, so each runs both ways.")
+            return "both"
+        first = int(np.argmax((self.u[:1000] != self.v[:1000]) > np.ravel(self.undirected)[:1000]))
+        a, b = (quoted(self.agents[ends[first]]) for ends in (self.u, self.v))
+        readings = {"follows": f"{a} follows {b}", "influences": f"{a} influences {b}"}
+        if self.headed and edges not in (None, "both", self.headed):
+            raise self.log.error(
+                f'the header says that {readings[self.headed]}, but edges="{edges}" says that '
+                f"{readings[edges]}; leave edges= out, or correct the header"
+            )
+        if (edges := edges or self.headed) is None:
+            raise self.log.error(
+                f'nothing says which way the edges point. The first is ({a}, {b}): give edges="follows" if '
+                f'{readings["follows"]} (and so hears {b}), edges="influences" if {readings["influences"]}, '
+                f'or edges="both"{self.hint}'
+            )
+        self.log.note(f"The edge ({a}, {b}) means that {readings.get(edges, 'each hears the other')}.")
+        return edges
+
+    def both_ways(self, edges: str) -> tuple[Integers, Integers, Floats | None]:
+        """The ends and weights, with the reverse of each undirected edge among directed ones."""
+        if edges == "both" or not np.any(self.undirected):
+            return self.u, self.v, self.weights
+        self.log.count("undirected edges", np.count_nonzero(self.undirected))
+        again = self.undirected & (self.u != self.v)
+        weights = None if self.weights is None else np.r_[self.weights, self.weights[again]]
+        return np.r_[self.u, self.v[again]], np.r_[self.v, self.u[again]], weights
+
+    def network(self, edges: str | None, rule: str, self_loops: bool) -> Network:
+        log = self.log
+        if not len(self.u):
+            raise log.error("it has no edges")
+        if self.is_combination and edges is None:
+            log.note("This is a combination matrix: each column sums to 1, and has a self-weight.")
+            edges = "influences"
+        edges = self.direction(edges)
+        u, v, weights = self.both_ways(edges)
+        if weights is not None and (bad := _combination.first_bad_weight(weights)) is not None:
+            ends = f"({quoted(self.agents[u[bad]])}, {quoted(self.agents[v[bad]])})"
+            raise log.error(f"the edge {ends} {bad_weight(weights[bad])}")
+        net = Network._from_positions(u, v, self.agents, edges, weights, rule, self_loops)
+
+        links = u != v
+        log.count("self-loops", len(u) - np.count_nonzero(links))
+        if weights is not None:
+            log.count("edges of weight 0, left out", np.count_nonzero(weights == 0))
+            links &= weights > 0
+        repeats = np.count_nonzero(links) - net.link_count // (2 if edges == "both" else 1)
+        log.count(f"repeated edges, {'counted once' if weights is None else 'added up'}", repeats)
+        return net._with_origin(log.origin({"agents": len(net), "edges": len(self.u)}, edges))
+
+
+def bad_weight(weight: float) -> str:
+    problem = "no weight" if np.isnan(weight) else f"the weight {weight:g}"
+    return f"has {problem}; weights must be finite and not negative, so correct it or give weight=False"

@@ -1,0 +1,125 @@
+"""GraphML and GEXF, from expat's events. NetworkX's readers expand entities and refuse mixed graphs."""
+
+import re
+from xml.parsers import expat
+
+from socialcausal.errors import InputError
+from socialcausal.readers._files.log import quoted
+from socialcausal.readers._files.opening import BLOCK, File
+from socialcausal.readers._graphs.attributed import Attributes, Graph
+
+FORMATS = {"graphml": "GraphML", "gexf": "GEXF"}
+UNDIRECTED = ("undirected", "mutual", "false", "0")
+
+
+def from_xml(file: File) -> Graph:
+    reader = _Reader(file)
+    # A declaration names the encoding, and expat follows it.
+    declared = re.match(rb"<\?xml[^>]*encoding", file.data) and not file.options.get("encoding")
+    data = file.data if declared else file.text.lstrip()
+    parser = reader.parser = expat.ParserCreate(None if declared else "utf-8", namespace_separator=" ")
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
+    parser.EntityDeclHandler = reader.refuse_entity
+    with file.failures("XML", (expat.ExpatError, ValueError, LookupError)):
+        for start in range(0, len(data), BLOCK):
+            parser.Parse(data[start : start + BLOCK], start + BLOCK >= len(data))
+    graph = reader.graph
+    # igraph, yEd and graph-tool number their nodes, and keep the names in an attribute.
+    if all(re.fullmatch(r"n\d+", node) for node in graph.nodes):
+        graph.names = ("name", "label")
+    return graph
+
+
+class _Reader:
+    parser: expat.XMLParserType
+
+    def __init__(self, file: File) -> None:
+        self.graph, self.log = Graph(file.log), file.log
+        self.path: list[str] = []
+        # The nodes and edges that are open, and each open graph's default kind of edge.
+        self.owners: list[Attributes] = []
+        self.edge_kinds: list[str] = []
+        self.graphs = 0
+        # For "node" and for "edge": attributes' names by id, and their defaults by name.
+        self.keys: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
+        self.defaults: dict[str, Attributes] = {"node": {}, "edge": {}}
+        self.kinds: list[str] = []
+        self.name = ""
+        self.text: list[str] = []
+
+    def error(self, problem: str) -> InputError:
+        return self.log.error(problem, f"line {self.parser.CurrentLineNumber:,}")
+
+    def refuse_entity(self, name: str, *_: object) -> None:
+        raise self.error(f"it declares the XML entity {quoted(name)}, and entities are never expanded")
+
+    def start(self, tag: str, given: Attributes) -> None:
+        tag = tag.rpartition(" ")[2]
+        parent = self.path[-1] if self.path else None
+        self.path.append(tag)
+        try:
+            if parent is None:
+                if tag not in FORMATS:
+                    raise self.error(f"this is {quoted(tag)}, not GraphML or GEXF")
+                self.log.format = FORMATS[tag]
+            elif tag in ("node", "edge") and parent in ("graph", "nodes", "edges"):
+                self.add(tag, given)
+            elif tag in ("data", "attvalue") and self.owners:
+                kind = parent if tag == "data" else self.path[-3]
+                key = given.get("key") or given.get("for") or given["id"]
+                self.name = self.keys.get(kind, {}).get(key) or key
+                if tag == "attvalue":
+                    self.owners[-1][self.name] = given["value"]
+                else:
+                    self.listen()
+            elif tag == "default":
+                self.listen()
+            else:
+                self.declare(tag, given)
+        except KeyError as error:
+            raise self.error(f"this <{tag}> has no {error.args[0]}") from None
+
+    def declare(self, tag: str, given: Attributes) -> None:
+        if tag == "graph":
+            self.graphs += not self.edge_kinds
+            if self.graphs > 1:
+                raise self.error("a second graph starts here; keep one in the file")
+            # GEXF's schema makes graphs undirected by default, and GraphML's has no default.
+            default = "undirected" if self.log.format == "GEXF" else "directed"
+            self.edge_kinds.append(given.get("edgedefault") or given.get("defaultedgetype") or default)
+        elif tag == "hyperedge":
+            raise self.error("hyperedges have no direction; replace each with edges")
+        elif tag in ("key", "attributes"):
+            kind = given.get("for") or given.get("class") or "all"
+            self.kinds = [name for name in self.keys if kind in (name, "all")]
+        if tag in ("key", "attribute"):
+            self.name = given.get("attr.name") or given.get("title") or given["id"]
+            for kind in self.kinds:
+                self.keys[kind][given["id"]] = self.name
+
+    def add(self, tag: str, given: Attributes) -> None:
+        self.owners.append(attributes := self.defaults[tag] | given)
+        if tag == "node":
+            self.graph.nodes[given["id"]] = attributes
+        else:
+            kind = given.get("directed") or given.get("type") or "".join(self.edge_kinds[-1:])
+            self.graph.links.append(
+                (given["source"], given["target"], kind.lower() in UNDIRECTED, attributes)
+            )
+
+    def listen(self) -> None:
+        self.text = []
+        self.parser.CharacterDataHandler = self.text.append
+
+    def end(self, _: str) -> None:
+        tag = self.path.pop()
+        if tag in ("data", "default"):
+            self.parser.CharacterDataHandler = None
+            owners = self.owners[-1:] if tag == "data" else [self.defaults[kind] for kind in self.kinds]
+            for owner in owners:
+                owner[self.name] = "".join(self.text)
+        elif tag in ("node", "edge") and self.path[-1] in ("graph", "nodes", "edges"):
+            self.owners.pop()
+        elif tag == "graph":
+            self.edge_kinds.pop()

@@ -1,0 +1,1 @@
+"""Tables from any source, and their cells as labels and numbers."""

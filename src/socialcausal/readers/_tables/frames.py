@@ -1,0 +1,85 @@
+"""Tables whose columns have types: pandas and polars frames, Parquet files and arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from socialcausal._base.labels import label_array
+from socialcausal.readers._files.log import Log
+from socialcausal.readers._files.opening import FileOptions
+from socialcausal.readers._tables.cells import Cells, objects, text_of
+from socialcausal.readers._tables.table import HEAD_ROWS, Table
+
+
+class FrameTable(Table):
+    """Labels keep their types, unless the frame came `from_file`."""
+
+    def __init__(self, frame: Any, log: Log, options: FileOptions, from_file: bool = False) -> None:
+        self.log, self.options, self._from_file = log, options, from_file
+        if not isinstance(frame, pd.DataFrame):
+            frame = pd.DataFrame({column.name: _from_polars(column) for column in frame.get_columns()})
+        if frame.empty:
+            raise log.error("it has no rows")
+        headed = list(frame.columns) != list(range(frame.shape[1]))
+        named = any(name is not None for name in frame.index.names)
+        if named or frame.index.dtype.kind not in "iu" or (headed and frame.index.equals(frame.columns)):
+            frame = frame.reset_index(allow_duplicates=True, names=[x or "" for x in frame.index.names])
+            headed = True
+        elif not frame.index.equals(pd.RangeIndex(len(frame))):
+            self.row_labels = frame.index.to_numpy()
+        self._frame, self.width = frame, frame.shape[1]
+        self.names = list(map(text_of, frame.columns)) if headed else None
+        top = frame.head(HEAD_ROWS)
+        self.head = [
+            list(map(text_of, row)) for row in top.astype(object).where(top.notna(), None).to_numpy()
+        ]
+
+    def cells(self, columns: Sequence[int], numeric: bool = False) -> Cells:
+        part = self._frame.iloc[:, list(columns)]
+        kinds = {dtype.kind for dtype in part.dtypes}
+        if numeric and kinds <= set("biuf"):
+            values = part.to_numpy(np.float64, na_value=np.nan, copy=True)
+            return Cells(np.full(part.shape, -1, np.int32), objects([]), values, self.error)
+        whole = len(set(part.dtypes)) == 1 and kinds <= set("iu") and not part.isna().any(axis=None)
+        flat = part.to_numpy(kinds.pop() + "8") if whole else part.astype(object).to_numpy()
+        try:
+            codes, distinct = pd.factorize(flat.ravel())
+        except TypeError:
+            raise self.log.error("a cell holds a list or a dictionary; give each value a row") from None
+        return Cells(codes.reshape(part.shape), distinct, None, self.error)
+
+    def labels(self, columns: Sequence[int]) -> Cells:
+        cells = self.cells(columns)
+        if cells.distinct.dtype != object and not self._from_file:
+            return cells
+        labels = cells.distinct.tolist()
+        for code, label in enumerate(labels):
+            # pandas turns integers into floats where one is missing.
+            if isinstance(label, float) and label.is_integer():
+                if abs(label) >= 2**53:
+                    raise cells.error(code, "is a long id that was rounded to a float; load the ids as text")
+                labels[code] = int(label)
+        if self._from_file:
+            labels = list(map(str, labels))
+        merged, distinct = pd.factorize(objects([None if label == "" else label for label in labels]))
+        return Cells(cells.spread(merged, -1), label_array(distinct), None, self.error)
+
+    def moments(self, column: int) -> Any:
+        series = self._frame.iloc[:, column]
+        return (
+            pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy()
+            if series.dtype.kind == "M"
+            else None
+        )
+
+    def place(self, row: int) -> str:
+        return f"row {row:,} (counting from 0)"
+
+
+def _from_polars(column: Any) -> Any:
+    """polars' own `to_pandas` needs pyarrow, and its `to_numpy` rounds long ids where one is null."""
+    return (
+        objects(column.to_list()) if column.dtype.is_integer() and column.null_count() else column.to_numpy()
+    )

@@ -1,0 +1,59 @@
+"""Finding a file's labels among a network's agents."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from socialcausal._base.types import Integers, Labels
+from socialcausal.errors import InputError
+from socialcausal.network import Network
+from socialcausal.readers._files.log import Log, quoted
+from socialcausal.readers._tables.cells import folded, tidy
+
+
+class Roster:
+    """A network's agents by label, and also by the way a file would spell each."""
+
+    def __init__(self, net: Network) -> None:
+        if not isinstance(net, Network):
+            raise InputError(
+                f"net must be a Network, such as read_network returns, not a {type(net).__name__}"
+            )
+        self.agents = net.agents
+        # The size of the network as it was read, before any component was taken from it.
+        self.full_size = net.origin.counts["agents"] if net.origin else len(net)
+        self._exact = dict(zip(net.agents.tolist(), range(len(net)), strict=True))
+
+    @cached_property
+    def _spelled(self) -> dict[str, int]:
+        return {tidy(str(label)): position for label, position in self._exact.items()}
+
+    @cached_property
+    def _alike(self) -> dict[str, int]:
+        """Empty where two agents look alike, as that shows that spelling matters in this network."""
+        places = {folded(text): position for text, position in self._spelled.items()}
+        return places if len(places) == len(self._spelled) else {}
+
+    def position(self, label: Any, alike: bool = True) -> int:
+        """The agent's position, or −1. With `alike`, "ANN" finds "Ann"."""
+        if (found := self._exact.get(label)) is not None:
+            return found
+        text = tidy(str(label))
+        # We write '@ann for @ann, lest a spreadsheet take it for a formula.
+        found = self._spelled.get(text, self._spelled.get(text.removeprefix("'"), -1))
+        return self._alike.get(folded(text), -1) if found < 0 and alike else found
+
+    def positions(self, labels: Labels, log: Log) -> Integers:
+        places = np.fromiter((self.position(label, alike=False) for label in labels), np.intp, len(labels))
+        unknown = np.flatnonzero(places < 0)
+        places[unknown] = [self.position(label) for label in labels[unknown]]
+        if len(near := unknown[places[unknown] >= 0]):
+            log.count("labels matched to an agent spelled almost alike", len(near))
+            log.note(
+                f"{quoted(labels[near[0]])} was taken to be the agent {quoted(self.agents[places[near[0]]])}."
+            )
+        return places
+
+    def __contains__(self, label: Any) -> bool:
+        return self.position(label, alike=False) >= 0

@@ -1,0 +1,96 @@
+"""Runs the scanning kernel over the rows of a text, a part for each thread."""
+
+import csv
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from socialcausal._base.threads import run_tasks, thread_count
+from socialcausal._base.types import Floats, Integers
+from socialcausal._core.io.csv_scanner import Scanner
+
+SMALLEST_PART = 1 << 20
+# Each part's labels are merged into the first's on one thread.
+MOST_PARTS = 6
+CELLS_AT_ONCE = 1 << 21
+
+
+class Body(NamedTuple):
+    """Rows of text from the offset `start` on, and their layout."""
+
+    data: bytes
+    start: int
+    separator: str
+    width: int
+    numeric_ids: bool
+
+    def scanner(self, columns: Sequence[int], start: int, stop: int) -> Scanner:
+        layout = self.separator, self.width, np.array(columns, np.int64), self.numeric_ids
+        return Scanner(self.data, start, stop, *layout, csv.field_size_limit())
+
+    def cuts(self, parts: int) -> list[int]:
+        """Offsets that cut the rows into at most this many parts, outside quotation marks."""
+        data, cuts = self.data, [self.start]
+        has_quotes = parts > 1 and b'"' in data
+        for part in range(1, parts):
+            cut = data.index(b"\n", self.start + (len(data) - self.start) * part // parts) + 1
+            if cuts[-1] < cut < len(data) and not (has_quotes and data.count(b'"', cuts[-1], cut) % 2):
+                cuts.append(cut)
+        return [*cuts, len(data)]
+
+
+class Scan(NamedTuple):
+    """The regular rows, which end at `offset`. The first three fields are those of `Cells`."""
+
+    codes: Integers
+    values: Floats | None
+    joined: str
+    offset: int
+    empty_rows: int
+
+
+class _Part:
+    def __init__(self, body: Body, columns: Sequence[int], kind: str | None, start: int, stop: int) -> None:
+        self.scanner, self.kind = body.scanner(columns, start, stop), kind
+        self.rows, self.step = 0, max(1, CELLS_AT_ONCE // body.width)
+        # The first part has room for the rows of all. For a few columns a rough bound on their number saves
+        # a pass, as memory that is never written costs nothing.
+        end = len(body.data) if start == body.start else stop
+        most = body.data.count(b"\n", start, end) if len(columns) > 2 else (end - start) // (body.width + 1)
+        self.codes = np.empty((most, len(columns)), np.int32)
+        self.values = np.empty(self.codes.shape) if kind else None
+
+    def advance(self) -> bool:
+        """Read some rows, few enough for Ctrl-C to be heard. Says whether there may be more."""
+        span = slice(self.rows, self.rows + self.step)
+        rows = self.scanner.scan(
+            self.codes[span], None if self.values is None else self.values[span], self.kind
+        )
+        self.rows += rows
+        return rows == self.step
+
+    def append(self, other: "_Part") -> None:
+        span = slice(self.rows, self.rows + other.rows)
+        self.scanner.absorb(other.scanner, other.codes[: other.rows].ravel(), self.codes[span].ravel())
+        if self.values is not None and other.values is not None:
+            self.values[span] = other.values[: other.rows]
+        self.rows += other.rows
+
+
+def scan(body: Body, columns: Sequence[int], kind: str | None, threads: int | None) -> Scan:
+    """These columns, up to the first irregular row. `kind` is that of the values to parse, if any."""
+    count = min(thread_count(threads), MOST_PARTS, (len(body.data) - body.start) // SMALLEST_PART)
+    parts = [_Part(body, columns, kind, *span) for span in pairwise(body.cuts(count))]
+    while any(run_tasks(_Part.advance, parts, threads)):
+        pass
+    first = last = parts[0]
+    empty_rows = first.scanner.empty_rows
+    for part in parts[1:]:
+        if last.scanner.offset < last.scanner.stop:
+            break
+        first.append(last := part)
+        empty_rows += part.scanner.empty_rows
+    values = None if first.values is None else first.values[: first.rows]
+    return Scan(first.codes[: first.rows], values, first.scanner.texts(), last.scanner.offset, empty_rows)
