@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-import socialcausal as sc
 from socialcausal._base.threads import spans
 from socialcausal.network import weights
+from socialcausal.network.network import trusted_network
+from socialcausal.network.weights import transition_matrix
 
 DRAWS_AT_ONCE = 1 << 20
 
@@ -36,7 +37,7 @@ def heavy_tailed(size, degree=14, seed=0, *, exponent=2.5, connected=True, self_
     links = sparse.csr_array((np.ones(len(heard)), heard, starts), shape=(size, size))
     links.sum_duplicates()
     links.data[:] = 1
-    return sc.Network._from_listening(weights.normalized(links, self_loops=self_loops), np.arange(size))
+    return trusted_network(weights.normalized(links, self_loops=self_loops), np.arange(size))
 
 
 def grid(rows, columns=None):
@@ -84,4 +85,4 @@ def communities(size, count=4, degree=10, mixing=0.01, seed=0):
 
 
 def _network(u, v, size, edges):
-    return sc.Network._from_positions(u, v, np.arange(size), edges, None, "averaging", True)
+    return trusted_network(transition_matrix(u, v, np.arange(size), edges), np.arange(size))

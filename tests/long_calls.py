@@ -36,6 +36,10 @@ def rank(model, **running):
     return model.rank(method="exact", **running).log_scores
 
 
+def approximate_rank(model, **running):
+    return model.rank(method="approximate", tolerance=0.01, **running).log_scores
+
+
 def damped_rank(model, **running):
     return model.rank(damping=0.5, method="exact", **running).log_scores
 
@@ -78,6 +82,7 @@ CALLS = [
     influence,
     iterative_influence,
     rank,
+    approximate_rank,
     damped_rank,
     strongest_effects,
     save_influence,

@@ -5,10 +5,9 @@ from scipy.stats import kendalltau
 
 import socialcausal as sc
 from socialcausal._base import memory
-from socialcausal._base.threads import serial_blas
-from socialcausal._ranking import approximate
-from socialcausal._ranking.approximate import forward_push, sketch, verification
-from socialcausal._ranking.approximate.fixed_point import Scores
+from socialcausal._base.blas import serial_blas
+from socialcausal._ranking.approximate import forward_push, rounds, sketch, verification
+from socialcausal._ranking.approximate.fixed_point import ScoreVectors
 from socialcausal.errors import ConvergenceError, InputError, TooLargeError
 
 
@@ -128,15 +127,15 @@ def test_weakly_joined_communities_are_not_passed_on_rows_alone(monkeypatch):
     u, v = np.r_[half.row, half.row + 600, 0, 600], np.r_[half.col, half.col + 600, 600, 0]
     net = sc.Network.from_edges(u, v, "follows", np.r_[half.data, half.data, 1e-3, 1e-3])
     model = sc.Model(net, 0.1, 0.5)
-    monkeypatch.setattr(approximate, "ROUNDS", 2)
+    monkeypatch.setattr(rounds, "SKETCH_ROUNDS", 2)
     with pytest.raises(ConvergenceError, match=r"damping=0\.5"):
         model.rank(method="approximate")
-    monkeypatch.setattr(Scores, "is_sensitive", lambda *_: False)
+    monkeypatch.setattr(ScoreVectors, "is_sensitive", lambda *_: False)
     assert model.rank(method="approximate").error <= 1e-3
 
 
 def test_a_long_ring_is_refused_with_a_remedy_that_works(monkeypatch):
-    monkeypatch.setattr(approximate, "ROUNDS", 2)
+    monkeypatch.setattr(rounds, "SKETCH_ROUNDS", 2)
     model = sc.Model(sc.Network.ring(400), draws(400), 0.5)
     with pytest.raises(ConvergenceError, match=r"did not settle.*damping=0\.5"):
         model.rank(method="approximate")
@@ -144,7 +143,7 @@ def test_a_long_ring_is_refused_with_a_remedy_that_works(monkeypatch):
 
 
 def test_threads_and_repeats_change_nothing(monkeypatch):
-    for module, name in ((forward_push, "WALK_CHUNK"), (forward_push, "PAIR_CHUNK"), (sketch, "CHUNK")):
+    for module, name in ((forward_push, "PUSH_CHUNK"), (forward_push, "PAIR_CHUNK"), (sketch, "AGENT_CHUNK")):
         monkeypatch.setattr(module, name, 300)
     model = sc.Model(social_network(500), draws(500), 0.2)
     one, three = (model.rank(method="approximate", threads=threads) for threads in (1, 3))
@@ -154,7 +153,7 @@ def test_threads_and_repeats_change_nothing(monkeypatch):
 def test_auto_approximates_where_exact_would_take_too_long(monkeypatch):
     model = sc.Model(social_network(200), 0.1, 0.5)
     assert model.rank().exact
-    monkeypatch.setattr("socialcausal.model.ranking.MOST_PAIRS", 100)
+    monkeypatch.setattr("socialcausal._effects.solver.MAX_PAIRS", 100)
     assert not model.rank().exact
 
 

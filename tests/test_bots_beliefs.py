@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import socialcausal as sc
-from socialcausal._linalg import tiled_recursion
+from socialcausal._linalg import recursion
 from socialcausal.bots import _dynamics, _graph
 
 RING = sc.Network.ring(10)
@@ -64,7 +64,7 @@ def test_tiles_give_the_same_results(monkeypatch, size):
         return np.r_[beliefs.beliefs.ravel(), beliefs.mean, exposure.loss, exposure.shield_gain]
 
     plain = results()
-    monkeypatch.setattr(tiled_recursion, "FEWEST_TILED", 0)
+    monkeypatch.setattr(recursion, "MIN_TILED", 0)
     assert_allclose(results(), plain, rtol=1e-10)
 
 

@@ -14,8 +14,8 @@ import pytest
 
 import socialcausal as sc
 from socialcausal import cli
+from socialcausal._base.wording import number
 from socialcausal.cli.commands import COMMANDS
-from socialcausal.output.display import number
 
 # A cycle that feeds a tail: ann, bo and cy move dee, eve and flo, and not the reverse.
 CASCADE = "ann bo\nbo cy\ncy ann\ncy dee\ndee eve\ndee flo\n"

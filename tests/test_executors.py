@@ -16,7 +16,9 @@ from long_calls import CALLS, new_model, rank
 from threadpoolctl import threadpool_info
 
 import socialcausal as sc
-from socialcausal._base.executors import TASKS_IN_FLIGHT, cluster, processes, sharing, spread, worker_count
+from socialcausal._base.compute import Compute
+from socialcausal._base.executors import cluster, processes
+from socialcausal._base.executors.workers import TASKS_IN_FLIGHT
 from socialcausal._base.progress import Progress
 from socialcausal._base.threads import thread_count
 
@@ -45,6 +47,10 @@ class Cargo:
 
     def count(self, event):
         return Counter(line.split()[1] for line in self.log.read_text().splitlines() if event in line)
+
+
+def spread(function, shared, tasks, executor=None, threads=None):
+    return Compute.checked(threads, None, executor).spread(function, shared, tasks, "working")
 
 
 def look_up(cargo, task):
@@ -157,17 +163,17 @@ def test_workers_use_one_thread(executor):
     [(threads, blas_threads)] = spread(threads_in_use, None, [0], executor=executor)
     assert threads == 1
     assert blas_threads <= {1}
-    assert worker_count(executor, threads=7) == 2
+    assert Compute.checked(7, None, executor).workers.count() == 2
 
 
 @on("pool", "client")
 def test_objects_travel_once_and_are_freed(executor, cargo, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "PIECE_BYTES", 150_000)
+    monkeypatch.setattr(cluster, "CHUNK_BYTES", 150_000)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with sharing(cargo, executor) as workers:
+    with (compute := Compute.checked(executor=executor)).sharing(cargo):
         for number in range(3):
             other = Cargo(tmp_path / f"pass {number}")
-            results = spread(partial(look_up_in_both, other), cargo, range(20), executor=workers)
+            results = compute.spread(partial(look_up_in_both, other), cargo, range(20))
             assert list(results) == list(range(0, 40, 2))
             assert set(other.count("arrived").values()) == {1}
             eventually(lambda other=other: other.count("freed") == other.count("arrived"))
@@ -235,32 +241,29 @@ def test_stopping_early_leaves_nothing_on_the_cluster(client, cargo):
 
 def test_a_client_that_goes_away_leaves_nothing_on_the_cluster(client, cargo):
     leaving = Client(client.scheduler.address, set_as_default=False)
-    with sharing(cargo, leaving):
+    with Compute.checked(executor=leaving).sharing(cargo):
         assert plugins(client)
         leaving.close()
         eventually(lambda: not plugins(client))
     with pytest.raises(sc.InputError, match="open"):
-        worker_count(leaving)
+        Compute.checked(executor=leaving)
 
 
 def test_a_killed_worker_changes_nothing(client, cargo, tmp_path):
     function = partial(die_once, tmp_path / "died")
     before = set(client.nthreads())
-    with sharing(cargo, client) as workers:
-        assert list(spread(function, cargo, range(30), executor=workers)) == list(range(30))
+    with (compute := Compute.checked(executor=client)).sharing(cargo):
+        assert list(compute.spread(function, cargo, range(30))) == list(range(30))
         eventually(lambda: set(client.nthreads()) - before)
-        assert list(spread(look_up, cargo, range(30), executor=workers)) == list(range(30))
+        assert list(compute.spread(look_up, cargo, range(30))) == list(range(30))
     assert set(cargo.count("arrived").values()) == {1}
     assert not plugins(client)
 
 
-def test_progress_counts_every_task(executor):
-    class Tally(list):
-        def advance(self):
-            self.append(1)
-
-    tally = Tally()
-    list(spread(echo, None, range(20), executor=executor, threads=2, progress=tally))
+def test_progress_counts_every_task(executor, monkeypatch):
+    tally = []
+    monkeypatch.setattr(Progress, "advance", lambda _: tally.append(1))
+    list(spread(echo, None, range(20), executor=executor, threads=2))
     assert len(tally) == 20
 
 

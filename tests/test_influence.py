@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 
 import socialcausal as sc
+from socialcausal._base.compute import Compute
 from socialcausal._linalg import dense_inverse, gth
 
 
@@ -133,7 +134,7 @@ def test_dense_inversion(size):
     rng = np.random.default_rng(size)
     weights, leak = rng.random((size, size)) * (1 - np.eye(size)), rng.random(size)
     inverse = weights.T.copy()
-    dense_inverse.invert(inverse, leak.copy(), 3)
+    dense_inverse.invert(inverse, leak.copy(), Compute(3))
     probe = rng.normal(size=size)
     np.testing.assert_allclose(
         ((leak + weights.sum(axis=1)) * probe - weights @ probe) @ inverse, probe, atol=1e-10
@@ -149,7 +150,7 @@ def test_a_panel_of_a_wide_core():
     np.fill_diagonal(matrix, 0)
     block = np.diag(1 + matrix[:, :panel].sum(axis=0)) - matrix[:panel, :panel]
     expected = matrix[-1, :panel] @ np.linalg.solve(block, matrix[:panel, -50:])
-    dense_inverse._sweep(matrix, np.ones(size), 0, panel, 2)
+    dense_inverse._sweep(matrix, np.ones(size), 0, panel, Compute(2))
     np.testing.assert_allclose(matrix[-1, -50:], expected, rtol=1e-10)
 
 
@@ -158,12 +159,12 @@ def test_sparse_elimination_solves_both_ways(kind):
     rng = np.random.default_rng(5)
     net = literal.random_network(kind, 1500, rng)
     delta, kept = rng.uniform(0.01, 1, 1500), np.flatnonzero(rng.random(1500) < 0.95)
-    factors = gth.factorize(net.listening, delta, kept)
+    factors = gth.factorize(net.listening, delta, kept, Compute())
     assert len(factors.core) < 800
     system = (sparse.eye_array(1500) - sparse.diags_array(1 - delta) @ net.listening).tocsr()[kept][:, kept]
     right = rng.normal(size=(2, 1500))
     for transposed in (False, True):
-        x = factors.solve(right, transposed)
+        x = factors.solve(right, Compute(), transposed)
         assert not np.delete(x, kept, axis=1).any()
         np.testing.assert_allclose(
             x[:, kept] @ (system if transposed else system.T), right[:, kept], atol=1e-11

@@ -4,8 +4,10 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import socialcausal as sc
+from socialcausal._base.compute import Compute
 from socialcausal._linalg import bicgstab
-from socialcausal._linalg.bicgstab import Solver, perron
+from socialcausal._linalg.bicgstab import BiCGSTAB
+from socialcausal._linalg.stationary import perron
 from socialcausal.errors import ConvergenceError
 
 
@@ -41,7 +43,7 @@ def test_equals_a_direct_solve(seed, transpose):
     net = random_network(size, seed, connected=seed % 3 == 0)
     delta = rng.choice([0.01, 0.3, 1.0], size) if seed % 4 else 0.02
     right = rng.normal(size=(size, count))
-    found = Solver(net.listening, delta).solve(right, transpose=transpose)
+    found = BiCGSTAB(net.listening, delta).solve(right, Compute(), transpose=transpose)
     np.testing.assert_allclose(found, direct(net, delta, right, transpose=transpose), atol=1e-8)
 
 
@@ -55,7 +57,9 @@ def test_equals_a_direct_solve(seed, transpose):
 def test_pinned_agents_hold_their_values(net, delta, transpose):
     rng = np.random.default_rng(0)
     right, pinned, values = rng.random((len(net), 2)), np.array([17, 3]), rng.normal(size=(2, 2))
-    found = Solver(net.listening, delta).solve(right, pinned=pinned, values=values, transpose=transpose)
+    found = BiCGSTAB(net.listening, delta).solve(
+        right, Compute(), pinned=pinned, values=values, transpose=transpose
+    )
     assert (found[pinned] == values).all()
     np.testing.assert_allclose(found, direct(net, delta, right, pinned, values, transpose), rtol=1e-8)
 
@@ -63,22 +67,22 @@ def test_pinned_agents_hold_their_values(net, delta, transpose):
 @pytest.mark.parametrize("tolerance", [1e-3, 1e-7])
 def test_the_error_is_within_the_stated_bound(tolerance):
     net, delta = random_network(500, 2, connected=False), 0.02
-    solver, right = Solver(net.listening, delta), np.random.default_rng(0).random(500)
-    error = np.abs(solver.solve(right, tolerance=tolerance) - direct(net, delta, right)).max()
+    solver, right = BiCGSTAB(net.listening, delta), np.random.default_rng(0).random(500)
+    error = np.abs(solver.solve(right, Compute(), tolerance=tolerance) - direct(net, delta, right)).max()
     assert 0 < error <= tolerance * (right / solver.pivots).max() / delta
 
 
 def test_relative_solves_get_tiny_entries_right_and_keep_zeros():
     net = sc.Network.from_edges(range(199), range(1, 200), "follows", self_loops=False)
     right = np.eye(200)[150]
-    found = Solver(net.listening, 0.5).solve(right, relative=True)
+    found = BiCGSTAB(net.listening, 0.5).solve(right, Compute(), relative=True)
     np.testing.assert_allclose(found, np.r_[0.5 ** np.arange(150, -1, -1), np.zeros(49)], rtol=1e-9)
 
 
 def test_columns_of_any_size_are_solved_alike():
     net = random_network(100, 3)
     right, sizes = np.random.default_rng(0).random(100), np.array([0, 1e-250, 1, 1e250])
-    found = Solver(net.listening, 0.1).solve(np.outer(right, sizes))
+    found = BiCGSTAB(net.listening, 0.1).solve(np.outer(right, sizes), Compute())
     np.testing.assert_allclose(found, np.outer(direct(net, 0.1, right), sizes), rtol=1e-9)
 
 
@@ -86,16 +90,16 @@ def test_threads_change_no_bit(monkeypatch):
     monkeypatch.setattr(bicgstab, "CHUNK_LINKS", 32)
     monkeypatch.setattr(bicgstab, "CHUNK_VALUES", 256)
     net = random_network(400, 4)
-    solver, right = Solver(net.listening, 0.1), np.random.default_rng(0).random((400, 3))
-    one, three = (solver.solve(right, threads=threads) for threads in (1, 3))
+    solver, right = BiCGSTAB(net.listening, 0.1), np.random.default_rng(0).random((400, 3))
+    one, three = (solver.solve(right, Compute(threads)) for threads in (1, 3))
     assert (one == three).all()
     np.testing.assert_allclose(one, direct(net, 0.1, right), rtol=1e-9)
 
 
 def test_perron_vector():
-    np.testing.assert_allclose(perron(path(3).listening), [0.25, 0.5, 0.25])
+    np.testing.assert_allclose(perron(path(3).listening, Compute()), [0.25, 0.5, 0.25])
     net = random_network(500, 5)
-    vector = perron(net.listening)
+    vector = perron(net.listening, Compute())
     np.testing.assert_allclose(net.matrix @ vector, vector, rtol=1e-10)
     assert vector.sum() == pytest.approx(1)
 
@@ -106,19 +110,19 @@ def test_perron_vector_across_many_orders_of_magnitude():
     net = sc.Network.from_edges(np.r_[steps, steps + 1], np.r_[steps + 1, steps], "follows", weights)
     up, down = net.listening.diagonal(1), net.listening.diagonal(-1)
     expected = np.r_[1, np.cumprod(up / down)]
-    np.testing.assert_allclose(perron(net.listening), expected / expected.sum(), rtol=1e-9)
+    np.testing.assert_allclose(perron(net.listening, Compute()), expected / expected.sum(), rtol=1e-9)
 
 
 def test_a_system_without_a_solution_raises(monkeypatch):
-    monkeypatch.setattr(bicgstab, "MOST_SWEEPS", 500)
+    monkeypatch.setattr(bicgstab, "MAX_SWEEPS", 500)
     with pytest.raises(ConvergenceError, match="larger delta"):
-        Solver(random_network(50, 6).listening, 0.0).solve(np.ones(50))
+        BiCGSTAB(random_network(50, 6).listening, 0.0).solve(np.ones(50), Compute())
     with pytest.raises(ConvergenceError, match="hears nobody"):
-        Solver(sc.Network(np.eye(2)).listening, 0.0).solve(np.ones(2), pinned=np.array([0]))
+        BiCGSTAB(sc.Network(np.eye(2)).listening, 0.0).solve(np.ones(2), Compute(), pinned=np.array([0]))
 
 
 @pytest.mark.parametrize("count", [1, 3, 11])
-def test_rows_solved_beside_the_idle_state_equal_exact_ones(count):
+def test_rows_solved_beside_the_equilibrium_equal_exact_ones(count):
     net, d = random_network(200, 7), np.random.default_rng(0).normal(0.1, 0.2, (200, 2))
     model, sources = sc.Model(net, d, 0.1), range(5, 5 + count)
     exact = sc.Model(net, d, 0.1).influence(sources, method="exact").matrix

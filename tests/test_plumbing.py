@@ -1,22 +1,17 @@
-"""Threads, progress bars and the memory guard."""
+"""Threads and progress bars."""
 
 import io
-import os
 import sys
 import threading
-from types import SimpleNamespace
 
-import psutil
+import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
 import socialcausal as sc
-from socialcausal._base import memory
 from socialcausal._base import progress as _progress
+from socialcausal._base.compute import Compute
 from socialcausal._base.progress import Progress
-from socialcausal._base.threads import run_tasks, serial_blas, spans, thread_count
-
-GIB = 2**30
+from socialcausal._base.threads import balanced_spans, run_tasks, spans, thread_count
 
 
 @pytest.mark.parametrize("threads", [None, 1, 3, 64])
@@ -56,35 +51,14 @@ def test_an_error_on_any_thread_reaches_the_caller_and_stops_the_rest(in_caller)
 @pytest.mark.parametrize("threads", [0, -1, 1.5, True, "2", 10**6])
 def test_a_bad_thread_count_is_refused(threads):
     with pytest.raises(sc.InputError, match="threads must be a whole number"):
-        thread_count(threads)
-
-
-@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="the system has no CPU affinity")
-def test_the_default_is_the_cores_that_the_process_may_use(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {1, 5, 6})
-    assert thread_count(None) == 3
+        Compute.checked(threads)
 
 
 def test_spans_cover_the_range():
     assert spans(7, 3) == [(0, 3), (3, 6), (6, 7)]
     assert spans(0, 3) == []
-
-
-def blas_threads():
-    return {x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas"}
-
-
-def test_blas_gets_its_threads_back_when_the_outermost_block_ends():
-    with serial_blas():
-        if not blas_threads():
-            pytest.skip("this BLAS has no thread control")
-    with threadpool_limits(2, "blas"):
-        with pytest.raises(ZeroDivisionError), serial_blas():
-            with serial_blas():
-                pass
-            assert blas_threads() == {1}
-            raise ZeroDivisionError
-        assert blas_threads() == {2}
+    assert balanced_spans(np.array([0, 1, 2, 50, 51, 51, 53]), 2) == [(0, 2), (2, 3), (3, 6)]
+    assert balanced_spans(np.zeros(4, int), 2) == [(0, 3)]
 
 
 @pytest.mark.parametrize(
@@ -101,27 +75,9 @@ def test_when_a_bar_is_drawn(monkeypatch, capsys, show, terminal, slow, drawn):
     stderr = io.StringIO()
     stderr.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", stderr)
-    monkeypatch.setattr(_progress, "PATIENCE_SECONDS", 0 if slow else 1e6)
+    monkeypatch.setattr(_progress, "DELAY_SECONDS", 0 if slow else 1e6)
     with Progress(4, "Counting", show) as progress:
         run_tasks(str, range(4), 2, progress)
-    assert ("Counting  25%" in stderr.getvalue()) == drawn
+    assert ("Counting " in stderr.getvalue()) == drawn
     assert drawn or not stderr.getvalue()
     assert not capsys.readouterr().out
-
-
-@pytest.fixture
-def container(monkeypatch, tmp_path):
-    """The file with a container's memory limit, on a machine with 8 GiB free of which we hold 1."""
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=8 * GIB))
-    monkeypatch.setattr(psutil.Process, "memory_info", lambda _: SimpleNamespace(rss=GIB))
-    monkeypatch.setattr(memory, "CONTAINER_LIMITS", [tmp_path / "memory.max"])
-    return tmp_path / "memory.max"
-
-
-@pytest.mark.parametrize(("limit", "free"), [(None, 8), ("max", 8), (100 * GIB, 8), (3 * GIB, 2)])
-def test_work_past_the_free_memory_is_refused(container, limit, free):
-    if limit:
-        container.write_text(f"{limit}\n")
-    memory.require_memory(free * GIB, "the matrix", "ask for less")
-    with pytest.raises(sc.TooLargeError, match=f"the matrix needs 9.0 GiB, and {free}.0 GiB is free; ask"):
-        memory.require_memory(9 * GIB, "the matrix", "ask for less")

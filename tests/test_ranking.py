@@ -138,7 +138,7 @@ def test_streamed_passes_and_threads_change_nothing(monkeypatch, kind, delta):
     kept = model.rank(threads=3)
     np.testing.assert_allclose(model.rank(threads=1).log_scores, kept.log_scores, rtol=1e-12)
     for room in (0, 6 << 20):
-        monkeypatch.setattr(passes, "KEPT_BYTES", room)
+        monkeypatch.setattr(passes, "KEPT_ROW_BYTES", room)
         np.testing.assert_allclose(model.rank(threads=1).log_scores, kept.log_scores, rtol=1e-9)
 
 

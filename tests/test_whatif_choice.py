@@ -9,6 +9,7 @@ from test_reference import CASES, load
 from whatif_reference import SETTINGS, random_group, random_model
 
 import socialcausal as sc
+from socialcausal._base.compute import Compute
 from socialcausal._effects import greedy
 
 
@@ -34,7 +35,7 @@ def assert_each_pick_is_the_best(model, result, against, n):
 @pytest.mark.parametrize(("seed", "kind"), list(enumerate(literal.KINDS[:5])))
 def test_each_pick_has_the_best_marginal_gain(setting, seed, kind, monkeypatch):
     monkeypatch.setattr(greedy, "FIRST_BATCH", 1)
-    monkeypatch.setattr(greedy, "KEPT_BYTES", 8 * 24 * 10)
+    monkeypatch.setattr(greedy, "KEPT_COLUMN_BYTES", 8 * 24 * 10)
     model = random_model(setting, kind, 24, seed)
     belief = np.random.default_rng(seed).dirichlet(np.ones(model.hypotheses))
     assert_each_pick_is_the_best(model, model.choose(4, belief), {}, 4)
@@ -43,18 +44,18 @@ def test_each_pick_has_the_best_marginal_gain(setting, seed, kind, monkeypatch):
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
-def test_hopes_bound_the_scores_and_rows_are_tight(setting):
+def test_bounds_hold_and_rows_are_tight(setting):
     model = random_model(setting, "hubs", 40, 1)
-    exact, belief = model._engine.exact(), np.array([0.05, 0.9, 0.05])
-    for members in ([3, 17, 30], [exact.ground, 21]):
+    exact, belief = model.system.factorized(Compute()).factorization, np.array([0.05, 0.9, 0.05])
+    for members in ([3, 17, 30], [exact.reference, 21]):
         against = dict.fromkeys(members, (0.7, 0.1, 0.2))
         doses = np.log([[0.1 / 0.7], [0.1 / 0.2]]).repeat(len(members), axis=1)
-        search = greedy.Search(exact, np.log([18.0, 18.0]), True, 1)
-        now, others = search.standing(np.array(members), doses), np.delete(np.arange(40), members)
-        pinning = greedy.Pinning(search._updated(now), search.dose)
+        search = greedy.LazyGreedy(exact, np.log([18.0, 18.0]), True, Compute(1))
+        now, others = search.evaluate(np.array(members), doses), np.delete(np.arange(40), members)
+        beside = search.rows_beside(now)
         totals = np.exp([log_total(model, against, [k], belief) for k in others])
-        assert (np.exp(-search._linear_hopes(now, pinning.exact)[others]) <= totals * (1 + 1e-12)).all()
-        rows = np.exp(-search._row_hopes(now, pinning, others))
+        assert (np.exp(-search.linear_bounds(now, beside.terms)[others]) <= totals * (1 + 1e-12)).all()
+        rows = np.exp(-search.row_bounds(now, beside, others))
         np.testing.assert_allclose(rows, totals, rtol=1e-6, atol=1e-9 * np.exp(now.log_total))
 
 

@@ -13,7 +13,7 @@ from test_reference import CASES, assert_logs_match, load
 from whatif_reference import SETTINGS, assert_effects, random_group, random_model
 
 import socialcausal as sc
-from socialcausal._effects import groups, system
+from socialcausal._effects import groups, solver
 from socialcausal._effects import horizon as _horizon
 
 EXAMPLE = sc.Model(sc.examples.network(), sc.examples.informativeness(), 0.1)
@@ -26,7 +26,7 @@ def test_a_group_equals_a_direct_solve(setting, seed, kind, monkeypatch):
     group = random_group(model, 1 + seed, seed)
     expected = reference.effects(model, group)
     for method, largest in [("exact", 400), ("exact", 0), ("iterative", 400)]:
-        monkeypatch.setattr(groups, "LARGE_GROUP", largest)
+        monkeypatch.setattr(groups, "MAX_UPDATE_MEMBERS", largest)
         result = model.intervene(group, method=method)
         assert result.exact == (method == "exact")
         assert_effects(result.effect, result.log_effect, expected, 1e-9 if result.exact else 1e-7)
@@ -84,9 +84,9 @@ def test_a_zero_in_one_agents_belief_gives_the_limit(belief, delta):
 
 def test_a_core_too_large_to_factor_is_iterated(monkeypatch):
     expected = random_model("asl", "dense", 150, 0).intervene([3, 4])
-    monkeypatch.setattr(system, "QUICK_CORE", 10)
-    monkeypatch.setattr(system, "SOLVE_OPERATIONS", 0)
-    monkeypatch.setattr(groups, "LARGE_CORE", 10)
+    monkeypatch.setattr(solver, "QUICK_CORE", 10)
+    monkeypatch.setattr(solver, "SOLVE_OPERATIONS", 0)
+    monkeypatch.setattr(solver, "LARGE_CORE", 10)
     model = random_model("asl", "dense", 150, 0)
     result = model.intervene([3, 4])
     assert expected.exact
@@ -167,7 +167,7 @@ def stepped(model, group, initial, horizon, steps):
 @pytest.mark.parametrize(("horizon", "recovery"), [(1, 0), (1, 1), (2, 2), (9, 0), (11, 14)])
 def test_the_curve_follows_the_learning_rule(setting, horizon, recovery, monkeypatch):
     monkeypatch.setattr(_horizon, "TRACED_ENTRIES", 300)
-    monkeypatch.setattr(_horizon, "TASK_ENTRIES", 70)
+    monkeypatch.setattr(_horizon, "READ_ENTRIES", 70)
     model = random_model(setting, "weighted", 30, horizon)
     group = random_group(model, 3, recovery)
     initial = np.random.default_rng(0).dirichlet(np.ones(model.hypotheses), 30)

@@ -2,6 +2,8 @@ from . import bots as bots
 from . import examples as examples
 from . import readers as readers
 from . import whatif as whatif
+from ._base.result import RankedResult as RankedResult
+from ._base.result import Result as Result
 from .errors import ConvergenceError as ConvergenceError
 from .errors import InputError as InputError
 from .errors import MissingExtraError as MissingExtraError
@@ -14,9 +16,15 @@ from .estimation.fitting import fit as fit
 from .estimation.intervals import InfluenceIntervals as InfluenceIntervals
 from .estimation.intervals import RankIntervals as RankIntervals
 from .model import Model as Model
+from .model.choice import Choice as Choice
+from .model.doses import DoseResponse as DoseResponse
+from .model.exposure import Movers as Movers
+from .model.exposure import Susceptibility as Susceptibility
 from .model.influence import Influence as Influence
 from .model.influence import StrongestEffects as StrongestEffects
+from .model.intervention import Intervention as Intervention
 from .model.ranking import Ranking as Ranking
+from .model.removal import Removal as Removal
 from .model.steady_state import SteadyState as SteadyState
 from .network import Network as Network
 from .network.origin import Origin as Origin
@@ -30,6 +38,9 @@ from .simulation import Categorical as Categorical
 from .simulation import Gaussian as Gaussian
 from .simulation import Laplace as Laplace
 from .simulation import LogLikelihoods as LogLikelihoods
+from .simulation import Moments as Moments
 from .simulation import Pin as Pin
 from .simulation import Run as Run
 from .simulation import simulate as simulate
+
+__version__: str

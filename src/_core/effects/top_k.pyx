@@ -1,4 +1,4 @@
-"""Keeps the strongest effects in each of many lists. Effects come as values or as signed logs."""
+"""Top-k selection: keeps the strongest effects in each of many lists, as values or as signed logs."""
 
 import numpy as np
 
@@ -16,17 +16,17 @@ cdef inline double _strength(double effect, bint in_logs) noexcept nogil:
     return -fabs(effect) if in_logs else fabs(effect)
 
 
-cdef cloned _margins(reads effects, reads bars, Py_ssize_t n, bint in_logs, writes out,
+cdef cloned _margins(reads effects, reads thresholds, Py_ssize_t n, bint in_logs, writes out,
                      double* largest) noexcept nogil:
     cdef Py_ssize_t k
     cdef double sign = -1 if in_logs else 1
     for k in range(n):
-        out[k] = 1 if sign * fabs(effects[k]) > bars[k] else 0
+        out[k] = 1 if sign * fabs(effects[k]) > thresholds[k] else 0
     largest[0] = sc_largest(out, n)
 
 
-def passing(const double[:, ::1] rows, const double[::1] bars, bint in_logs):
-    """The rows and columns of the entries that are stronger than their column's bar."""
+def passing(const double[:, ::1] rows, const double[::1] thresholds, bint in_logs):
+    """The rows and columns of the entries that are stronger than their column's threshold."""
     cdef Py_ssize_t size = rows.shape[1], used = 0, i, c, k, count
     cdef double passes[CHUNK]
     cdef double any_passes
@@ -36,7 +36,7 @@ def passing(const double[:, ::1] rows, const double[::1] bars, bint in_logs):
         for i in range(rows.shape[0]):
             for c in range((size + CHUNK - 1) // CHUNK):
                 count = min(CHUNK, size - c * CHUNK)
-                _margins(&rows[i, c * CHUNK], &bars[c * CHUNK], count, in_logs, passes, &any_passes)
+                _margins(&rows[i, c * CHUNK], &thresholds[c * CHUNK], count, in_logs, passes, &any_passes)
                 for k in range(count if any_passes else 0):
                     if passes[k]:
                         out[used] = i * size + c * CHUNK + k
@@ -45,7 +45,7 @@ def passing(const double[:, ::1] rows, const double[::1] bars, bint in_logs):
 
 
 @cython.final
-cdef class Leaders:
+cdef class TopK:
     """For each of `lists`, a heap of its `n` strongest nonzero effects, with the weakest on top."""
 
     cdef double[:, ::1] values
@@ -85,7 +85,7 @@ cdef class Leaders:
     def offer_rows(self, const double[:, ::1] rows, Py_ssize_t first):
         """Offer every entry of row i to list first + i."""
         cdef Py_ssize_t size = rows.shape[1], i, c, k, count
-        cdef double bars[CHUNK]
+        cdef double thresholds[CHUNK]
         cdef double passes[CHUNK]
         cdef double any_passes
         with nogil:
@@ -93,13 +93,13 @@ cdef class Leaders:
                 any_passes = 1
                 for c in range((size + CHUNK - 1) // CHUNK):
                     for k in range(CHUNK if any_passes else 0):
-                        bars[k] = _strength(self.values[first + i, 0], self.in_logs)
+                        thresholds[k] = _strength(self.values[first + i, 0], self.in_logs)
                     count = min(CHUNK, size - c * CHUNK)
-                    _margins(&rows[i, c * CHUNK], bars, count, self.in_logs, passes, &any_passes)
+                    _margins(&rows[i, c * CHUNK], thresholds, count, self.in_logs, passes, &any_passes)
                     for k in range(c * CHUNK, c * CHUNK + (count if any_passes else 0)):
                         self._offer(first + i, k, rows[i, k])
 
-    def bars(self):
+    def thresholds(self):
         """The strength that an effect must pass to enter each list."""
         return np.abs(self.values[:, 0]) * (-1 if self.in_logs else 1)
 

@@ -11,6 +11,7 @@ cdef extern from "simd.h" nogil:
     ctypedef double* writes "double *__restrict"
 
     const char* SC_INSTRUCTION_SET
+    const double SC_LOG_ZERO
 
     double sc_max(double x, double y)
     double sc_min(double x, double y)

@@ -9,14 +9,14 @@
 #include "partial_sums.h"
 
 #define SC_GROUP 4
-#define SC_LOOKAHEAD 64       /* `speakers` has this many spare entries at its end */
+#define SC_LOOKAHEAD 64       /* `indices` has this many spare entries at its end */
 #define SC_CACHED (1 << 19)   /* a state with more numbers than this is fetched ahead */
 
 typedef struct {
     ptrdiff_t size;
     ptrdiff_t popular;       /* how many of the first columns are in more than one row */
     const int32_t *starts;   /* as in CSR */
-    const int32_t *speakers; /* the column of each entry; NULL if the matrix is dense, and stored row by row */
+    const int32_t *indices; /* the column of each entry; NULL if the matrix is dense, and stored row by row */
     const double *weights;   /* NULL if all are 1 */
 } sc_links;
 
@@ -39,17 +39,17 @@ SC_INLINE uint64_t sc_opaque(uint64_t value) {
 }
 
 /* Loads are what limits the product, and this compiles to one. */
-SC_INLINE uint64_t sc_two_speakers(const int32_t *speakers) {
-    return sc_opaque((uint32_t)speakers[0] | (uint64_t)(uint32_t)speakers[1] << 32);
+SC_INLINE uint64_t sc_two_indices(const int32_t *indices) {
+    return sc_opaque((uint32_t)indices[0] | (uint64_t)(uint32_t)indices[1] << 32);
 }
 
 /* Below, `width`, `weighted` and `far` are constants where the functions are inlined. */
 SC_INLINE void sc_add_entry(
-    sc_partial *sum, sc_links links, ptrdiff_t entry, ptrdiff_t speaker, const double *x, ptrdiff_t stride,
+    sc_partial *sum, sc_links links, ptrdiff_t entry, ptrdiff_t index, const double *x, ptrdiff_t stride,
     int width, int weighted, int far
 ) {
-    if (far) sc_prefetch(x + links.speakers[entry + SC_LOOKAHEAD] * stride);
-    sc_add(sum, weighted ? links.weights[entry] : 1.0, x + speaker * stride, width);
+    if (far) sc_prefetch(x + links.indices[entry + SC_LOOKAHEAD] * stride);
+    sc_add(sum, weighted ? links.weights[entry] : 1.0, x + index * stride, width);
 }
 
 SC_INLINE void sc_sparse_panel(
@@ -57,15 +57,15 @@ SC_INLINE void sc_sparse_panel(
     ptrdiff_t stride, int width, int weighted, int far
 ) {
     ptrdiff_t entry = links.starts[first], row = first;
-#define SC_ADD(sum, speaker) sc_add_entry(&sum, links, entry, speaker, x, stride, width, weighted, far), entry++
+#define SC_ADD(sum, index) sc_add_entry(&sum, links, entry, index, x, stride, width, weighted, far), entry++
 #define SC_FINISH(sum, i, done) \
     for (ptrdiff_t n = links.starts[row + i + 1] - links.starts[row + i]; n > done; n--) \
-        SC_ADD(sum, sc_opaque(links.speakers[entry]))
+        SC_ADD(sum, sc_opaque(links.indices[entry]))
     for (; row + SC_GROUP <= last; row += SC_GROUP, out += SC_GROUP * stride) {
         sc_partial a = {0}, b = {0}, c = {0}, d = {0};
         ptrdiff_t common = sc_common_length(links.starts, row);
         for (ptrdiff_t n = 0; n < common; n++) {
-            uint64_t ab = sc_two_speakers(links.speakers + entry), cd = sc_two_speakers(links.speakers + entry + 2);
+            uint64_t ab = sc_two_indices(links.indices + entry), cd = sc_two_indices(links.indices + entry + 2);
             SC_ADD(a, (uint32_t)ab); SC_ADD(b, ab >> 32); SC_ADD(c, (uint32_t)cd); SC_ADD(d, cd >> 32);
         }
         if (entry < links.starts[row + SC_GROUP]) {
@@ -118,7 +118,7 @@ SC_INLINE void sc_panel(
     sc_links links, ptrdiff_t first, ptrdiff_t last, const double *x, double *out, ptrdiff_t stride, int width,
     int weighted, int far
 ) {
-    if (weighted && !links.speakers) sc_dense_panel(links, first, last, x, out, stride, width);
+    if (weighted && !links.indices) sc_dense_panel(links, first, last, x, out, stride, width);
     else sc_sparse_panel(links, first, last, x, out, stride, width, weighted, far);
 }
 

@@ -30,6 +30,7 @@
 
 #define SC_INLINE static SC_ALWAYS_INLINE
 
+#define SC_LOG_ZERO (-1e300) /* a finite stand-in for log 0, so that differences are never NaN */
 #define SC_LN2_HIGH 6.93147180369123816490e-01
 #define SC_LN2_LOW 1.90821492927058770002e-10
 #define SC_ROUNDER 6755399441055744.0 /* 1.5 * 2^52: adding it leaves the nearest integer in the low bits */

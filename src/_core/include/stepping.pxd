@@ -11,7 +11,7 @@ cdef extern from "links.h" nogil:
     ctypedef struct sc_links:
         Py_ssize_t size, popular
         const int32_t* starts
-        const int32_t* speakers
+        const int32_t* indices
         const double* weights
 
     Py_ssize_t sc_common_length(const int32_t* starts, Py_ssize_t row)
@@ -29,19 +29,19 @@ cdef extern from "work_stealing.h" nogil:
     ctypedef struct sc_turn:
         Py_ssize_t step, block, taken
 
-    sc_turn sc_join(int64_t* relay, Py_ssize_t team, Py_ssize_t member, Py_ssize_t blocks, Py_ssize_t steps)
+    sc_turn sc_join(int64_t* barrier, Py_ssize_t team, Py_ssize_t member, Py_ssize_t blocks, Py_ssize_t steps)
     bint sc_next_turn(sc_turn* turn)
 
 
 cdef inline sc_links view_links(links) except *:
-    """The arrays of a `_recursion.Links`, which must outlive the view."""
-    cdef const int32_t[::1] starts = links.starts, speakers = links.speakers
+    """The arrays of a `PackedMatrix`, which must outlive the view."""
+    cdef const int32_t[::1] starts = links.starts, indices = links.indices
     cdef const double[::1] weights = links.weights
     cdef sc_links view
-    view.size, view.starts, view.speakers, view.weights = starts.shape[0] - 1, &starts[0], NULL, NULL
+    view.size, view.starts, view.indices, view.weights = starts.shape[0] - 1, &starts[0], NULL, NULL
     view.popular = links.popular
-    if speakers is not None:
-        view.speakers = &speakers[0]
+    if indices is not None:
+        view.indices = &indices[0]
     if weights is not None:
         view.weights = &weights[0]
     return view

@@ -1,11 +1,12 @@
-/* Lets a team of threads share the blocks of a recursion's steps, microseconds apart, without returning to Python.
+/* A work-stealing barrier: a team of threads shares the blocks of a recursion's steps, microseconds apart, without
+ * returning to Python.
  *
  * Each member has a range of the blocks, which stays in its cache from step to step, and then helps with the
  * others' ranges. Nobody waits for a thread, only for blocks that are being worked on, so members may join
  * late or never.
  */
-#ifndef SC_RELAY_H
-#define SC_RELAY_H
+#ifndef SC_WORK_STEALING_H
+#define SC_WORK_STEALING_H
 
 #include "simd.h"
 
@@ -28,20 +29,20 @@
 #define sc_claim(counter, seen) __sync_bool_compare_and_swap(counter, seen, (seen) + 1)
 #endif
 
-/* The relay is (team + 1, SC_APART) zeros. Row 0 counts the finished blocks, and the others each range's taken ones. */
+/* The barrier is (team + 1, SC_APART) zeros. Row 0 counts the finished blocks, and the others each range's taken ones. */
 #define SC_APART 16
 #define SC_PATIENT_SPINS 20000
 
 typedef struct {
-    int64_t *relay;
+    int64_t *barrier;
     ptrdiff_t team, member, blocks, steps;
     ptrdiff_t step, block; /* the work in hand */
     ptrdiff_t taken;       /* this member's blocks of this step, with the one in hand */
     ptrdiff_t emptied;     /* ranges, from its own on */
 } sc_turn;
 
-SC_INLINE sc_turn sc_join(int64_t *relay, ptrdiff_t team, ptrdiff_t member, ptrdiff_t blocks, ptrdiff_t steps) {
-    sc_turn turn = {relay, team, member, blocks, steps, 0, 0, 0, 0};
+SC_INLINE sc_turn sc_join(int64_t *barrier, ptrdiff_t team, ptrdiff_t member, ptrdiff_t blocks, ptrdiff_t steps) {
+    sc_turn turn = {barrier, team, member, blocks, steps, 0, 0, 0, 0};
     return turn;
 }
 
@@ -51,7 +52,7 @@ SC_INLINE int sc_next_turn(sc_turn *turn) {
         for (; turn->emptied < turn->team; turn->emptied++) {
             ptrdiff_t range = (turn->member + turn->emptied) % turn->team, first = range * turn->blocks / turn->team;
             ptrdiff_t size = (range + 1) * turn->blocks / turn->team - first;
-            int64_t *counter = turn->relay + (range + 1) * SC_APART, seen;
+            int64_t *counter = turn->barrier + (range + 1) * SC_APART, seen;
             while ((seen = sc_peek(counter)) < (turn->step + 1) * size) {
                 if (!sc_claim(counter, seen)) continue;
                 turn->block = first + seen - turn->step * size;
@@ -60,8 +61,8 @@ SC_INLINE int sc_next_turn(sc_turn *turn) {
             }
         }
         int64_t finished, spins = 0;
-        sc_count(turn->relay, turn->taken);
-        while ((finished = sc_peek(turn->relay)) < (turn->step + 1) * turn->blocks)
+        sc_count(turn->barrier, turn->taken);
+        while ((finished = sc_peek(turn->barrier)) < (turn->step + 1) * turn->blocks)
             if (++spins > SC_PATIENT_SPINS) sc_give_way();
         turn->step = finished / turn->blocks;
         turn->taken = turn->emptied = 0;

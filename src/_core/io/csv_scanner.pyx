@@ -32,8 +32,7 @@ cdef inline bint is_blank(unsigned char byte) noexcept nogil:
 
 
 @cython.final
-@cython.auto_pickle(False)
-cdef class Numbering:
+cdef class _Numbering:
     """A hash table from cells to their order of first appearance."""
 
     cdef uint64_t[:, ::1] slots
@@ -123,7 +122,6 @@ cdef class Numbering:
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Scanner:
     """Reads `columns` from rows of `width` cells in UTF-8 `data[offset:stop]`, whose lines end in \\n.
 
@@ -138,7 +136,7 @@ cdef class Scanner:
     cdef Py_ssize_t width, longest_cell
     cdef const int64_t[::1] columns
     cdef unsigned char[256] ends_cell
-    cdef Numbering numbering
+    cdef _Numbering numbering
 
     def __init__(self, bytes data, offset, stop, str separator, width, columns, numeric_ids, longest_cell):
         self.data, self.offset, self.stop, self.separator = data, offset, stop, ord(separator)
@@ -146,7 +144,7 @@ cdef class Scanner:
         self.numeric_ids, self.longest_cell = numeric_ids, longest_cell
         for byte in '\0\n"' + (" \t" if separator == " " else separator):
             self.ends_cell[ord(byte)] = True
-        self.numbering = Numbering()
+        self.numbering = _Numbering()
 
     cdef inline bint next_row(self, const char* base, const char* limit, Cell* row) noexcept nogil:
         """Split the next row that is not empty. False at the end, or at an irregular row."""
@@ -236,7 +234,7 @@ cdef class Scanner:
 
     def absorb(self, Scanner other, const int32_t[::1] old, int32_t[::1] new):
         """Take in another's distinct cells. Writes to `new` what its codes `old` are here."""
-        cdef Numbering theirs = other.numbering
+        cdef _Numbering theirs = other.numbering
         cdef int32_t[::1] codes = np.full(theirs.count + 1, -1, np.int32)
         cdef const char* store = <const char*>&theirs.store[0]
         cdef Cell cell

@@ -1,6 +1,31 @@
-"""From sorted edges to the rows of a combination matrix."""
+"""Building CSR matrices, and sums over their columns."""
 
 from libc.stdint cimport int32_t, int64_t
+
+from common cimport sc_prefetch
+
+cdef enum:
+    AHEAD = 48  # entries between asking for a count and adding to it
+
+
+def count_columns(const int32_t[::1] indices, int32_t[::1] counts):
+    """Add 1 to the count of each entry's column."""
+    cdef Py_ssize_t entry, final = indices.shape[0] - 1
+    with nogil:
+        for entry in range(indices.shape[0]):
+            sc_prefetch(&counts[indices[min(entry + AHEAD, final)]])
+            counts[indices[entry]] += 1
+
+
+def sum_columns(const int32_t[::1] indptr, const int32_t[::1] indices, const double[::1] data,
+                const double[::1] row_scale, double[::1] sums):
+    """Add each entry off the diagonal, times its row's scale, to its column's sum."""
+    cdef Py_ssize_t row, entry
+    with nogil:
+        for row in range(row_scale.shape[0]):
+            for entry in range(indptr[row], indptr[row + 1]):
+                if indices[entry] != row:
+                    sums[indices[entry]] += row_scale[row] * data[entry]
 
 
 def averaged_rows(const int64_t[::1] keys, int32_t[::1] indptr, int32_t[::1] indices, double[::1] data):

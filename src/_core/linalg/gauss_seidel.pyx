@@ -45,13 +45,13 @@ def place_links(
 
     The rows that are done are those below `settled`, and the earlier ones of this chunk.
     """
-    cdef int32_t k, heard
+    cdef int32_t k, column
     cdef Py_ssize_t j
     with nogil:
         for k in range(start, stop):
             for j in range(indptr[k], indptr[k + 1]):
-                heard = indices[j]
-                places[j] = heard + rows * ((heard < settled) | ((heard >= start) & (heard < k)))
+                column = indices[j]
+                places[j] = column + rows * ((column < settled) | ((column >= start) & (column < k)))
 
 
 cdef struct Sweep:

@@ -1,4 +1,4 @@
-"""Sparse elimination of an M-matrix without a subtraction.
+"""Sparse elimination of an M-matrix without a subtraction: the GTH algorithm.
 
 The matrix is diag(leak + W·1) − W, with W ≥ 0 in CSR form and no diagonal. Each pivot is formed as the leak
 plus the row's sum (Grassmann, Taksar and Heyman), so every entry of the factors keeps its relative accuracy.
@@ -9,18 +9,7 @@ import numpy as np
 from libc.stdint cimport int32_t, int64_t
 
 
-def attention(const int32_t[::1] starts, const int32_t[::1] heard, const double[::1] weights,
-              const double[::1] gamma, double[::1] out):
-    """Add to out[l] the weight that other agents give l in γP."""
-    cdef Py_ssize_t k, e
-    with nogil:
-        for k in range(gamma.shape[0]):
-            for e in range(starts[k], starts[k + 1]):
-                if heard[e] != k:
-                    out[heard[e]] += gamma[k] * weights[e]
-
-
-def restrict(const int32_t[::1] starts, const int32_t[::1] heard, const double[::1] weights,
+def restrict(const int32_t[::1] starts, const int32_t[::1] indices, const double[::1] weights,
              const double[::1] delta, const int32_t[::1] kept):
     """I − γP among the `kept` agents, as (starts, columns, values, leak). Weight on the others leaks."""
     cdef Py_ssize_t n = kept.shape[0], room = 0, used = 0, i, k, e
@@ -39,21 +28,14 @@ def restrict(const int32_t[::1] starts, const int32_t[::1] heard, const double[:
             leak[i] = delta[k]
             gamma = 1 - delta[k]
             for e in range(starts[k], starts[k + 1]):
-                if place[heard[e]] < 0:
+                if place[indices[e]] < 0:
                     leak[i] += gamma * weights[e]
-                elif heard[e] != k and gamma > 0:
-                    columns[used] = place[heard[e]]
+                elif indices[e] != k and gamma > 0:
+                    columns[used] = place[indices[e]]
                     values[used] = gamma * weights[e]
                     used += 1
             new_starts[i + 1] = used
     return arrays[0], arrays[1][:used], arrays[2][:used], arrays[3]
-
-
-def column_counts(const int32_t[::1] columns, int64_t[::1] out):
-    cdef Py_ssize_t e
-    with nogil:
-        for e in range(columns.shape[0]):
-            out[columns[e]] += 1
 
 
 def independent_set(const int64_t[::1] starts, const int32_t[::1] columns, const int64_t[::1] candidates):

@@ -1,6 +1,73 @@
-"""From logs of unnormalized beliefs to logs of beliefs."""
+"""Log-sum-exp and softmax, each for the layout in which its callers hold their numbers."""
 
-from common cimport cloned, inlined, sc_exp, sc_log1p, sc_max, writes
+import numpy as np
+
+from cython cimport floating
+
+from common cimport SC_LOG_ZERO, cloned, inlined, reads, sc_exp, sc_log, sc_log1p, sc_max, writes
+
+cdef enum:
+    TILE = 256
+
+
+cdef cloned _add_rows(const floating* rows, reads weights, writes totals, Py_ssize_t count, Py_ssize_t stride,
+                      Py_ssize_t n) noexcept nogil:
+    cdef double top[TILE]
+    cdef Py_ssize_t row, i
+    for i in range(n):
+        top[i] = sc_max(totals[i], SC_LOG_ZERO)
+    for row in range(count):
+        for i in range(n):
+            top[i] = sc_max(top[i], rows[row * stride + i] + weights[row])
+    for i in range(n):
+        totals[i] = sc_exp(totals[i] - top[i])
+    for row in range(count):
+        for i in range(n):
+            totals[i] += sc_exp(rows[row * stride + i] + weights[row] - top[i])
+    for i in range(n):
+        totals[i] = top[i] + sc_log(totals[i])
+
+
+def add_rows(const floating[:, ::1] rows, const double[::1] weights, double[::1] totals, Py_ssize_t start,
+             Py_ssize_t stop):
+    """totals = log(exp(totals) + Σ exp(row + its weight)), in the columns from `start` to `stop`."""
+    with nogil:
+        while start < stop:
+            _add_rows(&rows[0, start], &weights[0], &totals[start], rows.shape[0], rows.shape[1],
+                      min(TILE, stop - start))
+            start += TILE
+
+
+cdef cloned _softmax(reads ratios, Py_ssize_t wrong, Py_ssize_t size, writes peak, writes rest,
+                     writes beliefs) noexcept nogil:
+    cdef Py_ssize_t h, k
+    for h in range(wrong):
+        for k in range(size):
+            peak[k] = sc_max(peak[k], -ratios[h * size + k])
+    for k in range(size):
+        rest[k] = beliefs[k] = sc_exp(-peak[k])
+    for h in range(wrong):
+        for k in range(size):
+            beliefs[(h + 1) * size + k] = sc_exp(-ratios[h * size + k] - peak[k])
+            rest[k] += beliefs[(h + 1) * size + k]
+    for h in range(wrong + 1):
+        for k in range(size):
+            beliefs[h * size + k] /= rest[k]
+    for k in range(size):
+        rest[k] = sc_log(rest[k])
+
+
+def softmax_columns(const double[:, ::1] ratios):
+    """For each column λ, the softmax of (0, −λ), after two rows that sum to the log of its normalizer.
+
+    Those are the largest of 0 and −λ, and the rest. Apart, they keep their digits where λ is large.
+    """
+    result = np.zeros((ratios.shape[0] + 3, ratios.shape[1]))
+    cdef double[:, ::1] out = result
+    if ratios.shape[1]:
+        with nogil:
+            _softmax(&ratios[0, 0], ratios.shape[0], ratios.shape[1], &out[0, 0], &out[1, 0], &out[2, 0])
+    return result
 
 
 cdef inlined _normalize(writes x, writes terms, writes sums, Py_ssize_t rows, Py_ssize_t size) noexcept nogil:

@@ -39,29 +39,29 @@ def pack(
 
 
 cdef cloned _blend(
-    writes new, reads old, reads scale, reads keep, reads drive, Py_ssize_t rows, double* total
+    writes new, reads old, reads scale, reads keep, reads forcing, Py_ssize_t rows, double* total
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(rows):
-        new[i] = scale[i] * new[i] + keep[i] * old[i] + drive[i]
+        new[i] = scale[i] * new[i] + keep[i] * old[i] + forcing[i]
     total[0] = sc_sum(new, rows)
 
 
 def step(
-    const uint32_t[::1] links, const double[::1] scale, const double[::1] keep, const double[::1] drive,
+    const uint32_t[::1] links, const double[::1] scale, const double[::1] keep, const double[::1] forcing,
     const double[::1] old, double[::1] new, const int32_t[::1] starts, Py_ssize_t first, Py_ssize_t last,
 ):
     """Fill rows first to last of `new`, whose tiles begin at `starts`, and return their sum."""
     cdef Py_ssize_t tile, entry
     cdef double total = 0
     cdef double* sums = &new[first]
-    cdef const double* heard
+    cdef const double* columns
     with nogil:
         memset(sums, 0, (last - first) * sizeof(double))
         for tile in range(starts.shape[0] - 1):
-            heard = &old[tile << BITS]
+            columns = &old[tile << BITS]
             for entry in range(starts[tile], starts[tile + 1]):
-                sc_prefetch(heard + (links[entry + AHEAD] >> BITS))
-                sums[links[entry] & MASK] += heard[links[entry] >> BITS]
-        _blend(sums, &old[first], &scale[first], &keep[first], &drive[first], last - first, &total)
+                sc_prefetch(columns + (links[entry + AHEAD] >> BITS))
+                sums[links[entry] & MASK] += columns[links[entry] >> BITS]
+        _blend(sums, &old[first], &scale[first], &keep[first], &forcing[first], last - first, &total)
     return total

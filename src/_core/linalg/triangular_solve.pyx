@@ -1,4 +1,4 @@
-"""Solves with the factors of eliminate.pyx and the inverted core.
+"""Solves with the factors of gth_eliminate.pyx and the inverted core.
 
 Pivot i has a lower column l and an upper row u. Going forward, x[k] += l[k]·x[i]; then the core is applied;
 going back, x[i] = x[i] / pivot + Σ u[j]·x[j]. The transposed solve swaps l and u.
@@ -30,7 +30,7 @@ cdef Triangle _triangle(const int64_t[::1] starts, const int32_t[::1] agents, co
 
 
 @cython.final
-cdef class Solver:
+cdef class TriangularSolver:
     """The factors, with room to work in. Each thread needs its own."""
 
     cdef object factors
@@ -38,15 +38,15 @@ cdef class Solver:
     cdef const double[::1] reciprocal
     cdef const double[:, ::1] inverse  # of the core, transposed: row j is the response to core agent j
     cdef Triangle lower, upper
-    cdef Py_ssize_t size, ground
+    cdef Py_ssize_t size, reference
     cdef double[:, ::1] x, in_core
     cdef double[::1] unused
     cdef unsigned char[::1] reached
     cdef int32_t[::1] entries
 
-    def __init__(self, factors, Py_ssize_t ground=-1):
-        # `columns` and `diagonal` need factors that leave out no agent but the ground.
-        self.factors, self.ground = factors, ground
+    def __init__(self, factors, Py_ssize_t reference=-1):
+        # `columns` and `diagonal` need factors that leave out no agent but the reference node.
+        self.factors, self.reference = factors, reference
         self.size, self.order, self.reciprocal, lower, upper, self.core, self.inverse = factors
         self.lower = _triangle(lower[0], lower[1], lower[2])
         self.upper = _triangle(upper[0], upper[1], upper[2])
@@ -108,7 +108,7 @@ cdef class Solver:
                 _gather(self)
                 _transpose(&self.x[0, 0], self.size, to[0], to[1], to[2], to[3], to[4], to[5], to[6], to[7])
 
-    def diagonal(self, const int64_t[::1] sources, Solver twin, double[::1] out):
+    def diagonal(self, const int64_t[::1] sources, TriangularSolver twin, double[::1] out):
         """The inverse's diagonal at `sources`, from each one's forward solves in both directions."""
         cdef Py_ssize_t block, first, lane, count, p, i, j, ours, theirs
         cdef double total, value
@@ -138,7 +138,7 @@ cdef class Solver:
                             out[first + lane] += self.x[i, lane] * twin.x[i, lane] * self.reciprocal[p]
 
 
-cdef void _forward(Solver s, Triangle side, reads right, writes x) noexcept nogil:
+cdef void _forward(TriangularSolver s, Triangle side, reads right, writes x) noexcept nogil:
     cdef Py_ssize_t p, e
     cdef double value
     for p in range(s.core.shape[0]):
@@ -150,7 +150,7 @@ cdef void _forward(Solver s, Triangle side, reads right, writes x) noexcept nogi
                 x[side.agents[e]] += side.values[e] * value
 
 
-cdef void _backward(Solver s, Triangle side, double* x) noexcept nogil:
+cdef void _backward(TriangularSolver s, Triangle side, double* x) noexcept nogil:
     cdef Py_ssize_t p, e
     cdef double value
     for p in reversed(range(s.order.shape[0])):
@@ -160,8 +160,8 @@ cdef void _backward(Solver s, Triangle side, double* x) noexcept nogil:
         x[s.order[p]] = value
 
 
-cdef cloned _multiply_core(Solver s, double* vectors, Py_ssize_t count, bint transposed, Py_ssize_t start,
-                           Py_ssize_t stop) noexcept nogil:
+cdef cloned _multiply_core(TriangularSolver s, double* vectors, Py_ssize_t count, bint transposed,
+                           Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     cdef Py_ssize_t n = s.core.shape[0], group, i, j, r
     cdef double* out = vectors + count * (n + 1)
     cdef double z[4]
@@ -188,7 +188,7 @@ cdef inlined _add_lanes(writes out, double factor, reads lanes) noexcept nogil:
         out[lane] += factor * lanes[lane]
 
 
-cdef inline double* _reach(Solver s, Py_ssize_t agent) noexcept nogil:
+cdef inline double* _reach(TriangularSolver s, Py_ssize_t agent) noexcept nogil:
     """An agent's lanes, cleared on first use: a forward solve reaches few agents."""
     if not s.reached[agent]:
         s.reached[agent] = True
@@ -196,11 +196,11 @@ cdef inline double* _reach(Solver s, Py_ssize_t agent) noexcept nogil:
     return &s.x[agent, 0]
 
 
-cdef cloned _spread(Solver s, Triangle side, const int64_t* sources, Py_ssize_t count) noexcept nogil:
+cdef cloned _spread(TriangularSolver s, Triangle side, const int64_t* sources, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t lane, p, e
     memset(&s.reached[0], 0, s.size)
-    for lane in range(count):
-        if sources[lane] != s.ground:
+    for lane in range(n):
+        if sources[lane] != s.reference:
             _reach(s, sources[lane])[lane] = 1
     for p in range(s.order.shape[0]):
         if s.reached[s.order[p]]:
@@ -208,7 +208,7 @@ cdef cloned _spread(Solver s, Triangle side, const int64_t* sources, Py_ssize_t 
                 _add_lanes(_reach(s, side.agents[e]), side.values[e], &s.x[s.order[p], 0])
 
 
-cdef inline Py_ssize_t _core_entries(Solver s, Py_ssize_t lane) noexcept nogil:
+cdef inline Py_ssize_t _core_entries(TriangularSolver s, Py_ssize_t lane) noexcept nogil:
     """List in s.entries where a lane reached the core."""
     cdef Py_ssize_t j, count = 0
     for j in range(s.core.shape[0]):
@@ -226,7 +226,7 @@ cdef inlined _add_four(writes out, const double* z, reads r0, reads r1, reads r2
         out[j] += (z0 * r0[j] + z1 * r1[j]) + (z2 * r2[j] + z3 * r3[j])
 
 
-cdef cloned _apply_core(Solver s) noexcept nogil:
+cdef cloned _apply_core(TriangularSolver s) noexcept nogil:
     cdef Py_ssize_t n = s.core.shape[0], lane, count, group, i, j
     cdef double z[4]
     cdef const double* rows[4]
@@ -244,7 +244,7 @@ cdef cloned _apply_core(Solver s) noexcept nogil:
             s.x[s.core[j], lane] = s.in_core[lane, j]
 
 
-cdef cloned _gather(Solver s) noexcept nogil:
+cdef cloned _gather(TriangularSolver s) noexcept nogil:
     cdef Py_ssize_t p, e, lane, agent
     cdef double* x = &s.x[0, 0]
     cdef Triangle side = s.upper

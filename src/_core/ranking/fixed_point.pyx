@@ -17,7 +17,7 @@ cdef double NEARBY = 10
 cdef double NEARLY_LINEAR = 0.1
 
 
-cdef class Relaxation:
+cdef class FixedPoint:
     """Iterates for `agents`; z is 0 for all others. `estimate(z)` gives their T(x + z) − T(x)."""
 
     cdef const int64_t[::1] agents
@@ -111,7 +111,7 @@ cdef class Relaxation:
 
 
 @cython.final
-cdef class Sketched(Relaxation):
+cdef class SketchedFixedPoint(FixedPoint):
     """Estimates from a sparse sketch of the log shares at x: T(x + z) − T(x) ≈ log Σ_k S_mk·exp(z_k)."""
 
     cdef const int64_t[::1] starts
@@ -131,7 +131,7 @@ cdef class Sketched(Relaxation):
         return 0
 
 
-cdef cloned _advance(Relaxation s, double* largest, double tolerance) noexcept nogil:
+cdef cloned _advance(FixedPoint s, double* largest, double tolerance) noexcept nogil:
     """Take the proposed step, accelerated where that is safe, and report the largest move."""
     cdef Py_ssize_t i
     cdef double norm = 0
@@ -154,7 +154,7 @@ cdef cloned _softplus(double* values, const double* offset, Py_ssize_t n) noexce
         values[i] = sc_max(value, 0) + sc_log1p(sc_exp(-fabs(value)))
 
 
-cdef cloned _rebase(Sketched s) noexcept nogil:
+cdef cloned _rebase(SketchedFixedPoint s) noexcept nogil:
     """Form the shares at the present z, each row scaled by its largest."""
     cdef Py_ssize_t i, e
     cdef double largest
@@ -173,7 +173,7 @@ cdef cloned _rebase(Sketched s) noexcept nogil:
         s.base[i] = s.z[i]
 
 
-cdef cloned _totals(Sketched s) noexcept nogil:
+cdef cloned _totals(SketchedFixedPoint s) noexcept nogil:
     """totals = log Σ S·exp(z)"""
     cdef Py_ssize_t size = s.z.shape[0], i, e, stop
     cdef double low = 0, high = 0, first, second
@@ -211,31 +211,3 @@ def largest_move(const double[::1] z, const double[::1] x):
     for k in range(z.shape[0]):
         largest = sc_max(largest, fabs(z[k]) / sc_max(1, fabs(x[k])))
     return largest
-
-
-def tie(const double[::1] log_scores, const int64_t[::1] order, double error):
-    """Log-scores that sum to 1 and are equal where they are within their error, and their ranks.
-
-    `order` sorts them, largest first. If all are −∞, all tie.
-    """
-    cdef Py_ssize_t n = order.shape[0], first = 0, i
-    cdef double top = log_scores[order[0]], value, margin, previous = 0, level = 0, total = 0
-    arrays = np.empty(n), np.empty(n, np.int64)
-    cdef double[::1] tied = arrays[0]
-    cdef int64_t[::1] ranks = arrays[1]
-    with nogil:
-        for i in range(n):
-            value = log_scores[order[i]] - top if top > -INFINITY else 0
-            margin = 2 * error * sc_max(1, -previous)
-            # A run of close scores ends once it has drifted, at a gap wider than rounding.
-            if value < previous - margin or (value < level - 2 * margin and value < previous - margin / 100):
-                first = i
-                level = value
-            previous = value
-            tied[order[i]] = level
-            ranks[order[i]] = first + 1
-            total += sc_exp(level)
-        total = sc_log(total)
-        for i in range(n):
-            tied[i] -= total
-    return arrays

@@ -2,7 +2,8 @@
 
 from libc.stdint cimport int32_t
 
-from common cimport cloned, reads, sc_exp, sc_largest, sc_log, sc_max, sc_prefetch, sc_sum, writes
+from common cimport (SC_LOG_ZERO, cloned, reads, sc_exp, sc_largest, sc_log, sc_max, sc_prefetch, sc_sum,
+                     writes)
 
 cdef enum:
     TILE = 256
@@ -17,7 +18,7 @@ cdef cloned _sum_pairs(
     cdef Py_ssize_t m, j, i, h, n, last = indptr[stop] - 1
     cdef double top, total, higher, weight, mass
     for m in range(start, stop):
-        top, total, j = -1e300, 0, indptr[m]
+        top, total, j = SC_LOG_ZERO, 0, indptr[m]
         while j < indptr[m + 1]:
             n = min(TILE, indptr[m + 1] - j)
             for i in range(n):
@@ -54,36 +55,3 @@ def sum_pairs(
             &indptr[0], &targets[0], &effects[0], &shares[0], &weights[0, 0], &totals[0], &covered[0, 0, 0],
             weights.shape[1], start, stop,
         )
-
-
-cdef cloned _add_rows(
-    const float* rows, reads weights, writes totals, Py_ssize_t count, Py_ssize_t stride, Py_ssize_t n,
-) noexcept nogil:
-    cdef double top[TILE]
-    cdef Py_ssize_t row, i
-    for i in range(n):
-        top[i] = sc_max(totals[i], -1e300)
-    for row in range(count):
-        for i in range(n):
-            top[i] = sc_max(top[i], rows[row * stride + i] + weights[row])
-    for i in range(n):
-        totals[i] = sc_exp(totals[i] - top[i])
-    for row in range(count):
-        for i in range(n):
-            totals[i] += sc_exp(rows[row * stride + i] + weights[row] - top[i])
-    for i in range(n):
-        totals[i] = top[i] + sc_log(totals[i])
-
-
-def add_rows(
-    const float[:, ::1] rows, const double[::1] weights, double[::1] totals,
-    Py_ssize_t start, Py_ssize_t stop,
-):
-    """totals = log(exp(totals) + Σ exp(row + its weight)), from `start` to `stop`."""
-    with nogil:
-        while start < stop:
-            _add_rows(
-                &rows[0, start], &weights[0], &totals[start], rows.shape[0], rows.shape[1],
-                min(TILE, stop - start),
-            )
-            start += TILE

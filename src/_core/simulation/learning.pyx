@@ -130,24 +130,24 @@ cdef class Learner:
         self.pinned, self.pinned_cuts = pins.rows, pins.cuts
         self.given, self.is_given = given, given is not None
 
-    def run(self, int64_t[:, ::1] relay, Py_ssize_t member):
-        """Take the steps. Each `member` of the team that calls this with one `relay` does a share.
+    def run(self, int64_t[:, ::1] barrier, Py_ssize_t member):
+        """Take the steps. Each `member` of the team that calls this with one `barrier` does a share.
 
         Phase p combines for step p − 1 and adapts for step p, while the block is in cache.
         """
-        cdef Py_ssize_t team = relay.shape[0] - 1
+        cdef Py_ssize_t team = barrier.shape[0] - 1
         cdef double[::1] noise = np.empty(self.most_noise)
         with nogil:
             if self.blocks > 1:
-                self.share_blocks(&relay[0, 0], team, member, &noise[0])
+                self.share_blocks(&barrier[0, 0], team, member, &noise[0])
             else:
-                self.share_roles(&relay[0, 0], team, member)
+                self.share_roles(&barrier[0, 0], team, member)
 
     cdef void share_blocks(
-        self, int64_t* relay, Py_ssize_t team, Py_ssize_t member, double* noise
+        self, int64_t* barrier, Py_ssize_t team, Py_ssize_t member, double* noise
     ) noexcept nogil:
         cdef Py_ssize_t steps = self.truths.shape[0]
-        cdef sc_turn turn = sc_join(relay, team, member, self.blocks, steps + 1)
+        cdef sc_turn turn = sc_join(barrier, team, member, self.blocks, steps + 1)
         while sc_next_turn(&turn):
             if team > 1 and turn.taken == 1:
                 sc_fetch_state(&self.matrix, &self.states[~(self.time + turn.step) & 1, 0, 0], self.columns)
@@ -155,10 +155,10 @@ cdef class Learner:
                 self.draw(turn.block, turn.step, 1, noise)
             self.take_phase(turn.step, turn.block, noise)
 
-    cdef void share_roles(self, int64_t* relay, Py_ssize_t team, Py_ssize_t member) noexcept nogil:
+    cdef void share_roles(self, int64_t* barrier, Py_ssize_t team, Py_ssize_t member) noexcept nogil:
         """A small network is one block, so one thread draws a batch of steps while another takes the last."""
         cdef Py_ssize_t steps = self.truths.shape[0], batch = self.batches.shape[1], first, phase
-        cdef sc_turn turn = sc_join(relay, team, member, 2, steps // batch + 2)
+        cdef sc_turn turn = sc_join(barrier, team, member, 2, steps // batch + 2)
         while sc_next_turn(&turn):
             first = turn.step * batch
             if turn.block == 1 and first < steps:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from socialcausal._base.types import Floats
-from socialcausal.errors import InputError, MissingExtraError
+from socialcausal._base.types import Floats, Seed
+from socialcausal.errors import Argument, InputError, MissingExtraError, argument
 
 # How far from 1 a sum of probabilities may be: single precision and six printed decimals both pass.
 SUM_TOLERANCE = 1e-5
@@ -23,11 +23,11 @@ def _is_real(value: Any) -> bool:
 def number(value: Any, name: str, interval: str = "(-inf, inf)") -> float:
     """`value` as a float inside `interval`, which is written as in mathematics: "[0, 1)"."""
     if not _is_real(value):
-        raise InputError(f"{name} must be a number in {interval}, not {value!r}")
+        raise InputError(argument(name), f" must be a number in {interval}, not {value!r}")
     low, high = map(float, interval[1:-1].split(","))
     x = float(value)
     if not (low < x < high or (x == low and interval[0] == "[") or (x == high and interval[-1] == "]")):
-        raise InputError(f"{name} must be in {interval}, not {x:g}")
+        raise InputError(argument(name), f" must be in {interval}, not {x:g}")
     return x
 
 
@@ -35,13 +35,13 @@ def integer(value: Any, name: str, minimum: int = 0, maximum: float = math.inf) 
     """`value` as an int. A float with a whole value, such as 1e6, passes."""
     if not (_is_real(value) and minimum <= value <= maximum and float(value).is_integer()):
         span = f"of at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"
-        raise InputError(f"{name} must be a whole number {span}, not {value!r}")
+        raise InputError(argument(name), f" must be a whole number {span}, not {value!r}")
     return int(value)
 
 
 def choice(value: Any, name: str, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
+        raise InputError(argument(name), f" must be one of {', '.join(map(repr, options))}, not {value!r}")
     return value
 
 
@@ -52,7 +52,7 @@ def floats(values: Any, name: str) -> Floats:
             raise TypeError("some are complex")
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be real numbers in a regular array: {error}") from None
+        raise InputError(argument(name), f" must be real numbers in a regular array: {error}") from None
 
 
 def finite(values: Any, name: str) -> Floats:
@@ -61,7 +61,9 @@ def finite(values: Any, name: str) -> Floats:
     if not np.isfinite(array).all():
         where = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
         place = f" at {list(where)}" if where else ""
-        raise InputError(f"{name} must be finite, but holds {array[where]}{place}; replace or remove it")
+        raise InputError(
+            argument(name), f" must be finite, but holds {array[where]}{place}; replace or remove it"
+        )
     return array
 
 
@@ -78,18 +80,29 @@ def probabilities(values: Any, name: str, hypotheses: int, *, zeros: bool = Fals
     array = finite(in_hypothesis_order(rows), name)
     if array.shape[-1:] != (hypotheses,):
         raise InputError(
-            f"{name} needs one probability for each of {hypotheses} hypotheses, not shape {array.shape}"
+            argument(name),
+            f" needs one probability for each of {hypotheses} hypotheses, not shape {array.shape}",
         )
     if (array < 0).any():
-        raise InputError(f"{name} holds the negative probability {array.min():g}")
+        raise InputError(argument(name), f" holds the negative probability {array.min():g}")
     if not zeros and (array == 0).any():
         raise InputError(
-            f"{name} holds a probability of 0, which no evidence could move; use a small one, such as 1e-6"
+            argument(name),
+            " holds a probability of 0, which no evidence could move; use a small one, such as 1e-6",
         )
     sums = array.sum(axis=-1, keepdims=True)
     if (off := np.abs(sums - 1) > SUM_TOLERANCE).any():
-        raise InputError(f"{name} must sum to 1, not {sums[off][0]:g}; divide it by its sum")
+        raise InputError(argument(name), f" must sum to 1, not {sums[off][0]:g}; divide it by its sum")
     return array / sums
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    """As SPEC 7 has it: a `Generator` is used as it is, and anything else seeds a new one."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        kinds = "None, a whole number of at least 0, or a NumPy Generator"
+        raise InputError(argument("rng"), f" must be {kinds}, not {rng!r}") from None
 
 
 def optional_module(module: str, extra: str, purpose: str) -> ModuleType:
@@ -97,6 +110,5 @@ def optional_module(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtraError(
-            f"{purpose} needs {module}; install socialcausal's [{extra}] extra"
-        ) from error
+        remedy = Argument(f"install socialcausal's [{extra}] extra", "extra", extra)
+        raise MissingExtraError(f"{purpose} needs {module}; ", remedy) from error

@@ -21,18 +21,34 @@ def require_writable(path: Path) -> None:
 
 
 @contextmanager
+def naming(path: Path | str, draft: Path | None = None) -> Iterator[None]:
+    """Put `path` on an error that names no file, as that of a full disk does, or that names its `draft`."""
+    try:
+        yield
+    except OSError as error:
+        elsewhere = isinstance(error, ConnectionError | TimeoutError) or error.filename not in (
+            None,
+            str(draft),
+        )
+        if elsewhere or error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only once the block has finished."""
     require_writable(path)
     target = Path(os.path.realpath(path))  # a symbolic link keeps pointing at the result
     draft = target.with_name(f".socialcausal-{os.urandom(6).hex()}.tmp")
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        with naming(path, draft):
+            with draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

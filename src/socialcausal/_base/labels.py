@@ -1,14 +1,16 @@
 """Agents' labels: finding them, and putting per-agent input in their order."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from socialcausal._base import checks
-from socialcausal._base.types import Floats, Integers, Label, Labels, PerAgent
-from socialcausal.errors import InputError
+from socialcausal._base.threads import cached_property
+from socialcausal._base.types import Agents, Floats, Integers, Label, Labels, PerAgent
+from socialcausal._base.wording import some_labels
+from socialcausal.errors import InputError, argument
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,13 +38,6 @@ def label_index(labels: Labels, name: str = "agent") -> "pd.Index":
     return pd.Index(labels, name=name, dtype=labels.dtype, tupleize_cols=False)
 
 
-def some_labels(labels: Iterable[Label], most: int = 3) -> str:
-    """The first few labels, for a message."""
-    listed = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
-    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(map(repr, listed[:most])) + rest
-
-
 class Labelled:
     """Anything whose arrays are in the order of `agents`."""
 
@@ -52,53 +47,94 @@ class Labelled:
     def _lookup(self) -> "pd.Index":
         return label_index(self.agents)
 
-    def positions(self, labels: Any, name: str = "agents") -> Integers:
-        """Where the agents with these labels stand in `agents`. One label counts as a list of one."""
-        several = isinstance(labels, Iterable) and not isinstance(labels, str | bytes)
-        if isinstance(labels, tuple) and self.agents.dtype == object and labels in self._lookup:
-            several = False
-        wanted = label_array(labels if several else [labels])
+    def positions(self, labels: Agents, name: str = "agents") -> Integers:
+        """Find agents by their labels.
+
+        Parameters
+        ----------
+        labels : label or iterable of labels
+            One label counts as a list of one.
+        name : str, default "agents"
+            What an error calls `labels`.
+
+        Returns
+        -------
+        ndarray of int
+            Where each stands in `agents`.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> sc.Network.from_edges(["ann"], ["bo"], edges="both").positions(["bo", "ann"])
+        array([1, 0])
+        """
+        is_label = isinstance(labels, tuple) and self.agents.dtype == object and labels in self._lookup
+        several = isinstance(labels, Iterable) and not (is_label or isinstance(labels, str | bytes))
+        wanted = label_array(cast(Iterable[Label], labels if several else [labels]))
         try:
             found = self._lookup.get_indexer(label_index(wanted))
         except TypeError as error:
-            raise InputError(f"{name} must be labels of agents: {error}") from None
+            raise InputError(argument(name), f" must be labels of agents: {error}") from None
         if (unknown := wanted[found < 0]).size:
             hint = f"the labels look like {some_labels(self.agents[:3])}"
-            raise InputError(f"{name}: no agent is labelled {some_labels(unknown)}; {hint}")
+            raise InputError(argument(name), f": no agent is labelled {some_labels(unknown)}; {hint}")
         return found
 
-    def per_agent(self, values: PerAgent, name: str, default: Any = None) -> Floats:
-        """`values` as a new finite array whose first axis follows `agents`.
+    def per_agent(self, values: PerAgent, name: str, default: ArrayLike | None = None) -> Floats:
+        """Put values in the order of `agents`.
 
-        A number serves for all. A mapping or pandas object is matched by label, and must name every
-        agent unless there is a `default`.
+        Parameters
+        ----------
+        values : number, array_like, mapping or pandas object
+            A number serves for all. A mapping or pandas object is matched by label.
+        name : str
+            What an error calls `values`.
+        default : array_like, optional
+            The value of an agent that is not named. Without it, every agent must be.
+
+        Returns
+        -------
+        ndarray
+            A new, finite array whose first axis follows `agents`.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> sc.Network.ring(3).per_agent({2: 0.5}, "weights", default=0)
+        array([0. , 0. , 0.5])
         """
         size = len(self.agents)
         if isinstance(values, Mapping):
-            labels, values = list(values), list(values.values())
+            labels, values = list(values), cast(ArrayLike, list(values.values()))
         elif hasattr(values, "iloc"):
-            labels = values.index
+            labels = cast("pd.Series", values).index
         else:
             array = checks.finite(values, name)
             if array.ndim and len(array) != size:
                 raise InputError(
-                    f"{name} needs one entry for each of {size:,} agents, not shape {array.shape}"
+                    argument(name), f" needs one entry for each of {size:,} agents, not shape {array.shape}"
                 )
             return np.array(array, order="C") if array.ndim else np.full(size, array)
 
         where, given = self.positions(labels, name), checks.floats(values, name)
         if (bad := ~np.isfinite(given).all(axis=tuple(range(1, given.ndim)))).any():
-            raise InputError(f"{name} is NaN or infinite for {some_labels(self.agents[where[bad]])}")
+            raise InputError(
+                argument(name), f" is NaN or infinite for {some_labels(self.agents[where[bad]])}"
+            )
         counts = np.bincount(where, minlength=size)
         if (counts > 1).any():
-            raise InputError(f"{name} names {some_labels(self.agents[counts > 1])} more than once; keep one")
+            raise InputError(
+                argument(name), f" names {some_labels(self.agents[counts > 1])} more than once; keep one"
+            )
         if default is None and (counts == 0).any():
             raise InputError(
-                f"{name} has no value for {some_labels(self.agents[counts == 0])}; give every agent one"
+                argument(name),
+                f" has no value for {some_labels(self.agents[counts == 0])}; give every agent one",
             )
-        shape = given.shape[1:] if len(given) else np.shape(default)
-        if np.ndim(default) and np.shape(default) != shape:
-            raise InputError(f"{name} needs {np.size(default)} numbers for each agent, not shape {shape}")
-        array = np.full((size, *shape), np.nan if default is None else default, dtype=np.float64)
+        fill = np.asarray(np.nan if default is None else default)
+        shape = given.shape[1:] if len(given) else fill.shape
+        if fill.ndim and fill.shape != shape:
+            raise InputError(argument(name), f" needs {fill.size} numbers for each agent, not shape {shape}")
+        array = np.full((size, *shape), fill, dtype=np.float64)
         array[where] = given.reshape(-1, *shape)
         return array

@@ -1,47 +1,55 @@
 """Runs short `nogil` tasks on all cores. Ctrl-C acts between tasks, and a forked child starts afresh."""
 
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
-from functools import cache
-from typing import Any, TypeVar
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from socialcausal._base import checks
+import numpy as np
+
+from socialcausal._base import blas
+from socialcausal._base.limits import available_cores
 from socialcausal._base.progress import Progress
+from socialcausal._base.types import Floats, Integers, Span
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
 
-MOST_THREADS = 1024
+MAX_THREADS = 1024
 
 
 class _Process:
     """What all calls in one process share."""
 
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(MOST_THREADS, "socialcausal")
-        self.lock = threading.Lock()
+        self.pool = ThreadPoolExecutor(MAX_THREADS, "socialcausal")
         self.this_thread = threading.local()
-        self.blas_users = 0
-        self.blas_limit: Any = None
 
 
 _process = _Process()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_process.__init__)  # type: ignore[misc]
 
+if TYPE_CHECKING:
+    from functools import cached_property as cached_property
+else:
+
+    class cached_property(functools.cached_property):
+        """Without the lock of Python 3.11, which all instances share and a forked child may inherit held."""
+
+        def __get__(self, instance: Any, owner: Any = None) -> Any:
+            if instance is None:
+                return self
+            return vars(instance).setdefault(self.attrname, self.func(instance))
+
 
 def thread_count(threads: int | None) -> int:
     """What `threads=` means: `None` is every core that the process may use. Inside a task it is 1."""
-    if threads is not None:
-        threads = checks.integer(threads, "threads", 1, MOST_THREADS)
-    if getattr(_process.this_thread, "in_task", False):
-        return 1
-    return threads or (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    return 1 if getattr(_process.this_thread, "in_task", False) else threads or available_cores()
 
 
 @contextmanager
@@ -50,56 +58,32 @@ def in_task() -> Iterator[None]:
     before = getattr(_process.this_thread, "in_task", False)
     _process.this_thread.in_task = True
     try:
-        yield
+        with blas.serial_in_this_thread():
+            yield
     finally:
         _process.this_thread.in_task = before
 
 
-def spans(total: int, size: int) -> list[tuple[int, int]]:
-    """(start, stop) pairs that cover range(total), none longer than `size`."""
+def spans(total: int, size: int) -> list[Span]:
+    """Spans that cover range(total), none longer than `size`."""
     return [(start, min(start + size, total)) for start in range(0, total, size)]
 
 
-@cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401  (the controller sees only libraries that are loaded)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
+def slices(total: int, size: int) -> list[slice]:
+    return [slice(*span) for span in spans(total, size)]
 
 
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Keep BLAS to the calling thread, so that its threads do not compete with ours. Nests cheaply."""
-    with _process.lock:
-        if _process.blas_users == 0:
-            _process.blas_limit = _blas().limit(limits=1)
-        _process.blas_users += 1
-    try:
-        yield
-    finally:
-        with _process.lock:
-            _process.blas_users -= 1
-            if _process.blas_users == 0:
-                _process.blas_limit.restore_original_limits()
+def balanced_spans(work_before: Floats | Integers, work: int) -> list[Span]:
+    """Spans of about `work` each. `work_before` is the work before each item and the end, like `indptr`."""
+    cuts = np.searchsorted(work_before, np.arange(0, work_before[-1], work).astype(work_before.dtype))
+    return list(pairwise(sorted({0, *cuts.tolist(), len(work_before) - 1})))
 
 
 def run_tasks(
-    function: Callable[[Task], Value],
-    tasks: Sequence[Task],
-    threads: int | None = None,
-    progress: Progress | None = None,
+    function: Callable[[Task], Value], tasks: Sequence[Task], threads: int | None, bar: Progress | None = None
 ) -> list[Value]:
-    """`[function(task) for task in tasks]` on several threads, advancing `progress` by 1 for each.
-
-    Tasks start in order. One that calls BLAS belongs inside `serial_blas()`.
-    """
-    if len(tasks) == 1 and threads is None:
-        results = [function(tasks[0])]
-        if progress is not None:
-            progress.advance()
-        return results
-    results = [None] * len(tasks)  # type: ignore[list-item]
+    """`[function(task) for task in tasks]` on several threads. Tasks start in order."""
+    results: list[Any] = [None] * len(tasks)
     waiting = list(range(len(tasks)))[::-1]
     lock = threading.Lock()
     helpers = min(thread_count(threads), len(tasks)) - 1
@@ -113,9 +97,9 @@ def run_tasks(
                             return
                         index = waiting.pop()
                     results[index] = function(tasks[index])
-                    if progress is not None:
+                    if bar is not None:
                         with lock:
-                            progress.advance()
+                            bar.advance()
         finally:
             with lock:
                 waiting.clear()  # after an error or Ctrl-C, the other threads stop too

@@ -1,22 +1,40 @@
-"""Phrases that the summaries of several results share."""
+"""Numbers and phrases that summaries and messages share. Our own words are ASCII, to print anywhere."""
 
-from typing import Any
+import math
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, SupportsInt
 
-import numpy as np
-
-from socialcausal._base.types import Floats
-
-
-def counted(count: int | np.integer, noun: str = "agent") -> str:
-    return f"{count:,} {noun}{'s' * (int(count) != 1)}"
+if TYPE_CHECKING:  # `socialcausal --help` loads this module, and must not wait for NumPy
+    from socialcausal._base.types import Floats, Label
 
 
-def belief_text(belief: Floats) -> str:
-    return "the uniform belief" if np.ptp(belief) == 0 else f"({', '.join(f'{p:.3g}' for p in belief)})"
+def counted(count: SupportsInt, noun: str = "agent") -> str:
+    return f"{int(count):,} {noun}{'s' * (int(count) != 1)}"
 
 
-def range_text(values: Any) -> str:
-    low, high = np.min(values), np.max(values)
+def some_labels(labels: "Iterable[Label]", most: int = 3) -> str:
+    """The first few labels, for a message."""
+    listed = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(map(repr, listed[:most])) + rest
+
+
+def number(value: float, log: float = math.nan) -> str:
+    """Four digits of `value`. Where it has underflowed they come from `log`, the log of its size."""
+    if abs(value) < sys.float_info.min and math.isfinite(log):
+        exponent, fraction = divmod(log / math.log(10), 1)
+        digits, carry = f"{math.copysign(10**fraction, value):.3e}".split("e")
+        return f"{digits}e{int(exponent) + int(carry)}"
+    if math.isnan(value):
+        return ""
+    if abs(value) < 1e12 and (abs(value) >= 999.5 or value == round(value)):
+        return f"{value + 0.0:,.0f}"
+    return f"{value:#.4g}"
+
+
+def range_text(values: "Floats | float") -> str:
+    low, high = (values, values) if isinstance(values, float) else (values.min(), values.max())
     return f"{low:g}" if low == high else f"from {low:.3g} to {high:.3g}"
 
 

@@ -1,106 +1,106 @@
-"""The learning rule on plain arrays, and the step from log-ratios to effects.
+"""The learning rule on plain arrays.
 
-The expected log-ratio of the shared belief obeys y = γPy + βd, and that of the combined belief is λ = Py.
-Arrays of log-ratios have a row for each wrong hypothesis and a column for each agent.
+With the transition matrix P = Aᵀ and γ = 1 − δ, the expected state of the shared belief obeys y = γPy + βd,
+and that of the combined belief is λ = Py. This is also the equilibrium of Friedkin and Johnsen's model.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats, Integers, Sparse
-from socialcausal._core.effects import rank_one, reference_node
-from socialcausal._core.linalg import gth_eliminate
-from socialcausal._linalg.logspace import log_ratios
+from socialcausal._core.linalg import csr
+from socialcausal._effects.link import Baseline, Link
 
-# Stands for the infinite log-ratio of a dose with a zero: it saturates any belief that it reaches.
-CERTAIN = 1e250
+# Up to this size of the baseline states, λ + Δ loses too few digits to matter.
+MILD_STATE = 1e3
+# Below this δ, the unpinned system is too nearly singular to solve to a useful tolerance by iteration.
+MILD_DELTA = 1e-3
+
+
+class Equilibrium(NamedTuple):
+    """Where the network settles with nobody pinned: y, and the baseline read off it. Under NBSL, y is +∞."""
+
+    state: Floats
+    baseline: Baseline
 
 
 @dataclass(frozen=True, eq=False)
 class Dynamics:
-    listening: Sparse  # P
+    transition: Sparse
     network_components: Integers
     delta: Floats  # for each agent
-    drive: Floats  # βd
+    forcing: Floats  # βd
+    link: Link
     shared: bool = False  # effects are read off y, not λ
+
+    @property
+    def size(self) -> int:
+        return len(self.delta)
 
     @cached_property
     def forgets(self) -> bool:
-        """False for NBSL, whose idle log-ratios grow without bound."""
+        """False for NBSL, whose unpinned states grow without bound."""
         return bool(np.count_nonzero(self.delta))
 
     @cached_property
-    def attention(self) -> Floats:
-        """The weight that the others give each agent in γP. An agent with none moves nobody."""
-        total, links = np.zeros(len(self.delta)), self.listening
-        gth_eliminate.attention(links.indptr, links.indices, links.data, 1 - self.delta, total)
-        return total
-
-    def quotas(self, least: int) -> Integers:
-        """A budget of twice `least` for each agent on average, with more for those who get more attention."""
-        return (least * (1 + self.attention / self.attention.mean())).astype(np.int64)
+    def min_delta(self) -> float:
+        return float(self.delta.min())
 
     @cached_property
-    def heard(self) -> Sparse:
+    def readout(self) -> tuple[Floats, Floats]:
+        """The scale and shift that give an agent's observed state from its own y, as scale·(y − shift)."""
+        if self.shared:
+            return np.ones(self.size), np.zeros(self.forcing.shape)
+        return 1 / (1 - self.delta), self.forcing
+
+    @cached_property
+    def out_weights(self) -> Floats:
+        """Each agent's weighted out-degree in γP, without self-loops. An agent with none moves nobody."""
+        sums, links = np.zeros(self.size), self.transition
+        csr.sum_columns(links.indptr, links.indices, links.data, 1 - self.delta, sums)
+        return sums
+
+    def quotas(self, least: int) -> Integers:
+        """`least` for each agent, and as much again in all, shared out by weighted out-degree."""
+        return (least * (1 + self.out_weights / self.out_weights.mean())).astype(np.int64)
+
+    @cached_property
+    def active_transition(self) -> Sparse:
         """P without the rows of agents with δ = 1, who hear nobody."""
         if not self.shared or self.delta.max() < 1:
-            return self.listening
-        heard = sparse.diags_array((self.delta < 1).astype(float)) @ self.listening
-        heard.eliminate_zeros()
-        return heard
+            return self.transition
+        active = sparse.diags_array((self.delta < 1).astype(float)) @ self.transition
+        active.eliminate_zeros()
+        return active
 
     @cached_property
     def components(self) -> Integers:
-        if self.heard is self.listening:
+        if self.active_transition is self.transition:
             return self.network_components
-        return csgraph.connected_components(self.heard, connection="strong")[1]
+        return csgraph.connected_components(self.active_transition, connection="strong")[1]
 
     @cached_property
     def is_strongly_connected(self) -> bool:
         return not np.count_nonzero(self.components)
 
     def observed(self, y: Floats) -> Floats:
-        """The log-ratios that effects are read off, from those of the shared belief."""
-        return y if self.shared else np.array([self.listening @ row for row in y])
+        """The states that effects are read off, from those of the shared belief."""
+        return y if self.shared else np.array([self.transition @ row for row in y])
+
+    def unbounded(self) -> Equilibrium:
+        """The equilibrium under NBSL."""
+        states = np.full(self.forcing.shape, np.inf)
+        return Equilibrium(states, self.link.at(states, certain=True))
 
 
-def closed_components(listening: Sparse, components: Integers) -> Integers:
+def closed_components(transition: Sparse, components: Integers) -> Integers:
     """The strong components that hear no other."""
-    listeners = np.repeat(components, np.diff(listening.indptr))
+    listeners = np.repeat(components, np.diff(transition.indptr))
     hears_outside = np.zeros(components.max() + 1, bool)
-    hears_outside[listeners[listeners != components[listening.indices]]] = True
+    hears_outside[listeners[listeners != components[transition.indices]]] = True
     return np.flatnonzero(~hears_outside)
-
-
-def dose_ratios(belief: Floats, truth: int) -> Floats:
-    """log(belief[truth] / belief[θ]) for each wrong θ, along the last axis."""
-    return log_ratios(np.log(belief, out=belief - CERTAIN, where=belief > 0), truth)
-
-
-class Idle:
-    """The beliefs that effects are measured from. `ratios` is None under NBSL, where they are certain."""
-
-    def __init__(self, ratios: Floats | None) -> None:
-        self.ratios = ratios
-        self._arrays = None
-        if ratios is not None:
-            peak, rest, self.beliefs = reference_node.idle_beliefs(ratios)  # with the truth first
-            self._arrays = (ratios, peak, rest, self.beliefs)
-
-    def of(self, targets: Integers | None) -> "Idle":
-        return self if targets is None or self.ratios is None else Idle(self.ratios.take(targets, axis=1))
-
-    def step(self, wrong: int) -> rank_one.Step:
-        return rank_one.Step(wrong, self._arrays)
-
-    def effects(self, pinned: Floats, change: Floats | None = None, form: int = rank_one.VALUE) -> Floats:
-        """C from the new log-ratios λ̃. Give their `change` too wherever it is known without subtracting."""
-        if change is None:
-            change = pinned if self.ratios is None else pinned - self.ratios
-        out = np.empty(pinned.shape[1])
-        self.step(len(pinned)).effects(np.ascontiguousarray(pinned), np.ascontiguousarray(change), out, form)
-        return out

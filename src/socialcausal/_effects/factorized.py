@@ -1,80 +1,75 @@
-"""The one factorization that serves every intervention.
+"""The solver that answers from the factorization."""
 
-I − γP is factored without the row and column of a central agent g, the ground, which keeps it well
-conditioned as δ goes to 0. With N its inverse,
-
-    a = γN·P[:, g],   b = γP[g, :]·N,   a_g = b_g = 1,   ε = b·δ,   h = N·βd,   D = b·βd,
-
-the full inverse is N + a·bᵀ/ε, and the idle state is y = h + a·D/ε.
-"""
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from socialcausal._base.threads import run_tasks, spans
+from socialcausal._base.compute import Compute
+from socialcausal._base.memory import LANES
 from socialcausal._base.types import Floats, Integers
-from socialcausal._core.effects import reference_node
-from socialcausal._core.linalg import triangular_solve
-from socialcausal._effects.dynamics import Dynamics, Idle
-from socialcausal._linalg.gth import factorize
-from socialcausal.errors import InputError
-
-# A ground this much less central than another agent would cost digits, so that agent takes its place.
-POOR_GROUND = 1e4
-FAINT_LEAK = 1e-30  # keeps b finite, so that it can point to that agent
-# Cores that two processor cores invert in about a second, and in about two minutes.
-QUICK_CORE, LARGE_CORE = 3000, 17_000
+from socialcausal._effects.dynamics import Equilibrium
+from socialcausal._effects.factorization import Factorization
+from socialcausal._effects.groups import PinnedSystem, Refactorization, WoodburyUpdate, suits_an_update
+from socialcausal._effects.link import zero_effect
+from socialcausal._effects.rows import EffectRows
 
 
-class Factorization:
-    def __init__(
-        self,
-        dynamics: Dynamics,
-        largest_core: float = np.inf,
-        threads: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.dynamics = dynamics
-        links, delta = dynamics.listening, dynamics.delta
-        system = (links.indptr, links.indices, links.data, delta)
-        self.ground = int(dynamics.attention.argmax())
+class FactorizedSolver:
+    exact = True
 
-        def factor(leak: Floats) -> None:
-            kept = np.arange(len(delta) - 1, dtype=np.int32)
-            kept[self.ground :] += 1
-            vars(self).pop("factors", None)  # two cores at once may not fit
-            self.factors = factorize(
-                links, leak, kept, largest_core=largest_core, threads=threads, progress=progress
+    def __init__(self, factorization: Factorization) -> None:
+        self.factorization, self.dynamics = factorization, factorization.dynamics
+        self.core_size: float = len(factorization.factors.core)
+
+    def equilibrium(self, compute: Compute) -> Equilibrium:
+        return self.factorization.equilibrium
+
+    def stationary(self, compute: Compute) -> Floats:
+        return self.factorization.terms.centrality / self.factorization.terms.centrality.sum()
+
+    def pin(self, members: Integers, compute: Compute) -> PinnedSystem:
+        kind = WoodburyUpdate if suits_an_update(len(members), self.dynamics.size) else Refactorization
+        return kind(self.factorization, members, compute)
+
+    def rows(self, dose: Floats, targets: Integers | None = None) -> EffectRows:
+        return EffectRows(self.factorization, dose, targets)
+
+    def effects(
+        self, sources: Integers, targets: Integers | None, dose: Floats, form: int, compute: Compute
+    ) -> Floats:
+        rows = self.rows(dose, targets)
+        out, active = _blank(rows, sources, form)
+        if LANES * rows.width < len(active):
+            rows.fill_by_target(sources, out, form, compute)
+        elif compute.workers:
+            tasks = rows.tasks(active, compute)
+            blocks = compute.spread(partial(_block, form), rows, [sources[x] for x in tasks], "influence")
+            for places, block in zip(tasks, blocks, strict=True):
+                out[places] = block
+        else:
+            compute.map(
+                lambda x: rows.fill(sources[x], out, x, form), rows.tasks(active, compute), "influence"
             )
-            solver = triangular_solve.Solver(self.factors)
-            self.b = reference_node.centrality(solver, *system[:3], leak, self.ground)
+        return self.factorization.equilibrium.baseline.put_own_effects(out, sources, targets, dose, form)
 
-        factor(delta)
-        if not self.b.max() < POOR_GROUND:
-            if not np.isfinite(self.b).all():
-                factor(np.maximum(delta, FAINT_LEAK))
-            self.ground = int(self.b.argmax())
-            factor(delta)
+    def all_effects(self, dose: Floats, form: int, compute: Compute) -> Iterator[Floats]:
+        """All of C, a few rows at a time."""
+        rows = self.rows(dose)
+        tasks = rows.tasks(np.arange(rows.size), compute)
+        for sources, block in zip(
+            tasks, compute.spread(partial(_block, form), rows, tasks, "influence"), strict=True
+        ):
+            yield rows.baseline.put_own_effects(block, sources, None, dose, form)
 
-        solver = triangular_solve.Solver(self.factors)
-        if (settled := reference_node.settle(solver, *system, self.ground, dynamics.drive, self.b)) is None:
-            raise InputError(
-                "the log-beliefs in this network pass the range of a double, as some agents are all but "
-                "unheard or the informativeness is enormous; use a larger delta"
-            )
-        # Under NBSL the idle y is infinite, and the one here is never read.
-        self.a, self.epsilon, self.h, self.total_drive, self.y, combined = settled
-        self.idle = Idle((self.y if dynamics.shared else combined) if dynamics.forgets else None)
-        self._diagonal = np.zeros(len(delta))
 
-    def diagonal(self, agents: Integers, threads: int | None = None) -> Floats:
-        """N's diagonal at `agents`, without their columns. What has been worked out is kept."""
+def _blank(rows: EffectRows, sources: Integers, form: int) -> tuple[Floats, Integers]:
+    """Rows without effects, and the places of those sources that move anyone."""
+    shape, zero = (len(sources), rows.width), zero_effect(form)
+    return np.full(shape, zero) if zero else np.zeros(shape), rows.dynamics.out_weights[sources].nonzero()[0]
 
-        def work_out(span: tuple[int, int]) -> None:
-            part, found = missing[slice(*span)], np.empty(span[1] - span[0])
-            solver, twin = (triangular_solve.Solver(self.factors, self.ground) for _ in range(2))
-            solver.diagonal(part, twin, found)
-            self._diagonal[part] = found
 
-        missing = agents[self._diagonal[agents] == 0]
-        run_tasks(work_out, spans(len(missing), 1024), threads)
-        return self._diagonal[agents]
+def _block(form: int, rows: EffectRows, sources: Integers) -> Floats:
+    out, active = _blank(rows, sources, form)
+    rows.fill(sources[active], out, active, form)
+    return out

@@ -1,90 +1,138 @@
-"""The idle state and the effects of pinning by iterative solves, where factorizing would cost more."""
+"""The solver that answers by iteration, where factorizing would cost more."""
 
 from functools import partial
 
 import numpy as np
 
+from socialcausal._base.compute import Compute
+from socialcausal._base.memory import LANES
+from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers
-from socialcausal._effects.dynamics import Dynamics, Idle
+from socialcausal._effects.dynamics import MILD_DELTA, MILD_STATE, Dynamics, Equilibrium
+from socialcausal._effects.groups import PinnedSystem
 from socialcausal._linalg import bicgstab
+from socialcausal._linalg.stationary import perron
 
-# Up to this size of the idle log-ratios, λ + Δ loses too few digits to matter.
-MILD_RATIO = 1e3
-# Below this δ, the unpinned system is too nearly singular to solve to a useful tolerance.
-MILD_DELTA = 1e-3
-# Each entry of F meets its own equation to this share of its size.
+# Each entry of F, the chance that a walk reaches the source, meets its own equation to this share of itself.
 REACH_TOLERANCE = 1e-10
 
 
-class Iteration:
-    def __init__(
-        self, dynamics: Dynamics, threads: int | None = None, sources: Integers | None = None
-    ) -> None:
-        """`sources` will be asked for next. A few of them share the idle state's passes over the links."""
-        self.dynamics = dynamics
-        self.solver = bicgstab.Solver(dynamics.listening, dynamics.delta)
-        self._ready: dict[bytes, list[Floats]] = {}
-        self.y = self._idle_state(sources, threads) if dynamics.forgets else None
-        self.idle = Idle(None if self.y is None else dynamics.observed(self.y))
+class IterativeSolver:
+    exact = False
+    core_size = np.inf
 
-    def _idle_state(self, sources: Integers | None, threads: int | None) -> Floats:
-        delta, drive = self.dynamics.delta, self.dynamics.drive
-        if delta.min() >= MILD_DELTA:
-            if sources is None or len(sources) + len(drive) > bicgstab.LANES:
-                return self.solver.solve(drive.T, threads=threads).T.copy()
-            y, self._ready[sources.tobytes()] = self._solve_together(drive, sources, threads)
-            return y
-        # y = h + a·y_g, with the ground's own equation summed from small terms, as in the factorization.
-        ground = np.array([self.dynamics.attention.argmax()])
-        right = np.column_stack([drive.T, delta])
-        solved = self.solver.solve(right, pinned=ground, threads=threads)
-        totals = (right[ground] + self.solver.links[ground] @ solved)[0]
+    def __init__(self, dynamics: Dynamics) -> None:
+        self.dynamics, self.krylov = dynamics, bicgstab.BiCGSTAB(dynamics.transition, dynamics.delta)
+        self._equilibrium = None if dynamics.forgets else dynamics.unbounded()
+
+    def equilibrium(self, compute: Compute) -> Equilibrium:
+        return self._equilibrium or self._settle(self.unpinned_state(self.dynamics.forcing, compute))
+
+    def _settle(self, y: Floats) -> Equilibrium:
+        self._equilibrium = Equilibrium(y, self.dynamics.link.at(self.dynamics.observed(y)))
+        return self._equilibrium
+
+    def stationary(self, compute: Compute) -> Floats:
+        return perron(self.dynamics.transition, compute)
+
+    def pin(self, members: Integers, compute: Compute) -> PinnedSystem:
+        return PinnedIteration(self, members, compute)
+
+    def unpinned_state(self, forcing: Floats, compute: Compute) -> Floats:
+        if self.dynamics.min_delta >= MILD_DELTA:
+            return self.krylov.solve(forcing.T, compute).T.copy()
+        # y = h + a·y_g, as in factorization.py, with the reference node's equation summed from small terms.
+        reference = self.dynamics.out_weights.argmax(0, keepdims=True)
+        right = np.column_stack([forcing.T, self.dynamics.delta])
+        solved = self.krylov.solve(right, compute, pinned=reference)
+        totals = (right[reference] + self.krylov.links[reference] @ solved)[0]
         return (solved[:, :-1] + (1 - solved[:, -1:]) * totals[:-1] / totals[-1]).T.copy()
 
-    def pinned_ratios(self, group: Integers, doses: Floats, threads: int | None = None) -> Floats:
-        """λ̃ of the others, with the `group` pinned at `doses`, a row for each."""
-        y = self.solver.solve(self.dynamics.drive.T, pinned=group, values=doses, threads=threads)
-        return self.dynamics.observed(y.T)
+    def effects(
+        self, sources: Integers, targets: Integers | None, dose: Floats, form: int, compute: Compute
+    ) -> Floats:
+        dynamics, work = self.dynamics, partial(_block, targets, dose, form, compute.quiet)
+        if not self._equilibrium and dynamics.min_delta >= MILD_DELTA and len(sources) + len(dose) <= LANES:
+            # A few sources share the equilibrium's passes over the links.
+            y, reaches = self.solve_together(dynamics.forcing, sources, compute)
+            return self._settle(y).baseline.put_own_effects(
+                work(self, sources, reaches), sources, targets, dose, form
+            )
+        baseline, parts = self.equilibrium(compute).baseline, slices(len(sources), LANES)
+        out = np.empty((len(sources), dynamics.size if targets is None else len(targets)))
+        # A solve has threads of its own, and blocks side by side would crowd memory.
+        blocks = compute.one_at_a_time.spread(work, self, [sources[part] for part in parts], "influence")
+        for part, block in zip(parts, blocks, strict=True):
+            out[part] = block
+        return baseline.put_own_effects(out, sources, targets, dose, form)
 
-    def block(self, sources: Integers, dose: Floats, form: int, threads: int | None = None) -> Floats:
-        """The effects of each source on everyone. That on the source itself means nothing."""
-        size, idle = len(self.dynamics.delta), self.idle
-        out = np.empty((len(sources), size))
-        if self.y is None or idle.ratios is None:
-            for i, group in enumerate(sources[:, None]):
-                out[i] = idle.effects(self.pinned_ratios(group, dose[None], threads), None, form)
-            return out
-        for i, (source, reach) in enumerate(zip(sources, self._reaches(sources, threads), strict=True)):
-            # Away from the source F = γPF, so the combined belief needs no product.
-            share = reach if self.dynamics.shared else reach / (1 - self.dynamics.delta)
-            change = (dose - self.y[:, source])[:, None] * share
-            if np.abs(self.y[:, source]).max() < MILD_RATIO:
-                pinned: Floats = idle.ratios + change
-            else:
-                pinned = self.pinned_ratios(sources[i : i + 1], dose[None], threads)
-            out[i] = idle.effects(pinned, change, form)
-        return out
-
-    def _reaches(self, sources: Integers, threads: int | None) -> list[Floats]:
+    def reaches(self, sources: Integers, compute: Compute) -> list[Floats]:
         """F for each source, with small entries as accurate as large ones."""
-        if ready := self._ready.pop(sources.tobytes(), None):
-            return ready
-        if self.dynamics.delta.min() >= MILD_DELTA:
-            return self._solve_together(self.dynamics.drive[:0], sources, threads)[1]
-        solve = partial(self.solver.solve, tolerance=REACH_TOLERANCE, relative=True, threads=threads)
-        return [
-            solve(np.zeros(len(self.dynamics.delta)), pinned=source, values=1.0)
-            for source in sources[:, None]
-        ]
+        if self.dynamics.min_delta >= MILD_DELTA:
+            return self.solve_together(self.dynamics.forcing[:0], sources, compute)[1]
+        solve = partial(self.krylov.solve, np.zeros(self.dynamics.size), compute, values=1.0, relative=True)
+        return [solve(pinned=source, tolerance=REACH_TOLERANCE) for source in sources[:, None]]
 
-    def _solve_together(
-        self, drive: Floats, sources: Integers, threads: int | None
+    def solve_together(
+        self, forcing: Floats, sources: Integers, compute: Compute
     ) -> tuple[Floats, list[Floats]]:
-        """y for each row of `drive`, and F for each source."""
-        right = np.zeros((drive.shape[1], len(drive) + len(sources)))
-        is_reach = np.arange(right.shape[1]) >= len(drive)
-        right[:, : len(drive)], right[sources, is_reach.nonzero()[0]] = drive.T, 1
+        """y for each row of `forcing`, and F for each source."""
+        right = np.zeros((forcing.shape[1], len(forcing) + len(sources)))
+        is_reach = np.arange(right.shape[1]) >= len(forcing)
+        right[:, : len(forcing)], right[sources, is_reach.nonzero()[0]] = forcing.T, 1
         tolerance = np.where(is_reach, REACH_TOLERANCE, bicgstab.TOLERANCE)
-        solved = self.solver.solve(right, tolerance=tolerance, relative=is_reach, threads=threads).T
-        reaches = [row / row[source] for row, source in zip(solved[len(drive) :], sources, strict=True)]
-        return solved[: len(drive)].copy(), reaches
+        solved = self.krylov.solve(right, compute, tolerance=tolerance, relative=is_reach).T
+        reaches = [row / row[source] for row, source in zip(solved[len(forcing) :], sources, strict=True)]
+        return solved[: len(forcing)].copy(), reaches
+
+
+def _block(
+    targets: Integers | None,
+    dose: Floats,
+    form: int,
+    compute: Compute,
+    solver: IterativeSolver,
+    sources: Integers,
+    reaches: list[Floats] | None = None,
+) -> Floats:
+    """The effects of each source. That on the source itself means nothing."""
+    dynamics, (y, baseline) = solver.dynamics, solver.equilibrium(compute)
+    out = np.empty((len(sources), dynamics.size))
+    if dynamics.forgets:
+        reaches = reaches or solver.reaches(sources, compute)
+    for i, source in enumerate(sources):
+        # Away from the source F = γPF, so the combined belief needs no product.
+        change = (dose - y[:, source])[:, None] * (reaches[i] * dynamics.readout[0]) if reaches else None
+        if change is not None and np.abs(y[:, source]).max() < MILD_STATE:
+            pinned: Floats = baseline.states + change
+        else:
+            pinned = dynamics.observed(solver.pin(sources[i : i + 1], compute).state(dose[:, None]))
+        out[i] = baseline.effects(pinned, change, form)
+    return out if targets is None else out[:, targets]
+
+
+class PinnedIteration(PinnedSystem):
+    def __init__(self, solver: IterativeSolver, members: Integers, compute: Compute) -> None:
+        super().__init__(solver.dynamics, members, compute)
+        self.solver = solver
+
+    def state(self, doses: Floats) -> Floats:
+        y = self.solver.krylov.solve(
+            self.dynamics.forcing.T, self.compute, pinned=self.members, values=doses.T
+        )
+        return y.T.copy()
+
+    def response(self, values: Floats, forcing: Floats | None = None) -> Floats:
+        given = np.zeros((len(values), self.dynamics.size)) if forcing is None else forcing.copy()
+        if not len(self.members) and self.dynamics.min_delta < MILD_DELTA:
+            return self.solver.unpinned_state(given, self.compute)
+        given[:, self.members] = values
+        # Only where all terms have one sign can the iteration keep the digits of tiny entries.
+        parts = np.maximum(np.r_[given, -given], 0)
+        if (used := parts.any(axis=1)).any():
+            right, pinned = parts[used].T, self.members if len(self.members) else None
+            solved = self.solver.krylov.solve(
+                right, self.compute, pinned=pinned, values=right[self.members], relative=True
+            )
+            parts[used] = solved.T
+        return parts[: len(given)] - parts[len(given) :]

@@ -1,125 +1,92 @@
 """How the steady state changes when links go, with the digits of small changes kept."""
 
-from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from socialcausal._base.types import Flags, Floats, Sparse
-from socialcausal._core.effects import rank_one
-from socialcausal._effects.dynamics import Dynamics, Idle
-from socialcausal._effects.groups import Pinned, Updated, pinned, signed_solve
-from socialcausal._effects.iterated import MILD_DELTA, MILD_RATIO
-from socialcausal._linalg.bicgstab import Solver
-from socialcausal.errors import ConvergenceError
-from socialcausal.model.groups import Group
-from socialcausal.model.intervention import changes
-from socialcausal.network.weights import row_sums
+from socialcausal._base.compute import Compute
+from socialcausal._base.types import Flags, Floats, Integers, Sparse
+from socialcausal._effects.dynamics import MILD_DELTA, MILD_STATE, Dynamics
+from socialcausal._effects.groups import Changes, changes
+from socialcausal._effects.link import LOG
+from socialcausal._effects.solver import Solver, System, Workload, choose_solver
 
-if TYPE_CHECKING:
-    from socialcausal.model import Model
+PLAIN_CHANGE = 1e-3  # a state that changes by this share of itself can be subtracted
+FAST_MIXING_DELTA = 0.02  # with this much forgetting, an iterative solve is sure to be quick
 
-PLAIN_CHANGE = 1e-3  # a log-ratio that changes by this share of itself can be subtracted
-# With a dense core this large and this much forgetting, one iterative solve beats factorizing again.
-COSTLY_CORE, BRISK_DELTA = 400, 0.02
 
-# The effects, their logs, and the beliefs in the truth before and after.
-Changes: TypeAlias = tuple[Floats, Floats, Floats, Floats]
+def is_uniform(dynamics: Dynamics) -> bool:
+    """Whether everyone settles on one state, whatever the links."""
+    return not (np.ptp(dynamics.forcing, axis=1).any() or np.ptp(dynamics.delta))
 
 
 class Rewiring(NamedTuple):
-    """`altered` is `model` among the `kept` agents, who have lost the weights in `gone`.
+    """`new` is `old` among the `kept` agents, who have lost the weights in `lost`.
 
-    `group` is pinned in the one, and `staying`, what is left of it, in the other.
+    The `members` hold their `doses` in both, unless they are not kept.
     """
 
-    model: "Model"
-    altered: "Model"
+    old: System
+    new: System
     kept: Flags
-    gone: Sparse
-    group: Group
-    staying: Group
+    lost: Sparse
+    members: Integers
+    doses: Floats
 
-    @property
-    def dynamics(self) -> Dynamics:
-        return self.altered._engine.dynamics
+    def solve(self, method: str, compute: Compute) -> tuple[Changes, bool]:
+        """The changes, and whether they are exact."""
 
-    @property
-    def changes_nothing(self) -> bool:
-        return not len(self.group.members) and alike(self.model)
+        dynamics, solves = self.old.dynamics, 2 * len(self.doses)
+        work = Workload(solves, group=len(self.members))
+        old, y, before = choose_solver(self.old, method, work, compute, partial(self._before, compute))
+        if not len(self.members) and is_uniform(dynamics):
+            return changes(dynamics.link.at(before), before, np.zeros(before.shape)), old.exact
+        # The new state can then be the old one plus one iterated change.
+        mild = dynamics.min_delta >= FAST_MIXING_DELTA and np.abs(y).max() < MILD_STATE
+        work = Workload(
+            solves, group=int(self.kept[self.members].sum()), expected_core=old.core_size if mild else 0
+        )
 
-    def push(self, y: Floats) -> Floats:
-        """(P′ − P)·y, which drives the change through the new recursion. It is 0 for all who lost nothing."""
-        return row_sums(self.gone) * (self.dynamics.listening @ y[:, self.kept].T).T - (self.gone @ y.T).T
+        def answer(new: Solver) -> tuple[Changes, bool]:
+            return self._changes(new, y, before, mild and not new.exact, compute), old.exact and new.exact
 
-    def observed(self, moved: Floats, push: Floats) -> Floats:
-        """The change in the log-ratios that effects are read off, from that in y."""
-        change = moved if self.dynamics.shared else self.dynamics.observed(moved) + push
-        change[:, self.staying.members] = 0
-        return change
+        return choose_solver(self.new, method, work, compute, answer)
 
+    def _before(self, compute: Compute, solver: Solver) -> tuple[Solver, Floats, Floats]:
+        """The solver, y up to a constant, and the observed states of the kept agents."""
+        y, states, _ = solver.pin(self.members, compute).settle(self.doses, solver.equilibrium(compute))
+        if not len(self.members) and (dynamics := solver.dynamics).min_delta < MILD_DELTA:
+            # Differences in y would then have few digits, so solve for y less that of a central agent.
+            centre = dynamics.out_weights.argmax(0, keepdims=True)
+            forcing = dynamics.forcing - dynamics.delta * y[:, centre]
+            y = solver.pin(centre, compute).response(np.zeros((len(y), 1)), forcing)
+        return solver, y, np.compress(self.kept, states, axis=1)
 
-def outcome(
-    rewiring: Rewiring, method: str, threads: int | None, progress: bool | None
-) -> tuple[Changes, bool]:
-    """The changes, and whether they are exact."""
-    old = pinned(rewiring.model._engine, rewiring.group.members, method, threads, progress)
-    y, before = _settled(old, rewiring.group)
-    before = np.compress(rewiring.kept, before, axis=1)
-    if rewiring.changes_nothing:
-        return changes(Idle(before), before, np.zeros(before.shape)), old.is_exact
-    if method == "auto" and _suits_iteration(old, y):
-        with suppress(ConvergenceError):  # as along a chain of many thousands of agents
-            change = _iterated_change(rewiring, y, threads)
-            return changes(Idle(before), before + change, change), False
-    new = pinned(rewiring.altered._engine, rewiring.staying.members, method, threads, progress)
-    if not len(rewiring.group.members) and old.dynamics.delta.min() < MILD_DELTA:
-        y = _differences(rewiring.model, y, old.is_exact, threads)
-    return _solved_changes(rewiring, new, y, before), old.is_exact and new.is_exact
+    def _changes(
+        self, solver: Solver, y: Floats, before: Floats, by_change: bool, compute: Compute
+    ) -> Changes:
+        dynamics, staying = solver.dynamics, self.kept[self.members]
+        members, doses = np.cumsum(self.kept)[self.members[staying]] - 1, self.doses[:, staying]
+        baseline = dynamics.link.at(before)
+        if not (dynamics.forgets or len(members)):  # under NBSL, all then end up certain
+            certain = solver.equilibrium(compute).baseline
+            return Changes(
+                -certain.effects(before),
+                certain.effects(before, None, LOG),
+                baseline.outcomes,
+                certain.outcomes,
+            )
 
-
-def _suits_iteration(old: Pinned, y: Floats) -> bool:
-    """Whether the new state can be the old one plus an iterated change, and that is the quicker way."""
-    if isinstance(old, Updated) and len(old.exact.factors.core) < COSTLY_CORE:
-        return False
-    return bool(old.dynamics.delta.min() >= BRISK_DELTA and np.abs(y).max() < MILD_RATIO)
-
-
-def _iterated_change(rewiring: Rewiring, y: Floats, threads: int | None) -> Floats:
-    dynamics, members, push = rewiring.dynamics, rewiring.staying.members, rewiring.push(y)
-    drive = (1 - dynamics.delta) * push
-    drive[:, members] = 0
-    moved = signed_solve(Solver(dynamics.listening, dynamics.delta), drive, members, threads)
-    return rewiring.observed(moved, push)
-
-
-def _solved_changes(rewiring: Rewiring, new: Pinned, y: Floats, before: Floats) -> Changes:
-    idle, dynamics, staying = Idle(before), rewiring.dynamics, rewiring.staying
-    if not (dynamics.forgets or len(staying.members)):
-        doubt, logs = (Idle(None).effects(before, None, form) for form in (rank_one.VALUE, rank_one.LOG))
-        return -doubt, logs, idle.beliefs[0], np.ones(len(logs))
-    after, push = _settled(new, staying)[1], rewiring.push(y)
-    moved = new.response(np.zeros(staying.doses.shape), (1 - dynamics.delta) * push)
-    plain = after - before
-    is_plain = np.abs(plain) > PLAIN_CHANGE * np.maximum(np.abs(after), 1)
-    return changes(idle, after, np.where(is_plain, plain, rewiring.observed(moved, push)))
-
-
-def _settled(solver: Pinned, group: Group) -> tuple[Floats, Floats]:
-    """y, and the log-ratios that effects are read off."""
-    if len(group.members):
-        return solver.outcome(group.doses)[:2]
-    return np.asarray(solver.idle_y), np.asarray(solver.idle.ratios)
-
-
-def _differences(model: "Model", y: Floats, exact: bool, threads: int | None) -> Floats:
-    """y less that of a central agent. With a tiny δ, subtracting would leave few digits."""
-    dynamics = model._engine.dynamics
-    centre = dynamics.attention.argmax(0, keepdims=True)
-    solver = pinned(model._engine, centre, "exact" if exact else "iterative", threads, False)
-    return solver.response(np.zeros((len(y), 1)), dynamics.drive - dynamics.delta * y[:, centre])
-
-
-def alike(model: "Model") -> bool:
-    """Whether everyone settles on one belief, whatever the links."""
-    return not (np.ptp(model.informativeness, axis=0).any() or np.ptp(model.delta))
+        # (P′ − P)·y drives the change through the new recursion. It is 0 for all who lost nothing.
+        lost_weights = self.lost @ np.ones(len(self.kept))
+        push = lost_weights * (dynamics.transition @ y[:, self.kept].T).T - (self.lost @ y.T).T
+        pinned = solver.pin(members, compute)
+        moved = pinned.response(np.zeros(doses.shape), (1 - dynamics.delta) * push)
+        change = moved if dynamics.shared else dynamics.observed(moved) + push
+        change[:, members] = 0
+        if by_change:
+            return changes(baseline, before + change, change)
+        after = pinned.settle(doses, solver.equilibrium(compute)).observed
+        is_plain = np.abs(after - before) > PLAIN_CHANGE * np.maximum(np.abs(after), 1)
+        return changes(baseline, after, np.where(is_plain, after - before, change))

@@ -1,47 +1,61 @@
-"""Rows of C for one dose: each source in turn is pinned by a rank-one update of the factorization."""
+"""Rows of C for one dose: each source in turn is pinned by a Sherman–Morrison update of the factorization."""
 
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import numpy as np
 
-from socialcausal._base.threads import run_tasks, spans
+from socialcausal._base.compute import SERIAL, Compute
+from socialcausal._base.memory import LANES, ScratchPool
+from socialcausal._base.threads import cached_property, slices
 from socialcausal._base.types import Floats, Integers
-from socialcausal._core.effects import rank_one, reference_node
-from socialcausal._core.linalg import triangular_solve
-from socialcausal._effects.factorized import Factorization
-from socialcausal._effects.repair import solve_again
+from socialcausal._core.effects import rank_one
+from socialcausal._core.linalg.triangular_solve import TriangularSolver
+from socialcausal._effects.factorization import Factorization, RankOneTerms, solve_among
+from socialcausal._effects.link import LOG, MAGNITUDE, Baseline, zero_effect
 
 BLOCK_ENTRIES = 1 << 17  # solved and then turned into C while they are in cache
-LANES = 8
+# A task's entries outweigh its overhead, which is larger on an executor.
+TASK_ENTRIES, REMOTE_TASK_ENTRIES = 1 << 19, 1 << 23
+MIN_TASK_ROWS = 4 * LANES
 
 
 def block_rows(size: int) -> int:
     return LANES * max(1, BLOCK_ENTRIES // (LANES * size))
 
 
-def nothing(form: int) -> float:
-    """An effect of 0 in the given form."""
-    return 0.0 if form < rank_one.LOG else -np.inf
+class RowWorkspace(NamedTuple):
+    solver: TriangularSolver
+    update: rank_one.ShermanMorrison
 
 
-class Pinning:
-    """The effects of `dose`, given as log-ratios, on `targets`, which are distinct, or on everyone."""
+class EffectRows:
+    """The effects of `dose` on `targets`, which are distinct, or on everyone.
 
-    def __init__(self, exact: Factorization, dose: Floats, targets: Integers | None = None) -> None:
-        self.exact, self.dose, self.targets = exact, dose, targets
-        self.idle = exact.idle.of(targets)
-        self.size = len(exact.a)
+    `pinned` gives the terms and baseline of a network in which a group is pinned already.
+    """
+
+    def __init__(
+        self,
+        factorization: Factorization,
+        dose: Floats,
+        targets: Integers | None = None,
+        pinned: tuple[RankOneTerms, Baseline] | None = None,
+    ) -> None:
+        self.factorization, self.dynamics = factorization, factorization.dynamics
+        self.dose, self.targets, self.size = dose, targets, factorization.size
         self.width = self.size if targets is None else len(targets)
-        ratios = self.idle.ratios
-        self.moderate = ratios is not None and reference_node.is_moderate(ratios, exact.y, dose)
-        self._spare: list[tuple[triangular_solve.Solver, rank_one.Update]] = []
+        self.terms, baseline = pinned or (factorization.terms, factorization.equilibrium.baseline)
+        self.baseline = baseline.of(targets)
+        self.moderate = self.baseline.is_moderate(self.terms.state, dose)
+        # The quickest form in which no size of an effect underflows.
+        self.size_form = MAGNITUDE if self.moderate else LOG
+        self._scratch: ScratchPool[RowWorkspace] = ScratchPool()
 
-        dynamics = exact.dynamics
-        self.scale, offset, *largest = reference_node.readout(
-            exact.h, dynamics.drive, dynamics.delta, dynamics.shared
-        )
-        arrays = [exact.a, self.scale, offset]
+        scale, shift = self.dynamics.readout
+        offset, *largest = rank_one.offsets(self.terms.partial_state, shift, scale)
+        arrays = [self.terms.hitting, scale, offset]
         self._own = np.arange(self.size)
         if targets is not None:
             arrays = [array.take(targets, axis=-1) for array in arrays]
@@ -49,73 +63,91 @@ class Pinning:
             self._own[targets] = np.arange(self.width)
         self._target_side = (*arrays, *largest)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_spare": []}
+    def workspace(self) -> AbstractContextManager[RowWorkspace]:
+        return self._scratch.borrow(self._new_workspace)
 
-    def _workspace(self) -> tuple[triangular_solve.Solver, rank_one.Update]:
-        try:
-            return self._spare.pop()
-        except IndexError:
-            exact = self.exact
-            sources = (exact.a, exact.b, exact.epsilon, exact.h, exact.y, exact.total_drive)
-            update = rank_one.Update(self.idle.step(len(self.dose)), sources, self._target_side, self.dose)
-            return triangular_solve.Solver(exact.factors, exact.ground), update
+    def _new_workspace(self) -> RowWorkspace:
+        update = rank_one.ShermanMorrison(self.terms, self.baseline, self._target_side, self.dose)
+        return RowWorkspace(self.factorization.workspace(), update)
 
-    @cached_property
-    def _everyone(self) -> "Pinning":
-        return Pinning(self.exact, self.dose)
+    def tasks(self, sources: Integers, compute: Compute, min_rows: int = MIN_TASK_ROWS) -> list[Integers]:
+        """`sources` in pieces for `compute.spread`."""
+        step, entries = block_rows(self.size), REMOTE_TASK_ENTRIES if compute.workers else TASK_ENTRIES
+        return [sources[x] for x in slices(len(sources), max(min_rows, entries // self.size // step * step))]
+
+    def row_blocks(
+        self,
+        sources: Integers,
+        form: int,
+        out: Floats | None = None,
+        fill: Callable[[Integers, Floats], None] | None = None,
+    ) -> Iterator[tuple[Integers, Floats]]:
+        """A few sources at a time and their rows, still in cache, with no effect of a source on itself.
+
+        The rows are those of `out`, or else are overwritten by the next. `fill` may make them instead.
+        """
+        step = block_rows(self.size)
+        buffer = np.empty((min(step, len(sources)), self.size)) if out is None else out
+        for part in slices(len(sources), step):
+            block, order = sources[part], np.arange(part.stop - part.start)
+            rows = buffer[: len(block)] if out is None else out[part]
+            if fill is None:
+                self.fill(block, rows, order, form)
+            else:
+                fill(block, rows)
+            rows[order, block] = zero_effect(form)
+            yield block, rows
 
     def fill(self, sources: Integers, out: Floats, rows: Integers, form: int) -> None:
         """out[rows[i]] = the effects of sources[i], except on itself."""
-        solver, update = workspace = self._workspace()
         step = block_rows(self.size)
         whole = None if self.targets is None else np.empty((min(step, len(sources)), self.size))
-        for start, stop in spans(len(sources), step):
-            block, places = sources[start:stop], rows[start:stop]
-            if whole is None:
-                solver.columns(block, out, places)
-                diagonal = out[places, block]
-            else:
-                order = np.arange(stop - start)
-                solver.columns(block, whole, order)
-                diagonal, out[places] = whole[order, block], whole[: stop - start, self.targets]
-            self._finish(update, block, diagonal, out, places, form)
-        self._spare.append(workspace)
+        with self.workspace() as (solver, update):
+            for part in slices(len(sources), step):
+                block, places = sources[part], rows[part]
+                if whole is None:
+                    solver.columns(block, out, places)
+                    diagonal = out[places, block]
+                else:
+                    order = np.arange(len(block))
+                    solver.columns(block, whole, order)
+                    diagonal, out[places] = whole[order, block], whole[: len(block), self.targets]
+                self._finish(update, block, diagonal, out, places, form)
 
     def fill_noting_near(
-        self, sources: Integers, out: Floats, bars: Floats, quotas: Integers
+        self, sources: Integers, out: Floats, thresholds: Floats, quotas: Integers
     ) -> tuple[Floats, Integers, Integers, Floats]:
         """Fill one block with |C|. Returns N's diagonal, and the rows, targets and scale·F of near pairs."""
-        solver, update = workspace = self._workspace()
         rows = np.arange(len(sources))
-        solver.columns(sources, out, rows)
-        diagonal = out[rows, sources]
-        near = update.near(sources, diagonal, out, bars, quotas)
-        self._finish(update, sources, diagonal, out, rows, rank_one.MAGNITUDE)
-        self._spare.append(workspace)
+        with self.workspace() as (solver, update):
+            solver.columns(sources, out, rows)
+            diagonal = out[rows, sources]
+            near = update.near(sources, diagonal, out, thresholds, quotas)
+            self._finish(update, sources, diagonal, out, rows, MAGNITUDE)
         return diagonal, *near
 
-    def fill_by_target(self, sources: Integers, out: Floats, form: int, threads: int | None) -> None:
+    def fill_by_target(self, sources: Integers, out: Floats, form: int, compute: Compute) -> None:
         """Like `fill`, with a solve for each target and none for the sources: quicker for few targets."""
-        exact, targets = self.exact, np.arange(self.size) if self.targets is None else self.targets
+        targets = np.arange(self.size) if self.targets is None else self.targets
 
-        def solve(span: tuple[int, int]) -> None:
-            units = np.zeros((span[1] - span[0], self.size))
-            units[np.arange(len(units)), targets[slice(*span)]] = 1
-            out[:, slice(*span)] = exact.factors.solve(units, True, threads).T[sources]
+        def solve(part: slice) -> None:
+            units = np.zeros((len(targets[part]), self.size))
+            units[np.arange(len(units)), targets[part]] = 1
+            out[:, part] = self.factorization.factors.solve(units, compute, transposed=True).T[sources]
 
-        def finish(span: tuple[int, int]) -> None:
-            workspace, part = self._workspace(), slice(*span)
-            self._finish(workspace[1], sources[part], diagonal[part], out, np.arange(*span), form)
-            self._spare.append(workspace)
+        def finish(part: slice) -> None:
+            with self.workspace() as (_, update):
+                self._finish(
+                    update, sources[part], diagonal[part], out, np.arange(part.start, part.stop), form
+                )
 
-        diagonal = exact.diagonal(sources, threads)
-        run_tasks(solve, spans(self.width, 2 * LANES), threads)
-        run_tasks(finish, spans(len(sources), block_rows(self.width)), threads)
+        diagonal = self.factorization.diagonal(sources, compute)
+        compute.map(solve, slices(self.width, 2 * LANES))
+        compute.map(finish, slices(len(sources), block_rows(self.width)))
 
     def _finish(
         self,
-        update: rank_one.Update,
+        update: rank_one.ShermanMorrison,
         sources: Integers,
         diagonal: Floats,
         out: Floats,
@@ -123,29 +155,27 @@ class Pinning:
         form: int,
     ) -> None:
         for i in update.apply(sources, diagonal, self._own[sources], out, rows, form, self.moderate):
-            everyone = self if self.targets is None else self._everyone
-            row = everyone.idle.effects(*everyone.ratios(int(sources[i])), form)
+            row = (self if self.targets is None else self._of_everyone).repaired_row(int(sources[i]), form)
             out[rows[i]] = row if self.targets is None else row[self.targets]
 
-    def ratios(self, source: int) -> tuple[Floats, Floats]:
-        """λ̃ and Δ of every agent, with `source` pinned. The source's own entries mean nothing."""
-        solver, update = workspace = self._workspace()
-        column, lost = np.empty((1, self.size)), np.empty(self.size, np.uint8)
-        pinned, change = np.empty((2, len(self.dose), self.size))
-        solver.columns(np.array([source]), column, np.array([0]))
-        update.ratios(source, column[0], pinned, change, lost)
-        self._spare.append(workspace)
-        if lost.any():
-            self._repair(source, pinned, np.flatnonzero(lost))
-        return pinned, change
+    @cached_property
+    def _of_everyone(self) -> "EffectRows":
+        return EffectRows(self.factorization, self.dose)
 
-    def _repair(self, source: int, pinned: Floats, lost: Integers) -> None:
-        """Solve again for the agents whose λ̃ cancelled, from the sound values around them.
+    def repaired_row(self, source: int, form: int) -> Floats:
+        """One row, with the agents whose λ̃ cancelled solved again from the sound values around them.
 
-        They hear the world mostly through the source, so they are few, and here no term is subtracted.
+        They hear the world mostly through the source, so they are few.
         """
-        dynamics = self.exact.dynamics
-        y = pinned.copy() if dynamics.shared else (1 - dynamics.delta) * pinned + dynamics.drive
-        y[:, source] = self.dose
-        solve_again(dynamics, y, dynamics.drive, lost)
-        pinned[:, lost] = y[:, lost] if dynamics.shared else (dynamics.listening[lost] @ y.T).T
+        dynamics, column, is_lost = self.dynamics, np.empty((1, self.size)), np.empty(self.size, np.uint8)
+        pinned, change = np.empty((2, len(self.dose), self.size))
+        with self.workspace() as (solver, update):
+            solver.columns(np.array([source]), column, np.array([0]))
+            update.ratios(source, column[0], pinned, change, is_lost)
+        if len(lost := np.flatnonzero(is_lost)):
+            scale, shift = dynamics.readout
+            y = pinned / scale + shift
+            y[:, source] = self.dose
+            solve_among(dynamics, y, dynamics.forcing, lost, SERIAL)
+            pinned[:, lost] = y[:, lost] if dynamics.shared else (dynamics.transition[lost] @ y.T).T
+        return self.baseline.effects(pinned, change, form)

@@ -5,46 +5,47 @@ stages, whose chunks run in parallel. The chunks depend on the network alone, so
 """
 
 from collections.abc import Callable
-from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
-from socialcausal._base.memory import aligned_zeros, require_memory
-from socialcausal._base.threads import run_tasks, spans, thread_count
-from socialcausal._base.types import Flags, Floats, Integers, Sparse
+from socialcausal._base.compute import Compute
+from socialcausal._base.memory import LANES, aligned_zeros, require_memory
+from socialcausal._base.threads import balanced_spans, cached_property, slices, spans
+from socialcausal._base.types import Flags, Floats, Integers, Span, Sparse
 from socialcausal._core.linalg import gauss_seidel
 from socialcausal.errors import ConvergenceError
 
 TOLERANCE = 1e-12
 EPSILON = np.finfo(float).eps
-LANES = 8  # right sides that are solved together: one cache line
-STAGES = 8
-CHUNK_LINKS = 1 << 17
-CHUNK_VALUES = 1 << 17
-MOST_SWEEPS = 20_000
+STAGES = 8  # of a sweep: more use newer values, and fewer leave threads larger chunks
+CHUNK_LINKS = CHUNK_VALUES = 1 << 17  # less does not repay waking a thread
+MAX_SWEEPS = 20_000
 PATIENCE = 40  # iterations without a new best residual, after which BiCGSTAB starts afresh with more
-MOST_ROUNDING = 1e-6  # of the right side; a solution that has run away must not excuse its own residual
+MAX_ROUNDING = 1e-6  # of the right side; a solution that has run away must not excuse its own residual
 DEPTH = 1e-10  # how far below the largest entry's rounding BiCGSTAB refines the small entries
 BLOCKS = 7  # that one solve holds
 
 
-class Solver:
+def off_diagonal(matrix: Sparse, row_scale: Floats) -> tuple[Sparse, Floats]:
+    """The scaled rows without their diagonal and their zeros, and the sum of each."""
+    indptr, indices = np.empty(len(row_scale) + 1, np.int32), np.empty(matrix.nnz, np.int32)
+    data, sums = np.empty(matrix.nnz), np.empty(len(row_scale))
+    gauss_seidel.off_diagonal(
+        matrix.indptr, matrix.indices, matrix.data, row_scale, indptr, indices, data, sums
+    )
+    return sparse.csr_array((data[: indptr[-1]], indices[: indptr[-1]], indptr), matrix.shape), sums
+
+
+class BiCGSTAB:
     """The system I − γP, with γ = 1 − δ, ready for any number of solves. `delta` is a number or (K,).
 
     Row k reads pivots[k]·x[k] − Σ links[k, l]·x[l] = b[k].
     """
 
-    def __init__(self, listening: Sparse, delta: float | Floats) -> None:
-        size = listening.shape[0]
-        self.delta = np.broadcast_to(np.asarray(delta, dtype=np.float64), size)
-        indptr, indices = np.empty(size + 1, np.int32), np.empty(listening.nnz, np.int32)
-        data, sums = np.empty(listening.nnz), np.empty(size)
-        gauss_seidel.off_diagonal(
-            listening.indptr, listening.indices, listening.data, 1 - self.delta, indptr, indices, data, sums
-        )
-        self.links = sparse.csr_array((data[: indptr[-1]], indices[: indptr[-1]], indptr), listening.shape)
+    def __init__(self, transition: Sparse, delta: float | Floats) -> None:
+        self.delta = np.broadcast_to(np.asarray(delta, dtype=np.float64), transition.shape[0])
+        self.links, sums = off_diagonal(transition, 1 - self.delta)
         # The leak plus what goes to others is 1 − γP[k, k], without the subtraction.
         self.pivots = self.delta + sums
 
@@ -68,6 +69,7 @@ class Solver:
     def solve(
         self,
         right: Floats,
+        compute: Compute,
         *,
         pinned: Integers | None = None,
         values: float | Floats = 0.0,
@@ -75,7 +77,6 @@ class Solver:
         tolerance: float | Floats = TOLERANCE,
         relative: bool | Flags = False,
         guess: Floats | None = None,
-        threads: int | None = None,
     ) -> Floats:
         """x, of the shape of `right`, which is (K,) or (K, n).
 
@@ -93,48 +94,34 @@ class Solver:
         free = self.pivots > 0
         if pinned is not None:
             free[pinned] = False
-            held = np.broadcast_to(values, (len(pinned), *right.shape[1:])).reshape(-1, columns.shape[1])
+            pinned_values = np.broadcast_to(values, (len(pinned), *right.shape[1:])).reshape(
+                -1, columns.shape[1]
+            )
         scale = np.divide(1, self.pivots, out=np.zeros(size), where=free)
         if size - np.count_nonzero(free) > (0 if pinned is None else len(np.unique(pinned))):
             raise ConvergenceError("an agent who hears nobody and never forgets has no steady state")
         schedule = self._backward if transpose else self._forward
-        groups = spans(columns.shape[1], LANES)
+        groups = slices(columns.shape[1], LANES)
         # Small systems share out their right sides; large ones, which would crowd memory, their rows.
-        workers = min(thread_count(threads), len(groups)) if len(schedule.stages[0]) <= 2 else 1
+        workers = min(compute.threads, len(groups)) if len(schedule.stages[0]) <= 2 else 1
         need = 8 * (columns.size + workers * BLOCKS * size * min(LANES, 2 * columns.shape[1]))
         require_memory(need, "the iterative solve", "ask for fewer agents at a time")
         result = np.empty(columns.shape)
         goals = [np.broadcast_to(goal, columns.shape[1]) for goal in (tolerance, relative)]
 
-        def solve_group(group: tuple[int, int]) -> None:
-            part, count = slice(*group), group[1] - group[0]
-            iteration = _Iteration(schedule, scale, self._shadow, count, threads)
+        def solve_group(part: slice) -> None:
+            count = part.stop - part.start
+            iteration = _BlockIteration(schedule, scale, self._shadow, count, compute)
             np.multiply(columns[:, part], scale[:, None], out=iteration.right[:size, :count])
             if pinned is not None:
-                iteration.right[pinned, :count] = held[:, part]
+                iteration.right[pinned, :count] = pinned_values[:, part]
             if guess is not None:
                 iteration.x[:size, :count] = guess.reshape(size, -1)[:, part]
             padded = (np.resize(goal[part], iteration.width) for goal in goals)
             result[:, part] = iteration.run(*padded)[:size, :count]
 
-        run_tasks(solve_group, groups, workers)
+        compute.at_most(workers).map(solve_group, groups)
         return result.reshape(right.shape)
-
-
-def perron(listening: Sparse, *, tolerance: float = TOLERANCE, threads: int | None = None) -> Floats:
-    """The Perron vector of a strongly connected network. Each entry's equation holds to `tolerance`."""
-    solver, size = Solver(listening, 0.0), listening.shape[0]
-    centre = np.argmax(solver.links.T @ np.ones(size), keepdims=True)  # walks reach a hub soonest
-    vector = solver.solve(
-        np.zeros(size),
-        pinned=centre,
-        values=1.0,
-        transpose=True,
-        tolerance=tolerance,
-        relative=True,
-        threads=threads,
-    )
-    return vector / vector.sum()
 
 
 class _Schedule:
@@ -146,11 +133,8 @@ class _Schedule:
         self.rounding = EPSILON * (16 + np.sqrt(np.diff(self.indptr).max()))
         stages = min(STAGES, 1 + links.nnz // CHUNK_LINKS)
         chunks = 1 << (links.nnz // (2 * STAGES * CHUNK_LINKS)).bit_length()
-        marks = np.linspace(0, links.nnz, stages * chunks + 1).astype(self.indptr.dtype)
-        cuts = [*np.searchsorted(self.indptr, marks[:-1]).tolist(), size]
-        self.stages = [
-            list(pairwise(cuts[first : first + chunks + 1])) for first in range(0, len(cuts) - 1, chunks)
-        ]
+        cut = balanced_spans(self.indptr, links.nnz // (stages * chunks) + 1)
+        self.stages = [cut[part] for part in slices(len(cut), chunks)]
         self.places = np.zeros(links.nnz + gauss_seidel.PADDING, np.int32)
         for stage in self.stages:
             for chunk in stage:
@@ -159,15 +143,15 @@ class _Schedule:
                 )
 
 
-class _Iteration:
+class _BlockIteration:
     """Solves x = scale · (links @ x) + right for up to LANES right sides, which the caller fills in."""
 
     def __init__(
-        self, schedule: _Schedule, scale: Floats, shadow: Floats, count: int, threads: int | None
+        self, schedule: _Schedule, scale: Floats, shadow: Floats, count: int, compute: Compute
     ) -> None:
         self.system = (schedule.indptr, schedule.places, schedule.data, scale, shadow)
         self.stages, self.rounding = schedule.stages, schedule.rounding
-        self.width, self.threads, self.sweeps_done = 1 << (count - 1).bit_length(), threads, 0
+        self.width, self.compute, self.sweeps_done = 1 << (count - 1).bit_length(), compute, 0
         self.spans = spans(schedule.rows, CHUNK_VALUES // self.width)
         # A sweep goes from one block into the next: x into p, p into tp, and r into tr.
         self.blocks = aligned_zeros(BLOCKS, schedule.rows, self.width)
@@ -210,7 +194,7 @@ class _Iteration:
         Relative accuracy is asked for until the residual is `depth` times the largest entry's rounding.
         """
         change, largest, share = maxima
-        floor = np.minimum(self.rounding * largest, MOST_ROUNDING * self.size) + 1e-300
+        floor = np.minimum(self.rounding * largest, MAX_ROUNDING * self.size) + 1e-300
         with np.errstate(over="ignore"):
             residual = np.maximum(change, EPSILON * largest)
             excess = residual / (self.tolerance * self.size + floor)
@@ -226,14 +210,14 @@ class _Iteration:
         """Improve x, whose residual is in r, by BiCGSTAB until it seems to meet the goal or stalls."""
         np.copyto(self.p, self.r)
         x, r, p, tp, tr = self.x, self.r, self.p, self.tp, self.tr
-        smallest, idle, rho = maxima[0], 0, None
+        smallest, stalled, rho = maxima[0], 0, None
         steps = np.zeros((3, LANES))
         alpha, omega, beta = steps.reshape(3, -1, self.width)
-        while idle < patience and (active := self._excess(maxima, DEPTH) > 0.5).any():
+        while stalled < patience and (active := self._excess(maxima, DEPTH) > 0.5).any():
             shadow_p, shadow_v = self._sweep(self.blocks[1:3])[:2]
             rho = shadow_p if rho is None else rho
             alpha[:] = _ratio(rho, shadow_v, active)
-            run_tasks(lambda span: gauss_seidel.halfway(r, p, tp, steps[0], *span), self.spans, self.threads)
+            self.compute.map(lambda span: gauss_seidel.halfway(r, p, tp, steps[0], *span), self.spans)
             shadow_r, shadow_t, overlap, length = self._sweep(self.blocks[3:5])
             omega[:] = _ratio(overlap, length, active)
             rho = shadow_r - omega[0] * shadow_t
@@ -241,23 +225,23 @@ class _Iteration:
             maxima = self._maxima(gauss_seidel.advance, x, r, p, tp, tr, steps)
             if maxima[1].max() > 1e60:
                 return
-            idle = 0 if (maxima[0] < smallest)[active].any() else idle + 1
+            stalled = 0 if (maxima[0] < smallest)[active].any() else stalled + 1
             smallest = np.minimum(smallest, maxima[0])
 
     def _sweep(self, blocks: Floats, right: Floats | None = None) -> Floats:
         self.sweeps_done += 1
-        if self.sweeps_done > MOST_SWEEPS:
+        if self.sweeps_done > MAX_SWEEPS:
             raise ConvergenceError(
-                f"an iterative solve missed its tolerance after {MOST_SWEEPS:,} passes over the links, as "
+                f"an iterative solve missed its tolerance after {MAX_SWEEPS:,} passes over the links, as "
                 "beliefs spread too slowly through this network; use a larger delta"
             )
 
-        def chunk(span: tuple[int, int]) -> Floats:
+        def chunk(span: Span) -> Floats:
             products = np.empty((4, self.width))
             gauss_seidel.sweep(*self.system, right, blocks, *span, products)
             return products
 
-        return np.sum([part for stage in self.stages for part in run_tasks(chunk, stage, self.threads)], 0)
+        return np.sum([part for stage in self.stages for part in self.compute.map(chunk, stage)], 0)
 
     def _compare(self, old: Floats, new: Floats) -> Floats:
         return self._maxima(gauss_seidel.compare, self.r, old, new)
@@ -265,12 +249,12 @@ class _Iteration:
     def _maxima(self, kernel: Callable[..., None], *arguments: Floats) -> Floats:
         """Run a vector step over all rows, and gather its maxima for each column."""
 
-        def chunk(span: tuple[int, int]) -> Floats:
+        def chunk(span: Span) -> Floats:
             largest = np.zeros((3, LANES))
             kernel(*arguments, *span, largest)
             return largest
 
-        parts = np.array(run_tasks(chunk, self.spans, self.threads))
+        parts = np.array(self.compute.map(chunk, self.spans))
         return parts.reshape(len(parts), 3, -1, self.width).max(axis=(0, 2))
 
 

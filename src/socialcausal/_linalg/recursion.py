@@ -1,16 +1,18 @@
-"""Linear recursions on a network: x ← scale·(P x) + keep·x + drive, over one or several columns."""
+"""Linear recursions on a network: x ← scale·(P x) + keep·x + forcing, over one or several columns."""
 
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from socialcausal._base.compute import Compute
 from socialcausal._base.memory import aligned_zeros
 from socialcausal._base.progress import Progress
-from socialcausal._base.threads import run_tasks, spans, thread_count
+from socialcausal._base.threads import spans
 from socialcausal._base.types import Floats, Integers, Sparse
+from socialcausal._core.linalg import csr, tiled_recursion
 from socialcausal._core.linalg import recursion as kernel
 
 # Work is counted in entries of the matrix.
@@ -21,45 +23,55 @@ CALL_WORK = 100_000_000  # between two chances for Ctrl-C
 BLOCKS_PACKED_AT_ONCE = 32
 # A matrix this full is stored whole, where it is not tiny and 32 bits can count its entries.
 DENSE_SHARE, DENSE_SIZES = 0.4, range(24, 46_000)
+MIN_TILED = 1_000_000  # agents: from here, one column outgrows the cache
 
 
-class Links:
+class Coefficients(NamedTuple):
+    """Those of a recursion, in the order of its matrix."""
+
+    scale: Floats
+    keep: Floats
+    forcing: Floats
+
+
+class PackedMatrix:
     """A square CSR matrix, packed for repeated products. Packing costs about as much as ten of them.
 
     Rows and columns are renumbered alike: place i holds agent `order[i]`, and agent k is at `places[k]`.
-    Much-heard agents come first, so that they stay in cache, and then rows go by length. Where each row's
-    entries are all equal, as under the averaging rule, `factors` holds them and `weights` is None.
+    Agents of high out-degree come first, so that they stay in cache, and then rows go by length. Where each
+    row's entries are all equal, as under the averaging rule, `factors` holds them and `weights` is None.
     Unless `weighted`, every stored entry counts as 1.
     """
 
-    speakers: Integers | None
+    indices: Integers | None
     weights: Floats | None
 
-    def __init__(self, matrix: Sparse, threads: int | None = None, *, weighted: bool = True) -> None:
+    def __init__(self, matrix: Sparse, compute: Compute, *, weighted: bool = True) -> None:
         self.size = self.popular = size = matrix.shape[0]
         self.factors = np.ones(size)
         if weighted and size in DENSE_SIZES and matrix.nnz >= DENSE_SHARE * size**2:
             self._arrange(np.arange(size), np.full(size, size))
-            self.speakers, self.weights = None, matrix.toarray().ravel()
+            self.indices, self.weights = None, matrix.toarray().ravel()
             return
 
         indptr, indices = (x.astype(np.int32, copy=False) for x in (matrix.indptr, matrix.indices))
         data = matrix.data if weighted and matrix.nnz else None
-        heard, lengths = np.zeros(size, np.int32), np.diff(indptr)
-        even = kernel.survey(indptr, indices, data, heard)
-        fame = np.frexp(heard.astype(np.float32))[1] // 2
-        self.popular = int(np.count_nonzero(fame))
-        key = (fame << 12 | np.minimum(lengths, 4095)).astype(np.uint16)
+        column_counts, lengths = np.zeros(size, np.int32), np.diff(indptr)
+        csr.count_columns(indices, column_counts)
+        degree_buckets = np.frexp(column_counts.astype(np.float32))[1] // 2
+        self.popular = int(np.count_nonzero(degree_buckets))
+        key = (degree_buckets << 12 | np.minimum(lengths, 4095)).astype(np.uint16)
         self._arrange(np.argsort(~key, kind="stable"), lengths)
 
+        even = data is None or kernel.rows_are_even(indptr, data)
         if even and data is not None:
             self.factors = data.take(indptr[self.order], mode="clip")
-        self.speakers = np.zeros(matrix.nnz + kernel.LOOKAHEAD, np.int32)
+        self.indices = np.zeros(matrix.nnz + kernel.LOOKAHEAD, np.int32)
         self.weights = None if even else np.empty(matrix.nnz)
         source = (indptr, indices, data, self.order, self.places)
-        pack = partial(kernel.pack, *source, self.starts, self.speakers, self.weights)
+        pack = partial(kernel.pack, *source, self.starts, self.indices, self.weights)
         cuts = [*self.bounds[:-1:BLOCKS_PACKED_AT_ONCE], size]
-        run_tasks(lambda rows: pack(*rows), list(pairwise(cuts)), threads)
+        compute.map(lambda rows: pack(*rows), list(pairwise(cuts)))
 
     def _arrange(self, order: Integers, lengths: Integers) -> None:
         """Number the rows, and cut them at `bounds` into blocks of about equal work."""
@@ -77,111 +89,151 @@ class Links:
     def steps_per_call(self, columns: int) -> int:
         return max(1, CALL_WORK // (self.work * columns))
 
+    def step(
+        self,
+        terms: Coefficients,
+        states: Floats,
+        steps: range,
+        inputs: Floats | None,
+        sums: Floats | None,
+        compute: Compute,
+    ) -> None:
+        """Step t goes from states[t] into the next of `states`, round and round. `sums` gets its sums."""
+        columns = states.shape[2]
+        parts = None if sums is None else np.zeros((len(steps), len(self.bounds) - 1, columns))
+        call = partial(kernel.advance, self, *terms, inputs, parts, states, steps.start, len(steps))
+        run_team(call, len(steps) * columns * self.work, self.largest_team, compute)
+        if parts is not None:
+            parts.sum(axis=1, out=sums)
 
-def share(call: Callable[[Integers, int], None], work: int, largest_team: int, threads: int | None) -> None:
-    """Run `call(relay, member)` on as many threads as the work can keep busy; see work_stealing.h."""
-    team = max(1, min(thread_count(threads), largest_team, work // THREAD_WORK))
-    relay = np.zeros((team + 1, kernel.APART), np.int64)
-    if team > 1:
-        run_tasks(partial(call, relay), range(team), team)
-    else:
-        call(relay, 0)
+
+class TiledMatrix:
+    """A matrix of ones, for one column that outgrows the cache; see tiled_recursion.pyx. It takes no inputs.
+
+    Agents keep their order. Each of `bands` is where its tiles start, its first row and its last.
+    """
+
+    def __init__(self, matrix: Sparse, compute: Compute) -> None:
+        self.size = size = matrix.shape[0]
+        self.order = self.places = np.arange(size)
+        self.factors = np.ones(1)
+        self.entries = np.zeros(matrix.nnz + tiled_recursion.LOOKAHEAD, np.uint32)
+        rows = spans(size, tiled_recursion.SIDE)
+        self.bands = [(np.empty(len(rows) + 1, np.int32), first, last) for first, last in rows]
+
+        def sort(band: tuple[Integers, int, int]) -> None:
+            starts, first, last = band
+            cursors = np.zeros(size // tiled_recursion.RUN + 2, np.int32)
+            tiled_recursion.pack(matrix.indptr, matrix.indices, first, last, cursors, starts, self.entries)
+
+        compute.map(sort, self.bands)
+
+    def steps_per_call(self, columns: int) -> int:
+        return 1
+
+    def step(
+        self,
+        terms: Coefficients,
+        states: Floats,
+        steps: range,
+        inputs: Floats | None,
+        sums: Floats | None,
+        compute: Compute,
+    ) -> None:
+        assert inputs is None and len(steps) == 1
+        old, new = (states[t % len(states), :, 0] for t in (steps.start, steps.stop))
+        fill = partial(
+            tiled_recursion.step, self.entries, terms.scale, terms.keep, terms.forcing[:, 0], old, new
+        )
+        total = sum(compute.map(lambda band: fill(*band), self.bands))
+        if sums is not None:
+            sums[0] = total
+
+
+def pack_pattern(matrix: Sparse, compute: Compute) -> PackedMatrix | TiledMatrix:
+    """`matrix` with every entry as 1, laid out for a recursion of one column without inputs."""
+    if matrix.shape[0] < MIN_TILED:
+        return PackedMatrix(matrix, compute, weighted=False)
+    return TiledMatrix(matrix, compute)
+
+
+def run_team(call: Callable[[Integers, int], None], work: int, largest_team: int, compute: Compute) -> None:
+    """Run `call(barrier, member)` on as many threads as the work can keep busy; see work_stealing.h."""
+    team = max(1, min(compute.threads, largest_team, work // THREAD_WORK))
+    compute.map(partial(call, np.zeros((team + 1, kernel.APART), np.int64)), range(team))
 
 
 class Recursion:
-    """x ← scale·(P x) + keep·x + drive, from x = `start`, which is (K,) or (K, columns).
+    """x ← scale·(P x) + keep·x + forcing, from x = `start`, which is (K,) or (K, columns), or else 0.
 
-    `scale` and `keep` are numbers or (K,), and `drive` broadcasts to `start`. The rows at the positions
-    `pinned` stay as they start. All are finite, and in the matrix's own order.
+    `scale` and `keep` are numbers or (K,), and `forcing` broadcasts to `start`. The rows at the positions
+    `pinned` stay as they start. All are finite, and in the agents' own order. Each step advances `bar` by 1.
     """
 
     def __init__(
         self,
-        links: Links,
-        start: Floats,
+        matrix: PackedMatrix | TiledMatrix,
+        compute: Compute,
+        start: Floats | None = None,
         *,
-        scale: Any = 1.0,
-        keep: Any = 0.0,
-        drive: Any = 0.0,
+        scale: Floats | float = 1.0,
+        keep: Floats | float = 0.0,
+        forcing: Floats | float = 0.0,
         pinned: Integers | None = None,
+        bar: Progress | None = None,
     ) -> None:
-        self.links, self._shape = links, start.shape
-        self._states, self._current = aligned_zeros(2, links.size, start.size // links.size), 0
-        self.state[...] = start[links.order]
-        self._scale = self._arranged(scale, (links.size,)) * links.factors
-        self._keep = self._arranged(keep, (links.size,))
-        self._drive = self._arranged(drive, start.shape).reshape(links.size, -1)
-        self._pinned = links.places[[] if pinned is None else pinned]
-        self._scale[self._pinned], self._keep[self._pinned], self._drive[self._pinned] = 0, 1, 0
+        self.matrix, self._compute, self._bar, size = matrix, compute, bar, matrix.size
+        self._shape = (size,) if start is None else start.shape
+        self._states, self._current = aligned_zeros(2, size, 1 if start is None else start.size // size), 0
+        if start is not None:
+            self.state[...] = start[matrix.order]
+        scale, keep = self._arranged(scale, (size,)) * matrix.factors, self._arranged(keep, (size,))
+        forcing = self._arranged(forcing, self._shape).reshape(size, -1)
+        self._pinned = matrix.places[[] if pinned is None else pinned]
+        scale[self._pinned], keep[self._pinned], forcing[self._pinned] = 0, 1, 0
+        self._terms = Coefficients(scale, keep, forcing)
 
-    def _arranged(self, values: Any, shape: tuple[int, ...]) -> Floats:
+    def _arranged(self, values: Floats | float, shape: tuple[int, ...]) -> Floats:
         if np.ndim(values) == 0:
-            return np.full(shape, float(values))
-        return np.ascontiguousarray(np.broadcast_to(values, shape)[self.links.order], np.float64)
+            return np.full(shape, values, np.float64)
+        return np.ascontiguousarray(np.broadcast_to(values, shape)[self.matrix.order], np.float64)
 
     @property
     def state(self) -> Floats:
-        """x in the order of `links.order`: a writable view, good until the next step."""
+        """x in the order of `matrix.order`: a writable view, good until the next step."""
         return self._states[self._current].reshape(self._shape)
 
     def values(self) -> Floats:
-        """A copy of x in the matrix's own order."""
-        return self.state.take(self.links.places, axis=0)
+        """A copy of x in the agents' own order."""
+        return self.state.take(self.matrix.places, axis=0)
 
-    def advance(
-        self,
-        steps: int,
-        inputs: Floats | None = None,
-        *,
-        sums: Floats | None = None,
-        threads: int | None = None,
-        progress: Progress | None = None,
-    ) -> None:
-        """Take `steps` steps, advancing `progress` by 1 for each.
+    def advance(self, steps: int, inputs: Floats | None = None, sums: Floats | None = None) -> None:
+        """Take `steps` steps.
 
-        Step t adds `inputs[t]` too, which is in the order of `links.order`. Its pinned rows are zeroed.
+        Step t adds `inputs[t]` too, which is in the order of `matrix.order`. Its pinned rows are zeroed.
         `sums`, of shape (steps, columns), receives the sum of x over the rows after each step.
         """
-        self._run(self._states, self._current, steps, inputs, sums, threads, progress)
+        self._run(self._states, self._current, steps, inputs, sums)
         self._current = (self._current + steps) % 2
 
-    def trace(
-        self,
-        steps: int,
-        inputs: Floats | None = None,
-        *,
-        sums: Floats | None = None,
-        threads: int | None = None,
-        progress: Progress | None = None,
-    ) -> Floats:
+    def trace(self, steps: int, inputs: Floats | None = None, sums: Floats | None = None) -> Floats:
         """Like `advance`, and returns `state` after each step."""
-        states = aligned_zeros(steps + 1, *self._drive.shape)
+        states = aligned_zeros(steps + 1, *self._states.shape[1:])
         states[0] = self._states[self._current]
-        self._run(states, 0, steps, inputs, sums, threads, progress)
+        self._run(states, 0, steps, inputs, sums)
         self._states[self._current] = states[-1]
         return states[1:].reshape(steps, *self._shape)
 
     def _run(
-        self,
-        states: Floats,
-        current: int,
-        steps: int,
-        inputs: Floats | None,
-        sums: Floats | None,
-        threads: int | None,
-        progress: Progress | None,
+        self, states: Floats, current: int, steps: int, inputs: Floats | None, sums: Floats | None
     ) -> None:
-        columns = states.shape[2]
         if inputs is not None:
-            inputs = inputs.reshape(steps, *self._drive.shape)
+            inputs = inputs.reshape(steps, *states.shape[1:])
             inputs[:, self._pinned] = 0
-        advance = partial(kernel.advance, self.links, self._scale, self._keep, self._drive)
-        for first, last in spans(steps, self.links.steps_per_call(columns)):
-            added = None if inputs is None else inputs[first:last]
-            parts = None if sums is None else np.zeros((last - first, len(self.links.bounds) - 1, columns))
-            call = partial(advance, added, parts, states, current + first, last - first)
-            share(call, (last - first) * columns * self.links.work, self.links.largest_team, threads)
-            if sums is not None and parts is not None:
-                parts.sum(axis=1, out=sums[first:last])
-            if progress is not None:
-                progress.advance(last - first)
+        for first, last in spans(steps, self.matrix.steps_per_call(states.shape[2])):
+            added, totals = (None if x is None else x[first:last] for x in (inputs, sums))
+            self.matrix.step(
+                self._terms, states, range(current + first, current + last), added, totals, self._compute
+            )
+            if self._bar is not None:
+                self._bar.advance(last - first)

@@ -13,11 +13,11 @@ from typing import Any, Self
 import numpy as np
 
 from socialcausal._base import checks
+from socialcausal._base.compute import Compute
 from socialcausal._base.memory import require_memory
 from socialcausal._base.progress import Progress
 from socialcausal._base.threads import spans
 from socialcausal._base.types import Floats, Integers
-from socialcausal._linalg import tiled_recursion
 from socialcausal._linalg.recursion import Recursion
 from socialcausal.bots._graph import Attack
 from socialcausal.errors import InputError
@@ -76,23 +76,27 @@ def coefficients(attack: Attack, eta: float) -> dict[str, Any]:
     return {"scale": scale, "keep": keep, "pinned": attack.graph.accounts}
 
 
-def forward(attack: Attack, eta: float, drive: Any) -> Recursion:
-    return tiled_recursion.recursion(attack.graph.links, drive=drive, **coefficients(attack, eta))
+def forward(attack: Attack, eta: float, forcing: Any, bar: Progress) -> Recursion:
+    return Recursion(
+        attack.graph.links,
+        Compute(attack.graph.threads),
+        forcing=forcing,
+        bar=bar,
+        **coefficients(attack, eta),
+    )
 
 
 def follow(
     recursion: Recursion,
     steps: int,
     times: Integers,
-    threads: int,
-    progress: Progress | None,
     draw: Callable[[int], Floats] | None = None,
 ) -> tuple[Floats, Floats]:
     """z at `times`, as (columns, times, K); and its sum over agents at every step.
 
     `draw(n)` gives the signals of the next n steps.
     """
-    links = recursion.links
+    links = recursion.matrix
     columns = recursion.state.size // links.size
     counts, sums = np.zeros((columns, len(times), links.size)), np.zeros((steps + 1, columns))
     length = steps
@@ -105,8 +109,6 @@ def follow(
             last - first,
             draw(last - first) if draw else None,
             sums=sums[first + 1 : last + 1],
-            threads=threads,
-            progress=progress,
         )
         if stop > start:
             kept = recursion.state if states is None else states[times[start:stop] - first - 1]
@@ -121,8 +123,8 @@ def expectation(
 ) -> tuple[Floats, Floats]:
     """Every agent's expected belief at `times`, and the regular agents' mean at each step."""
     graph = attack.graph
-    recursion = forward(attack, setting.eta, drive=setting.theta)
-    counts, sums = follow(recursion, setting.steps, times, graph.threads, progress)
+    recursion = forward(attack, setting.eta, setting.theta, progress)
+    counts, sums = follow(recursion, setting.steps, times)
     return (
         setting.to_beliefs(counts[0], times[:, None]),
         setting.to_beliefs(sums[0] / graph.regular_count, np.arange(setting.steps + 1)),

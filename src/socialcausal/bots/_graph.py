@@ -1,19 +1,18 @@
 """A network as the bot model sees it: links without weights, and the bots that each agent hears."""
 
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from socialcausal._base.labels import some_labels
-from socialcausal._base.threads import run_tasks, thread_count
+from socialcausal._base.compute import Compute
+from socialcausal._base.threads import cached_property, run_tasks
 from socialcausal._base.types import Floats, Integers, PerAgent, Sparse
-from socialcausal._base.wording import counted
+from socialcausal._base.wording import counted, some_labels
 from socialcausal._core.bots import stubborn_agents as kernel
-from socialcausal._linalg import tiled_recursion
-from socialcausal._linalg.recursion import Links
+from socialcausal._linalg.recursion import PackedMatrix, TiledMatrix, pack_pattern
 from socialcausal.errors import InputError
 from socialcausal.model.arguments import require_network
 from socialcausal.network import Network
@@ -28,7 +27,7 @@ class Graph:
 
     def __init__(self, net: Network, accounts: Any, threads: int | None) -> None:
         require_network(net)
-        self.net, self.size, self.threads = net, len(net), thread_count(threads)
+        self.net, self.size, self.threads = net, len(net), Compute.checked(threads).threads
         self.accounts = np.zeros(0, np.intp)
         if accounts is not None:
             self.accounts = np.unique(net.positions(accounts, "accounts"))
@@ -74,12 +73,12 @@ class Graph:
         return links
 
     @cached_property
-    def links(self) -> Links:
+    def links(self) -> PackedMatrix | TiledMatrix:
         """Whom each agent hears. Self-loops and accounts stay in; `Attack` makes up for them."""
-        return tiled_recursion.pack(self.net.listening, self.threads)
+        return pack_pattern(self.net.listening, Compute(self.threads))
 
     @cached_property
-    def _reversed(self) -> tuple[Links, Sparse]:
+    def _reversed(self) -> tuple[PackedMatrix | TiledMatrix, Sparse]:
         matrix, spans = self.net.listening, self._row_spans()
         indptr = np.r_[0, np.cumsum(self._column_lengths)].astype(np.int32)
         cursors, listeners = indptr.copy(), np.empty_like(matrix.indices)
@@ -93,10 +92,10 @@ class Graph:
         mutual.eliminate_zeros()
 
         transposed = sparse.csr_array((np.ones(matrix.nnz, bool), listeners, indptr), matrix.shape)
-        return tiled_recursion.pack(transposed, self.threads), mutual.astype(np.float64)
+        return pack_pattern(transposed, Compute(self.threads)), mutual.astype(np.float64)
 
     @property
-    def reverse_links(self) -> Links:
+    def reverse_links(self) -> PackedMatrix | TiledMatrix:
         """Who hears each agent."""
         return self._reversed[0]
 
@@ -119,7 +118,7 @@ class Attack:
         self.in_degrees = graph.degrees(self.accounts_heard)
 
     @classmethod
-    def checked(cls, net: Network, bots: PerAgent, accounts: Any, threads: int | None) -> Self:
+    def checked(cls, net: Network, bots: PerAgent | None, accounts: Any, threads: int | None) -> Self:
         graph = Graph(net, accounts, threads)
         attached = net.per_agent(0 if bots is None else bots, "bots", default=0)
         if attached.ndim != 1:

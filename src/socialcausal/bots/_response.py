@@ -6,15 +6,15 @@ the slope of Σu in every q at once. One bot is no small change, though: a walk 
 probability ρ, runs the risk again, so that Σu = constant + a·q / (1 − ρq). The slope then fixes a.
 """
 
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
+from socialcausal._base.compute import Compute
 from socialcausal._base.memory import require_memory
 from socialcausal._base.progress import Progress
+from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats
-from socialcausal._linalg import tiled_recursion
 from socialcausal._linalg.recursion import Recursion
 from socialcausal.bots._dynamics import Setting, coefficients, forward
 from socialcausal.bots._graph import Attack
@@ -36,32 +36,31 @@ class Response:
         self.patience = min(1 / (1 + 2 / (eta * steps)), 1 - 1e-12)
         self._blocks = list(pairwise([*range(0, steps, -(-steps // BLOCKS) | 1), steps]))
 
-        recursion, now = forward(attack, eta, drive=1.0), 0
+        recursion, now = forward(attack, eta, 1.0, progress), 0
         self._heard = []  # in each block, η · the mean u of the regular agents that each one hears
         for start, stop in self._blocks:
             middle = (start + stop) // 2
-            self._advance(recursion, middle - now)
+            recursion.advance(middle - now)
             before = recursion.values()
-            self._advance(recursion, 1)
+            recursion.advance(1)
             now, heard = middle + 1, eta * before
             received = recursion.values() - 1 - (1 - eta) * before
             self._heard.append(np.divide(received, self.survival, out=heard, where=graph.speakers > 0))
-        self._advance(recursion, steps - now)
+        recursion.advance(steps - now)
         self.held = float(recursion.state.sum()) / graph.regular_count
-
-    def _advance(self, recursion: Recursion, steps: int) -> None:
-        recursion.advance(steps, threads=self.attack.graph.threads, progress=self._progress)
 
     @cached_property
     def slopes(self) -> Floats:
         """∂held / ∂q for each agent."""
         graph, terms = self.attack.graph, coefficients(self.attack, self._eta)
         # The visits U ← MᵀU + 1, times `scale`, follow a recursion of the same form on the reversed links.
-        adjoint = tiled_recursion.recursion(graph.reverse_links, drive=terms["scale"], **terms)
+        adjoint = Recursion(
+            graph.reverse_links, Compute(graph.threads), bar=self._progress, forcing=terms["scale"], **terms
+        )
         slopes = np.zeros(graph.size)
         earlier = adjoint.values()
         for start, stop in reversed(self._blocks):
-            self._advance(adjoint, stop - start)
+            adjoint.advance(stop - start)
             visits = adjoint.values()
             slopes += (visits - earlier) * self._heard.pop()
             earlier = visits

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from socialcausal._base import checks, executors
+from socialcausal._base import checks
+from socialcausal._base.checks import generator
+from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
 from socialcausal._base.memory import require_memory
 from socialcausal._base.progress import Progress
@@ -15,11 +17,10 @@ from socialcausal._base.threads import spans
 from socialcausal._base.types import Floats, Integers, PerAgent, Seed
 from socialcausal._base.wording import counted
 from socialcausal._core.bots import stubborn_agents as kernel
-from socialcausal._linalg.recursion import Links, Recursion
+from socialcausal._linalg.recursion import PackedMatrix, Recursion
 from socialcausal.bots._dynamics import Setting, coefficients, expectation, follow
 from socialcausal.bots._graph import Attack
 from socialcausal.bots._outcome import Outcome
-from socialcausal.model.arguments import generator
 from socialcausal.network import Network
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ class SimulatedBelief(_Beliefs):
 
 def expected_belief(
     net: Network,
-    bots: PerAgent = None,
+    bots: PerAgent | None = None,
     theta: float = 0.5,
     eta: float = 0.9,
     steps: int = 100,
@@ -124,7 +125,7 @@ def expected_belief(
 
 def simulate(
     net: Network,
-    bots: PerAgent = None,
+    bots: PerAgent | None = None,
     theta: float = 0.5,
     eta: float = 0.9,
     steps: int = 100,
@@ -154,18 +155,17 @@ def simulate(
     panels = spans(replicates, width)
     seeds = generator(rng).integers(2**63, size=(len(panels), 2))
     tasks = [(stop - start, seed) for (start, stop), seed in zip(panels, seeds, strict=True)]
-    links = Links(net.listening, threads, weighted=False)
+    links = PackedMatrix(net.listening, Compute(threads), weighted=False)
     runs = _Runs(links, coefficients(attack, setting.eta), setting, times, graph.threads)
     beliefs, mean = np.empty((replicates, len(times), graph.size)), np.empty((replicates, setting.steps + 1))
     alone = len(tasks) == 1 and executor is None
     with Progress(setting.steps if alone else len(tasks), "Simulating", progress) as bar:
         run = partial(_Runs.panel, progress=bar if alone else None)
-        recordings = executors.spread(
-            run, runs, tasks, executor=executor, threads=threads, progress=None if alone else bar
-        )
+        recordings = Compute.checked(threads, progress, executor).spread(run, runs, tasks)
         try:
             for (start, stop), (counts, sums) in zip(panels, recordings, strict=True):
                 beliefs[start:stop], mean[start:stop] = counts, sums / graph.regular_count
+                bar.advance(not alone)
         finally:
             runs.abandoned = True
     setting.to_beliefs(beliefs, times[:, None])
@@ -175,7 +175,7 @@ def simulate(
 
 @dataclass
 class _Runs:
-    links: Links
+    links: PackedMatrix
     coefficients: dict[str, Any]
     setting: Setting
     times: Integers
@@ -199,9 +199,15 @@ class _Runs:
             kernel.signals(bits.random_raw(-(-len(signals) // 2)).view(np.uint32), threshold, signals)
             return signals
 
-        recursion = Recursion(self.links, np.zeros((self.links.size, width)), **self.coefficients)
+        recursion = Recursion(
+            self.links,
+            Compute(self.threads),
+            np.zeros((self.links.size, width)),
+            bar=progress,
+            **self.coefficients,
+        )
         try:
-            return follow(recursion, self.setting.steps, self.times, self.threads, progress, draw)
+            return follow(recursion, self.setting.steps, self.times, draw)
         except KeyboardInterrupt:
             self.abandoned = True
             raise

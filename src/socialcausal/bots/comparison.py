@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from socialcausal._base import checks
+from socialcausal._base.checks import generator
 from socialcausal._base.progress import Progress
 from socialcausal._base.types import Floats, Integers, Seed
 from socialcausal.bots._dynamics import Setting, mean_belief
@@ -15,7 +16,6 @@ from socialcausal.bots._outcome import Outcome
 from socialcausal.bots.placement import METHODS, checked_budget, most_steps, placed
 from socialcausal.bots.theory import prediction
 from socialcausal.errors import InputError
-from socialcausal.model.arguments import generator
 from socialcausal.network import Network
 
 if TYPE_CHECKING:

@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 
 from socialcausal._base import checks
+from socialcausal._base.checks import generator
+from socialcausal._base.compute import Compute
 from socialcausal._base.progress import Progress
 from socialcausal._base.types import Floats, Integers, Seed
-from socialcausal._linalg import tiled_recursion
+from socialcausal._linalg.recursion import Recursion
+from socialcausal._linalg.stationary import PAGERANK_DAMPING
 from socialcausal.bots._allocation import allocate, relax
 from socialcausal.bots._dynamics import Setting
 from socialcausal.bots._graph import MOST_BOTS, Attack, Graph
 from socialcausal.bots._response import Response
-from socialcausal.model.arguments import generator
 from socialcausal.network import Network
-from socialcausal.network.centrality import PAGERANK_DAMPING
 
 METHODS = ("direct", "exact", "randomized", "uniform", "out-degree", "in-degree", "pagerank")
 
@@ -105,10 +106,16 @@ def _pagerank(present: Attack, progress: Progress) -> Floats:
     graph, shares = present.graph, 1 / present.voices
     scale = PAGERANK_DAMPING * shares
     keep = scale * (present.self_loops - graph.looped)
-    flow = tiled_recursion.recursion(
-        graph.reverse_links, scale=scale, keep=keep, drive=shares, pinned=graph.accounts
+    flow = Recursion(
+        graph.reverse_links,
+        Compute(graph.threads),
+        bar=progress,
+        scale=scale,
+        keep=keep,
+        forcing=shares,
+        pinned=graph.accounts,
     )
-    flow.advance(PAGERANK_STEPS, threads=graph.threads, progress=progress)
+    flow.advance(PAGERANK_STEPS)
     return flow.values() * present.voices
 
 

@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 
 from socialcausal._base import checks
+from socialcausal._base.checks import generator
 from socialcausal._base.memory import require_memory
-from socialcausal._base.types import Integers, PerAgent, Seed
+from socialcausal._base.types import MAX_LINKS, Integers, PerAgent, Seed
 from socialcausal.bots._dynamics import Setting
 from socialcausal.bots._graph import Attack
 from socialcausal.errors import InputError, TooLargeError
-from socialcausal.model.arguments import generator
 from socialcausal.network import Network
-from socialcausal.network.weights import MOST_LINKS
+from socialcausal.network.network import trusted_network
+from socialcausal.network.weights import transition_matrix
 
 BYTES_A_LINK = 48  # at the peak of building a network
 
 
-def regular_share(net: Network, bots: PerAgent = None, *, accounts: Any = None) -> float:
+def regular_share(net: Network, bots: PerAgent | None = None, *, accounts: Any = None) -> float:
     """p̃: the share of regular agents among those that an agent hears, with agents weighed by out-degree.
 
     >>> sc.bots.regular_share(sc.Network.ring(10), {0: 1})
@@ -27,14 +28,14 @@ def regular_share(net: Network, bots: PerAgent = None, *, accounts: Any = None) 
     return 1 - Attack.checked(net, bots, accounts, None).bot_share()
 
 
-def kappa(net: Network, bots: PerAgent = None, steps: int = 100, *, accounts: Any = None) -> float:
+def kappa(net: Network, bots: PerAgent | None = None, steps: int = 100, *, accounts: Any = None) -> float:
     """κ = steps · (1 − p̃). Agents learn the truth while κ is small, and have lost it once κ is large."""
     return checks.integer(steps, "steps", 1) * Attack.checked(net, bots, accounts, None).bot_share()
 
 
 def predicted_belief(
     net: Network,
-    bots: PerAgent = None,
+    bots: PerAgent | None = None,
     theta: float = 0.5,
     eta: float = 0.9,
     steps: int = 100,
@@ -80,13 +81,13 @@ def configuration_model(out_degrees: Any, in_degrees: Any, *, rng: Seed = None) 
     listeners, speakers = np.repeat(agents, inward), np.repeat(agents, outward)
     generator(rng).shuffle(speakers)
     labels = np.arange(len(agents))
-    return Network._from_positions(listeners, speakers, labels, "follows", None, "averaging", True)
+    return trusted_network(transition_matrix(listeners, speakers, labels, "follows"), labels)
 
 
 def _degrees(values: Any, name: str) -> Integers:
     degrees = checks.finite(values, name)
     if degrees.ndim != 1 or not degrees.size or (degrees < 0).any() or (degrees % 1).any():
         raise InputError(f"{name} must list a whole number, 0 or more, for each agent")
-    if degrees.sum() > MOST_LINKS:
-        raise TooLargeError(f"{name} sum to {degrees.sum():,.0f} links, and the limit is {MOST_LINKS:,}")
+    if degrees.sum() > MAX_LINKS:
+        raise TooLargeError(f"{name} sum to {degrees.sum():,.0f} links, and the limit is {MAX_LINKS:,}")
     return degrees.astype(np.int64)

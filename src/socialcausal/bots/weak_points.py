@@ -58,7 +58,7 @@ class Exposure(Outcome):
 
 def exposure(
     net: Network,
-    bots: PerAgent = None,
+    bots: PerAgent | None = None,
     theta: float = 0.5,
     eta: float = 0.9,
     steps: int = 100,
@@ -79,10 +79,10 @@ def exposure(
     with Progress(3 * setting.steps, "Exposure", progress) as bar:
         # The chance that a bot has absorbed an agent's walk follows the same recursion. Its sum over time is
         # the number of signals lost; unlike a difference of beliefs, it is exactly 0 out of the bots' reach.
-        absorbed = forward(attack, setting.eta, drive=setting.eta * attack.bots_heard / attack.voices)
+        absorbed = forward(attack, setting.eta, setting.eta * attack.bots_heard / attack.voices, bar)
         lost = np.zeros(graph.size)
         for _ in range(setting.steps - 1):
-            absorbed.advance(1, threads=graph.threads, progress=bar)
+            absorbed.advance(1)
             lost += absorbed.state
         gains = Response(attack, setting, bar).shield_gains(attack)
     return Exposure._of(

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
+from socialcausal import __version__
 from socialcausal.cli.advice import for_command_line
 from socialcausal.cli.commands import COMMANDS
 from socialcausal.cli.delivery import check_destinations, deliver
@@ -79,21 +80,15 @@ class _Parser(argparse.ArgumentParser):
         self.exit(MISUSED, f"socialcausal: error: {printable(message)} (see `{self.prog} --help`)\n")
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
-        from importlib.metadata import version
-
-        print("socialcausal", version("socialcausal"))
-        parser.exit()
-
-
 def _parser(words: list[str]) -> argparse.ArgumentParser:
     """The parser, with the options of only the command that `words` names."""
     layout = argparse.RawDescriptionHelpFormatter
     parser = _Parser(
         "socialcausal", description=DESCRIPTION, epilog=_epilog(EXAMPLES), formatter_class=layout
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument(
+        "--version", action="version", version=f"socialcausal {__version__}", help="show the version and exit"
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, formatter_class=layout, allow_abbrev=False)

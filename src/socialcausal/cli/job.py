@@ -108,7 +108,7 @@ class Job:
 
     def _values_from_file(self, name: str) -> Any:
         """Agents that --largest-component leaves out may have a row, and need none."""
-        from socialcausal._base.labels import some_labels
+        from socialcausal._base.wording import some_labels
 
         net, whole = self.network, self._whole_network
         columns, default = (getattr(self.args, f"{name}_{option}") for option in ("columns", "default"))
@@ -124,7 +124,7 @@ class Job:
 
     def agents(self, name: str) -> list[Any] | None:
         """The distinct, known labels of `options.add_agents(name)`, or None if neither option was given."""
-        from socialcausal._base.labels import some_labels
+        from socialcausal._base.wording import some_labels
 
         labels, whole = getattr(self.args, name), self._whole_network
         if getattr(self.args, f"{name}_file") is not None:

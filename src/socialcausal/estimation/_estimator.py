@@ -12,8 +12,8 @@ from socialcausal.estimation._fill_error import FillError
 from socialcausal.estimation._regression import Predictor, Regression, Shrinkage
 from socialcausal.estimation._silence import Calibration
 from socialcausal.model import Model
-from socialcausal.network import Network
 from socialcausal.network import weights as _combination
+from socialcausal.network.network import trusted_network
 
 # A resample keeps every link, at no less than this weight, so that CausalRank's eigenvector stays defined.
 FAINT = 1e-12
@@ -64,7 +64,7 @@ class Estimator:
             drive += (1 - scale) * (weights @ series.means)
             weights.data *= scale
         delta = np.maximum(1 - _combination.row_sums(weights), 1 - self.regression.cap)
-        net = Network._from_listening(_combination.normalized(weights), self.agents)
+        net = trusted_network(_combination.normalized(weights), self.agents)
         informativeness = log_ratios(series.as_logs(drive), self.truth)
         return Model(net, informativeness, delta, truth=self.truth, effect_on="shared")
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from socialcausal._base.executors import spread
-from socialcausal._base.threads import run_tasks, spans
+from socialcausal._base.compute import Compute
+from socialcausal._base.threads import cached_property, run_tasks, spans
 from socialcausal._base.types import Floats, Integers, Sparse
 from socialcausal._core.estimation import regression as kernels
 from socialcausal._core.estimation.time_series import predict_gaps
@@ -81,7 +80,7 @@ class Predictor:
 
         dimensions = series.hypotheses - 1
         tasks = list(links.tasks(dimensions * shape[0] * shape[1] // 4 + 1))
-        return sum(spread(add_up, series, tasks, threads=threads), np.zeros(shape)) / dimensions
+        return sum(Compute(threads).spread(add_up, series, tasks), np.zeros(shape)) / dimensions
 
     def fill_gaps(self, series: Series) -> None:
         """Overwrite the silent steps with what the first fit predicts, where its intercept is not NaN."""

@@ -1,13 +1,13 @@
 """Shared beliefs as the time series that `fit` regresses on each other."""
 
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from socialcausal._base.executors import spread
+from socialcausal._base.compute import Compute
 from socialcausal._base.memory import require_memory
-from socialcausal._base.threads import run_tasks, spans
+from socialcausal._base.threads import cached_property, run_tasks, spans
 from socialcausal._base.types import Floats, Integers, Labels
 from socialcausal._core.estimation import time_series as kernels
 from socialcausal.errors import InputError
@@ -136,7 +136,7 @@ class Series:
             )
             return sums
 
-        latest, new, heard = sum(spread(add_up, self, groups, threads=threads), np.zeros((3, 1, 1)))
+        latest, new, heard = sum(Compute(threads).spread(add_up, self, groups), np.zeros((3, 1, 1)))
         new /= heard + 1 / max(len(self.active), 1)
         self.values[self.crowd[:3]] = latest, np.diff(latest, prepend=latest[:, :1]), new
 

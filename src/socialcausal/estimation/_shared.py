@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.labels import some_labels
 from socialcausal._base.types import Floats, Labels
+from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError
 from socialcausal.model.arguments import is_keyed, labelled_step, require_network
 from socialcausal.network import Network

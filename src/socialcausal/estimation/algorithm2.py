@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.executors import spread
+from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
-from socialcausal._base.progress import Progress
 from socialcausal._base.result import Result
 from socialcausal._base.threads import spans
 from socialcausal._base.types import Floats, Integers, Labels
@@ -155,22 +154,17 @@ class _Sums:
             for rows in spans(steps, max(1, TILE_VALUES // (width * hypotheses)))
             for agents in spans(size, width)
         ]
-        with Progress(len(tiles), "Summing beliefs", progress) as bar:
-            tallies = spread(_tally_tile, chunk, tiles, threads=threads, progress=bar)
-            for (rows, agents), tallied in zip(tiles, tallies, strict=True):
-                if self.steps == rows.start == 0:
-                    first, _ = _shared.finite_logs(
-                        chunk.tile(slice(1), agents), chunk.logs, self.agents[agents]
-                    )
-                    self.first[agents] = np.nan_to_num(first[0])
-                if tallied is None:
-                    tile = chunk.tile(rows, agents)
-                    logs, clipped = _shared.finite_logs(
-                        tile, chunk.logs, self.agents[agents], self.last[agents]
-                    )
-                    self.clipped += clipped
-                    tallied = _tally(logs, logs=True)
-                self._append(agents, *tallied)
+        tallies = Compute(threads, progress).spread(_tally_tile, chunk, tiles, "Summing beliefs")
+        for (rows, agents), tallied in zip(tiles, tallies, strict=True):
+            if self.steps == rows.start == 0:
+                first, _ = _shared.finite_logs(chunk.tile(slice(1), agents), chunk.logs, self.agents[agents])
+                self.first[agents] = np.nan_to_num(first[0])
+            if tallied is None:
+                tile = chunk.tile(rows, agents)
+                logs, clipped = _shared.finite_logs(tile, chunk.logs, self.agents[agents], self.last[agents])
+                self.clipped += clipped
+                tallied = _tally(logs, logs=True)
+            self._append(agents, *tallied)
         self.steps += steps
 
     def _append(

@@ -1,16 +1,17 @@
 """Learning the weights, each agent's δ and the informativeness from shared beliefs."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
 from socialcausal._base import checks
+from socialcausal._base.checks import generator
 from socialcausal._base.labels import label_index
 from socialcausal._base.progress import Progress
 from socialcausal._base.result import Result
+from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats, Integers, Labels, Seed, Sparse
 from socialcausal.estimation import _shared, _silence, _validation
 from socialcausal.estimation._estimator import Estimator
@@ -19,7 +20,6 @@ from socialcausal.estimation._series import Series
 from socialcausal.estimation.algorithm2 import informativeness_columns
 from socialcausal.estimation.intervals import Bootstrap, InfluenceIntervals, RankIntervals
 from socialcausal.model import Model
-from socialcausal.model.arguments import generator
 from socialcausal.network import Network
 
 if TYPE_CHECKING:

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.executors import spread
+from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
 from socialcausal._base.memory import require_memory
-from socialcausal._base.progress import Progress
 from socialcausal._base.result import Result
 from socialcausal._base.threads import spans
 from socialcausal._base.types import Floats, Integers, Labels
@@ -173,10 +172,9 @@ class Bootstrap:
         inner, outer = (self.threads, 1) if large and self.executor is None else (1, self.threads)
         task = partial(_answer, query, self.block, connected, inner)
         seeds = np.random.SeedSequence(self.seed).spawn(self.resamples)
-        with Progress(self.resamples, "Resampling", self.progress) as bar:
-            yield from spread(
-                task, self.estimator, seeds, executor=self.executor, threads=outer, progress=bar
-            )
+        return Compute.checked(outer, self.progress, self.executor).spread(
+            task, self.estimator, seeds, "Resampling"
+        )
 
     def _ends(self, draws: Any, estimate: Any) -> tuple[Any, Any]:
         """Percentile intervals, stretched where need be to hold the estimate."""

@@ -1,44 +1,56 @@
 """Arguments that mean the same to the model, the simulations and the estimators."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.labels import Labelled, label_array, some_labels
-from socialcausal._base.types import Floats, Integers, PerAgent, Seed
+from socialcausal._base.labels import Labelled, label_array
+from socialcausal._base.types import Agents, Floats, Integers, PerAgent
+from socialcausal._base.wording import some_labels
 from socialcausal._linalg.logspace import log_ratios, rebased
-from socialcausal.errors import InputError
+from socialcausal.errors import InputError, argument
 from socialcausal.network import Network
 
 
-def solve_method(method: Any) -> str:
+class FinishedRun(Protocol):
+    """A `Run`, to start from where it ended."""
+
+    @property
+    def final_log_ratios(self) -> Floats: ...
+
+
+InitialBeliefs: TypeAlias = PerAgent | FinishedRun | None
+
+
+def solve_method(method: str) -> str:
     return checks.choice(method, "method", ("auto", "exact", "iterative"))
 
 
-def require_network(net: Any, name: str = "net") -> None:
+def require_network(net: object, name: str = "net") -> None:
     if not isinstance(net, Network):
         raise InputError(
-            f"{name} must be a Network, not {type(net).__name__}; see sc.Network(A), sc.Network.from_edges "
-            "and sc.read_network"
+            argument(name),
+            f" must be a Network, not {type(net).__name__}; see sc.Network(A), sc.Network.from_edges "
+            "and sc.read_network",
         )
 
 
-def is_keyed(values: Any) -> bool:
+def is_keyed(values: object) -> bool:
     """Whether `values` carry labels, as a mapping or a pandas object does."""
     return isinstance(values, Mapping) or hasattr(values, "iloc")
 
 
-def distinct(net: Labelled, labels: Any, name: str) -> Integers:
+def distinct(net: Labelled, labels: Agents, name: str) -> Integers:
     """The positions of at least one agent, none of them named twice."""
     places = net.positions(labels, name).astype(np.int64, copy=False)
     if not len(places):
-        raise InputError(f"{name} names no agent; give at least one label")
+        raise InputError(argument(name), " names no agent; give at least one label")
     named, counts = np.unique(places, return_counts=True)
     if len(named) < len(places):
         raise InputError(
-            f"{name} names {some_labels(net.agents[named[counts > 1]])} more than once; keep one"
+            argument(name), f" names {some_labels(net.agents[named[counts > 1]])} more than once; keep one"
         )
     return places
 
@@ -62,7 +74,9 @@ def forgetting(net: Network, delta: PerAgent, shared: bool) -> Floats:
         return np.full(len(net), checks.number(delta, "delta", interval))
     deltas = net.per_agent(delta, "delta")
     if deltas.ndim != 1:
-        raise InputError(f"delta must be a number, or one for each agent, not of shape {deltas.shape}")
+        raise InputError(
+            argument("delta"), f" must be a number, or one for each agent, not of shape {deltas.shape}"
+        )
     for extreme in (deltas.min(), deltas.max()):
         checks.number(extreme, "delta", interval)
     return deltas
@@ -75,27 +89,23 @@ def initial_ratios(net: Network, initial: Any, hypotheses: int, reference: int) 
         return np.zeros((1, *shape))
     if hasattr(initial, "final_log_ratios"):
         if initial.hypotheses != hypotheses:
-            raise InputError(f"initial is a run of {initial.hypotheses} hypotheses, not of {hypotheses}")
+            raise InputError(
+                argument("initial"), f" is a run of {initial.hypotheses} hypotheses, not of {hypotheses}"
+            )
         ratios = rebased(initial.final_log_ratios, initial.truth, reference)
         if initial.network is not net:
             ratios = ratios.take(initial.network.positions(net.agents, "initial"), axis=-2)
         return ratios.reshape(-1, *shape)
     given = checks.floats(list(initial.values()) if isinstance(initial, Mapping) else initial, "initial")
     if is_keyed(initial) and len(given) and given.shape[1:] != (hypotheses,):
-        raise InputError(f"initial must give each agent that it names a list of {hypotheses} probabilities")
+        raise InputError(
+            argument("initial"), f" must give each agent that it names a list of {hypotheses} probabilities"
+        )
     if is_keyed(initial) or given.ndim > 1:
         initial = net.per_agent(initial, "initial", default=np.full(hypotheses, 1 / hypotheses))
     beliefs = checks.probabilities(initial, "initial", hypotheses)
     if beliefs.ndim > 2:
-        raise InputError(f"initial must be one belief, or one for each agent, not shape {beliefs.shape}")
-    return np.broadcast_to(log_ratios(np.log(beliefs), reference), (1, *shape))
-
-
-def generator(rng: Seed) -> np.random.Generator:
-    """As SPEC 7 has it: a `Generator` is used as it is, and anything else seeds a new one."""
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError):
         raise InputError(
-            f"rng must be None, a whole number of at least 0, or a NumPy Generator, not {rng!r}"
-        ) from None
+            argument("initial"), f" must be one belief, or one for each agent, not shape {beliefs.shape}"
+        )
+    return np.broadcast_to(log_ratios(np.log(beliefs), reference), (1, *shape))

@@ -1,41 +1,64 @@
 """Choosing a set of agents to pin: to move the rest most, or to undo the harm of a group."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from socialcausal._base import checks
+from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
-from socialcausal._base.progress import Progress
-from socialcausal._base.result import Result
-from socialcausal._base.threads import serial_blas, thread_count
-from socialcausal._base.types import Floats, Labels
-from socialcausal._base.wording import belief_text, counted
-from socialcausal._effects.greedy import TIE, Search
-from socialcausal._effects.groups import factorized
-from socialcausal.errors import InputError
+from socialcausal._base.result import RankedResult, result_class
+from socialcausal._base.types import (
+    Agents,
+    Floats,
+    Labels,
+)
+from socialcausal._base.wording import counted, number
+from socialcausal._effects.greedy import LazyGreedy
+from socialcausal._effects.groups import changes
+from socialcausal.errors import (
+    InputError,
+    argument,
+)
 from socialcausal.model.arguments import distinct
-from socialcausal.model.groups import Group, checked_group, described, group_of, leaning, nobody
-from socialcausal.model.intervention import Intervention, long_run
-from socialcausal.output.display import number
+from socialcausal.model.groups import Group, GroupLike, checked_belief, described
+from socialcausal.model.intervention import Intervention, intervention
+from socialcausal.model.results import ModelResult
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from socialcausal.model import Model
+    from socialcausal.model.model import Model
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Choice(Result):
-    """`chosen` are pinned to `belief`, in the order of picking. `totals[i]` is the total after i picks.
+@result_class
+class Choice(ModelResult, RankedResult):
+    """The picks of `Model.choose` or `Model.defend`. Its table has a row for each, with the total so far.
 
-    The total is Σ |effect| over the agents who are not pinned. In a defence `against` a group, it is the harm
-    that is left: the same sum over those whose belief in the truth is lower than with nobody pinned.
-    `intervention` has the effect on each agent of the group and all the picks together.
+    Attributes
+    ----------
+    model : Model
+    chosen : ndarray
+        Their labels, in the order of picking.
+    belief : ndarray
+        What they are pinned to.
+    against : ndarray
+        In a defence, the labels of the group that misleads. Otherwise empty.
+    totals, log_totals : ndarray
+        Entry i is the total after i picks: Σ |effect| over the agents who are not pinned. In a defence, it
+        is the harm that is left: that sum over those whose belief in the truth is lower than with no pin.
+    intervention : Intervention
+        The effect on each agent of the group and all the picks together.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.Network.ring(4), 0.1, delta=0)
+    >>> model.choose(1).totals.round(3)
+    array([0.   , 1.278])
     """
 
-    model: "Model"
     chosen: Labels
     belief: Floats
     against: Labels
@@ -51,7 +74,6 @@ class Choice(Result):
         return -np.expm1(self.log_totals - self.log_totals[0]) + 0.0
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each pick, with the total once it and those above it are pinned."""
         import pandas as pd
 
         name = "harm" if len(self.against) else "total"
@@ -59,76 +81,153 @@ class Choice(Result):
         columns |= {"undone": self.undone} if len(self.against) else {}
         return pd.DataFrame({name: x[1:] for name, x in columns.items()}, label_index(self.chosen))
 
-    def summary(self) -> str:
-        first, last = (number(self.totals[i], self.log_totals[i]) for i in (0, -1))
-        picks = f"{counted(len(self.chosen))}, chosen greedily, to {belief_text(self.belief)}"
+    def finding(self) -> str:
+        link, (first, last) = self.model.link, (number(self.totals[i], self.log_totals[i]) for i in (0, -1))
+        picks = f"{counted(len(self.chosen))}, chosen greedily, to {link.describe(self.belief)}"
         if not len(self.against):
-            finding = f"Pinning {picks} moves the others' beliefs in the truth by {last} in all."
-        else:
-            group = described(self.against, self.intervention.beliefs[: len(self.against)])
-            finding = f"With {group}, the others' beliefs in the truth fall by {first} in all.\n"
-            if len(self.chosen):
-                finding += f"Pinning {picks} undoes {self.undone[-1]:.1%} of that, and leaves {last}."
-            else:
-                finding += f"Pinning no one agent to {belief_text(self.belief)} would lower that."
-        return f"{finding}\nModel: {self.model.describe()}."
+            return f"Pinning {picks} moves the others' {link.noun} by {last} in all."
+        group = described(link, self.against, self.intervention.beliefs[: len(self.against)])
+        harm = f"With {group}, the others' {link.noun} falls by {first} in all."
+        if len(self.chosen):
+            return f"{harm}\nPinning {picks} undoes {self.undone[-1]:.1%} of that, and leaves {last}."
+        return f"{harm}\nPinning no one agent to {link.describe(self.belief)} would lower that."
 
 
 def choose(
-    model: "Model", n: int, belief: Floats, candidates: Any, threads: int | None, progress: bool | None
+    self: "Model",
+    n: int,
+    belief: ArrayLike | None = None,
+    *,
+    candidates: Agents = None,
+    threads: int | None = None,
+    progress: bool | None = None,
 ) -> Choice:
-    belief = checks.probabilities(belief, "belief", model.hypotheses)
-    return _greedily(model, nobody(model), n, belief, candidates, threads, progress)
+    """Choose the agents who together move the rest most.
+
+    The search is greedy: each pick is the one that raises Σ |effect| most, given the picks before it.
+
+    Parameters
+    ----------
+    n : int
+        How many to choose.
+    belief : array_like, optional
+        What all are pinned to: a positive probability for each hypothesis. By default, uniform.
+    candidates : label or iterable of labels, optional
+        The agents to choose from. By default, everyone.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+
+    Returns
+    -------
+    Choice
+        The picks in order, and the total after each.
+
+    Raises
+    ------
+    TooLargeError
+        If the network is too large to factorize.
+
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    It defines the effects that are summed.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.examples.network(), sc.examples.informativeness(), delta=0.1)
+    >>> model.choose(2).chosen
+    array([ 1, 11])
+    """
+    compute, held = Compute.checked(threads, progress), checked_belief(self.link, belief, extreme=False)
+    return _greedily(self, Group.empty(self.link), n, held, candidates, compute)
 
 
 def defend(
-    model: "Model",
-    against: Any,
+    self: "Model",
+    against: GroupLike,
     n: int,
-    belief: Any,
-    confidence: float,
-    candidates: Any,
-    threads: int | None,
-    progress: bool | None,
+    belief: ArrayLike | None = None,
+    *,
+    confidence: float = 0.99,
+    candidates: Agents = None,
+    threads: int | None = None,
+    progress: bool | None = None,
 ) -> Choice:
-    group = checked_group(model, against, belief, "against")
-    held = leaning(model, checks.number(confidence, "confidence", "(0, 1)"))
-    return _greedily(model, group, n, held, candidates, threads, progress)
+    """Choose the agents who undo most of a group's harm by holding firmly to the truth.
+
+    The search is greedy: each pick is the one that leaves least harm, given the picks before it.
+
+    Parameters
+    ----------
+    against : label, iterable of labels, mapping or pandas.DataFrame
+        The group that misleads, as in `intervene`.
+    n : int
+        How many to choose. There are fewer if no further pick would help.
+    belief : array_like, optional
+        The belief of that group's members who have none of their own. By default, uniform.
+    confidence : float in (0, 1), default 0.99
+        The defenders' belief in the truth.
+    candidates : label or iterable of labels, optional
+        The agents to choose from. By default, all outside the group.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+
+    Returns
+    -------
+    Choice
+        The picks in order. Its `undone` is the share of the harm that is gone after each.
+
+    Raises
+    ------
+    TooLargeError
+        If the network is too large to factorize.
+
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    It defines the effects that are summed.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.examples.network(), sc.examples.informativeness(), delta=0.1)
+    >>> defence = model.defend({2: [0.05, 0.95]}, 1)
+    >>> len(defence.chosen), bool(defence.undone[-1] > 0.5)
+    (1, True)
+    """
+    compute, group = (
+        Compute.checked(threads, progress),
+        Group.checked(self.network, self.link, against, belief, "against"),
+    )
+    held = self.link.with_outcome(checks.number(confidence, "confidence", "(0, 1)"))
+    return _greedily(self, group, n, held, candidates, compute)
 
 
 def _greedily(
-    model: "Model",
-    against: Group,
-    n: int,
-    belief: Floats,
-    candidates: Any,
-    threads: int | None,
-    progress: bool | None,
+    model: "Model", against: Group, n: int, belief: Floats, candidates: Agents, compute: Compute
 ) -> Choice:
-    agents, defending = model.network.agents, bool(len(against.members))
+    agents, first = model.network.agents, len(against.members)
     allowed = np.full(len(agents), candidates is None)
     if candidates is not None:
         allowed[distinct(model.network, candidates, "candidates")] = True
     allowed[against.members] = False
     if (n := checks.integer(n, "n", 1)) > allowed.sum():
         raise InputError(
-            f"n must be at most {allowed.sum():,}, the number of agents to choose from, not {n:,}"
+            argument("n"),
+            f" must be at most {allowed.sum():,}, the number of agents to choose from, not {n:,}",
         )
-    exact = factorized(model._engine, "choosing a set", threads, progress)
-    search = Search(exact, model._dose(belief), defending, thread_count(threads))
-
-    with serial_blas(), Progress(n, "choosing", progress) as bar:
-        now = search.standing(against.members, against.doses)
-        logs = [now.log_total]
-        while len(logs) <= n and not (defending and now.log_total == -np.inf):
-            better = search.best(now, allowed)
-            if defending and better.log_total >= now.log_total - TIE:
-                break
-            now = better
-            allowed[now.solver.members[-1]] = False
-            logs.append(now.log_total)
-            bar.advance()
-    members = now.solver.members
-    group = group_of(model, members, np.r_[against.beliefs, np.tile(belief, (len(logs) - 1, 1))])
-    who = (agents[members[len(against.members) :]], belief, agents[against.members])
-    return Choice(model, *who, np.exp(logs), np.array(logs), long_run(model, group, now.solver))
+    factorization = model.system.factorized_for("choosing a set", compute).factorization
+    with model.system.blas_limit():
+        search = LazyGreedy(factorization, model.link.states(belief), defending=first > 0, compute=compute)
+        end, logs = search.run(against.members, against.doses, allowed, n)
+    group = Group(end.pinned.members, np.r_[against.beliefs, np.tile(belief, (len(logs) - 1, 1))], end.doses)
+    found = changes(factorization.equilibrium.baseline, end.settled.observed, end.settled.change)
+    return Choice(
+        model=model, chosen=agents[group.members[first:]], belief=belief, against=agents[against.members],
+        totals=np.exp(logs), log_totals=logs, intervention=intervention(model, group, found, exact=True),
+    )  # fmt: skip

@@ -1,43 +1,67 @@
 """The dose–response curve: one agent's effect on the rest, for each belief that it is pinned to."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from socialcausal._base import checks
-from socialcausal._base.labels import some_labels
+from socialcausal._base.compute import Compute
 from socialcausal._base.memory import require_memory
-from socialcausal._base.result import Result
-from socialcausal._base.threads import run_tasks
-from socialcausal._base.types import Floats, Label, Labels
-from socialcausal._base.wording import counted
-from socialcausal._core.effects import rank_one
-from socialcausal._effects.groups import pinned
-from socialcausal.errors import InputError
-from socialcausal.model.arguments import distinct
-from socialcausal.model.groups import leaning, one_agent
-from socialcausal.model.results import signed_mean
-from socialcausal.output.display import number
+from socialcausal._base.result import result_class
+from socialcausal._base.types import (
+    Agents,
+    Floats,
+    Label,
+    Labels,
+)
+from socialcausal._base.wording import counted, number, some_labels
+from socialcausal._effects.link import LOG, VALUE, Link
+from socialcausal._effects.solver import Solver, Workload, choose_solver
+from socialcausal._linalg.logspace import signed_mean
+from socialcausal.errors import InputError, argument, option
+from socialcausal.model.arguments import distinct, solve_method
+from socialcausal.model.groups import one_agent
+from socialcausal.model.results import ModelResult
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from socialcausal.model import Model
+    from socialcausal.model.model import Model
 
-DOSES = (0.01, *(np.arange(1, 20) / 20), 0.99)
+
+DEFAULT_DOSES = (0.01, *(np.arange(1, 20) / 20), 0.99)
 THREAD_ENTRIES = 1 << 14  # a smaller row does not repay waking a thread
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class DoseResponse(Result):
-    """`matrix[i, j]` is the effect on `targets[j]` while `agent` is pinned to `beliefs[i]`.
+@result_class
+class DoseResponse(ModelResult):
+    """The curve from `Model.dose_response`. Its table has a row for each dose, with the target moved most.
 
-    `doses[i]` is that belief's probability of the truth, and `mean[i]` the mean effect over the targets.
-    The logs are those of the sizes. `exact` is False where iterative solves made the result.
+    Attributes
+    ----------
+    model : Model
+    agent : label
+        The pinned agent.
+    targets : ndarray
+        The labels of the columns.
+    doses, beliefs : ndarray
+        For each row, the belief in the truth that the agent was pinned to, and that whole belief.
+    matrix, log_matrix : ndarray
+        Entry [i, j] is the effect on `targets[j]` at `doses[i]`; and the logs of their sizes.
+    mean, log_mean : ndarray
+        The mean of each row, and the log of its size.
+    exact : bool
+        False where iterative solves made the result.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.Network.ring(4), 0.1, delta=0)
+    >>> model.dose_response(0, [0.1, 0.5]).matrix.shape
+    (2, 3)
     """
 
-    model: "Model"
     agent: Label
     targets: Labels
     doses: Floats
@@ -49,7 +73,6 @@ class DoseResponse(Result):
     exact: bool
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each dose: the mean effect, and the target that is moved most."""
         import pandas as pd
 
         best = self.log_matrix.argmax(axis=1)
@@ -63,63 +86,114 @@ class DoseResponse(Result):
         }
         return pd.DataFrame(columns, pd.Index(self.doses, name="dose"))
 
-    def summary(self) -> str:
+    def finding(self) -> str:
         ends = ", and ".join(
             f"{number(self.mean[i], self.log_mean[i])} at a dose of {self.doses[i]:g}"
             for i in dict.fromkeys((self.doses.argmin(), self.doses.argmax()))
         )
         return (
-            f"The dose is the belief in the truth that {some_labels([self.agent])} is pinned to. The mean "
-            f"fall in that of {counted(len(self.targets))} is {ends}.\n"
-            f"Model: {self.model.describe()}."
+            f"The dose is the {self.model.link.noun} that {some_labels([self.agent])} is pinned to. The mean "
+            f"fall in that of {counted(len(self.targets))} is {ends}."
         )
 
 
 def dose_response(
-    model: "Model",
-    agent: Any,
-    doses: Any,
-    targets: Any,
-    method: str,
-    threads: int | None,
-    progress: bool | None,
+    self: "Model",
+    agent: Label,
+    doses: ArrayLike | None = None,
+    targets: Agents = None,
+    *,
+    method: str = "auto",
+    threads: int | None = None,
+    progress: bool | None = None,
 ) -> DoseResponse:
-    agents, source, beliefs = model.network.agents, one_agent(model, agent), _beliefs(model, doses)
-    watched = np.arange(len(agents)) if targets is None else distinct(model.network, targets, "targets")
+    """Find one agent's long-run effect on the others for each of many beliefs that it is pinned to.
+
+    Parameters
+    ----------
+    agent : label
+        The agent to pin.
+    doses : array_like, optional
+        Its beliefs in the truth, each with the rest shared evenly among the wrong hypotheses; or rows of
+        whole beliefs. By default, 21 from 0.01 to 0.99.
+    targets : label or iterable of labels, optional
+        The agents to watch. By default, all others.
+    method : {"auto", "exact", "iterative"}, default "auto"
+        Whether to factorize, to iterate to a residual of 1e-12, or to do whichever is quicker.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+
+    Returns
+    -------
+    DoseResponse
+        The effect of each dose on each target, and their means.
+
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.Network.ring(4), 0.1, delta=0)
+    >>> model.dose_response(0, [0.1, 0.5], targets=1).mean.round(3)
+    array([0.891, 0.475])
+    """
+    compute, net, link, method = (
+        Compute.checked(threads, progress),
+        self.network,
+        self.link,
+        solve_method(method),
+    )
+    source, beliefs = one_agent(net, agent), _beliefs(link, doses)
+    watched = np.arange(len(net)) if targets is None else distinct(net, targets, "targets")
     if not len(watched := watched[watched != source]):
-        raise InputError("targets must hold an agent other than the pinned one")
-    require_memory(
-        16 * len(beliefs) * len(watched), f"{len(beliefs):,} doses' effects", "give targets= or fewer doses="
-    )
+        raise InputError(argument("targets"), " must hold an agent other than the pinned one")
+    remedy = ("give ", option("targets"), " or fewer ", option("doses"))
+    require_memory(16 * len(beliefs) * len(watched), f"{len(beliefs):,} doses' effects", *remedy)
+    states = link.states(beliefs)[:, :, None]
 
-    # λ̃ is linear in the dose, so two solves serve for all.
-    solver, ratios = pinned(model._engine, source, method, threads, progress), model._dose(beliefs)
-    observed, idle = solver.dynamics.observed, solver.idle.of(watched)
-    base = observed(solver.state(np.zeros((model.hypotheses - 1, 1))))[:, watched]
-    reach = observed(solver.response(np.ones((1, 1))))[:, watched]
-    matrix, logs = np.empty((2, len(beliefs), len(watched)))
-    mean, log_mean = np.empty((2, len(beliefs)))
+    def answer(solver: Solver) -> DoseResponse:
+        # λ̃ is linear in the dose, so two solves serve for all.
+        (y, baseline), pinned = solver.equilibrium(compute), solver.pin(source, compute)
+        solved = (pinned.state(np.zeros(states[0].shape)), pinned.response(np.ones((1, 1))))
+        baseline, (base, reach) = (
+            baseline.of(watched),
+            (solver.dynamics.observed(x)[:, watched] for x in solved),
+        )
+        (matrix, logs), (mean, log_mean) = (
+            np.empty((2, len(beliefs), len(watched))),
+            np.empty((2, len(beliefs))),
+        )
 
-    def fill(i: int) -> None:
-        dose = ratios[i, :, None]
-        after = base + reach * dose
-        change = None if idle.ratios is None else reach * (dose - np.asarray(solver.idle_y)[:, source])
-        matrix[i], logs[i] = (idle.effects(after, change, form) for form in (rank_one.VALUE, rank_one.LOG))
-        mean[i], log_mean[i] = signed_mean(matrix[i], logs[i], len(watched))
+        def fill(i: int) -> None:
+            after, change = (
+                base + reach * states[i],
+                None if baseline.certain else reach * (states[i] - y[:, source]),
+            )
+            matrix[i], logs[i] = (baseline.effects(after, change, form) for form in (VALUE, LOG))
+            mean[i], log_mean[i] = signed_mean(matrix[i], logs[i], len(watched))
 
-    run_tasks(fill, range(len(beliefs)), threads if len(watched) > THREAD_ENTRIES else 1)
-    who = (agents[source].tolist()[0], agents[watched])
-    return DoseResponse(
-        model, *who, beliefs[:, model.truth], beliefs, matrix, logs, mean, log_mean, solver.is_exact
-    )
+        (compute if len(watched) > THREAD_ENTRIES else compute.at_most(1)).map(fill, range(len(beliefs)))
+        return DoseResponse(
+            model=self, agent=net.agents[source].item(), targets=net.agents[watched], exact=solver.exact,
+            doses=link.outcome(beliefs), beliefs=beliefs,
+            matrix=matrix, log_matrix=logs, mean=mean, log_mean=log_mean,
+        )  # fmt: skip
+
+    return choose_solver(self.system, method, Workload(2 * len(states[0]), group=1), compute, answer)
 
 
-def _beliefs(model: "Model", doses: Any) -> Floats:
-    given = np.atleast_1d(checks.finite(DOSES if doses is None else doses, "doses"))
+def _beliefs(link: Link, doses: ArrayLike | None) -> Floats:
+    given = np.atleast_1d(checks.finite(DEFAULT_DOSES if doses is None else doses, "doses"))
     if given.ndim > 2 or not given.size:
-        raise InputError("doses must be a list of probabilities of the truth, or a list of whole beliefs")
+        raise InputError(
+            argument("doses"), " must be a list of probabilities of the truth, or a list of whole beliefs"
+        )
     if given.ndim == 2:
-        return checks.probabilities(given, "doses", model.hypotheses, zeros=True)
+        return link.checked(given, "doses", extreme=True)
     for extreme in (given.min(), given.max()):
         checks.number(extreme, "doses", "[0, 1]")
-    return leaning(model, given)
+    return link.with_outcome(given)

@@ -1,37 +1,57 @@
 """Exposure: who moves one agent most, and which agents are easiest to move."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from socialcausal._base.executors import spread
-from socialcausal._base.labels import some_labels
-from socialcausal._base.progress import Progress
-from socialcausal._base.threads import spans
-from socialcausal._base.types import Floats, Integers, Label, Labels
-from socialcausal._base.wording import belief_text, counted
-from socialcausal._core.effects import group_totals, rank_one
-from socialcausal._effects.blocks import task_rows
-from socialcausal._effects.groups import factorized
-from socialcausal._effects.rows import Pinning, block_rows, nothing
-from socialcausal._ranking.approximate.logs import log_sum
-from socialcausal.model.groups import one_agent
-from socialcausal.model.influence import influence
-from socialcausal.model.results import PerAgentResult
-from socialcausal.output.display import number
+from socialcausal._base.compute import Compute
+from socialcausal._base.result import PerAgentResult, result_class
+from socialcausal._base.types import (
+    Executor,
+    Floats,
+    Integers,
+    Label,
+    Labels,
+)
+from socialcausal._base.wording import counted, number, some_labels
+from socialcausal._effects.all_pairs import log_column_sums
+from socialcausal._effects.link import LOG, VALUE
+from socialcausal._linalg.logspace import softmax
+from socialcausal.model.groups import checked_belief, one_agent
+from socialcausal.model.results import ModelResult
 
 if TYPE_CHECKING:
-    from socialcausal.model import Model
-
-LEAST_TASK = 128  # sources: a task returns a vector, which should be small beside its work
+    from socialcausal.model.model import Model
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Movers(PerAgentResult):
-    """`effect` is that on `agent` of each of the other `agents`, and `share` its part of Σ |effect|."""
+@result_class
+class Movers(ModelResult, PerAgentResult):
+    """The effects on one agent, from `Model.exposure`. Its table has the strongest first.
 
-    model: "Model"
+    Attributes
+    ----------
+    model : Model
+    agent : label
+        The agent who is moved.
+    agents : ndarray
+        The labels of all the others.
+    belief : ndarray
+        What each was pinned to.
+    effect, log_effect : ndarray
+        The effect of each, and the log of its size.
+    share : ndarray
+        Each one's part of Σ |effect|.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.Network.ring(4), 0.1, delta=0)
+    >>> model.exposure(1).share.round(2)
+    array([0.37, 0.3 , 0.33])
+    """
+
     agent: Label
     agents: Labels
     belief: Floats
@@ -39,88 +59,167 @@ class Movers(PerAgentResult):
     log_effect: Floats
     share: Floats
 
-    def _columns(self) -> dict[str, Any]:
+    def _columns(self) -> dict[str, NDArray[np.generic]]:
         return {"effect": self.effect, "log_effect": self.log_effect, "share": self.share}
 
-    def summary(self) -> str:
-        who, finding = some_labels([self.agent]), "Nobody moves it."
+    def _sorted(self) -> Integers:
+        return np.argsort(-self.log_effect, kind="stable")
+
+    def finding(self) -> str:
+        link, most = self.model.link, "Nobody moves it."
         if count := np.count_nonzero(self.log_effect > -np.inf):
-            best = self.log_effect.argmax(0, keepdims=True)
-            finding = (
-                f"{counted(count)} can move it, and {some_labels(self.agents[best])} most, with "
-                f"{self.share[best[0]]:.1%} of the total."
-            )
+            best = self.log_effect.argmax()
+            who, share = some_labels(self.agents[[best]]), self.share[best]
+            most = f"{counted(count)} can move it, and {who} most, with {share:.1%} of the total."
         return (
-            f"The fall in the belief in the truth of {who}, as each other agent in turn is pinned to "
-            f"{belief_text(self.belief)}. {finding}\nModel: {self.model.describe()}."
+            f"The fall in the {link.noun} of {some_labels([self.agent])}, as each other agent in turn is "
+            f"pinned to {link.describe(self.belief)}. {most}"
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Susceptibility(PerAgentResult):
-    """`exposure` is the mean of |C(m→k)| over the other agents m, for each agent k."""
+@result_class
+class Susceptibility(ModelResult, PerAgentResult):
+    """How easily each agent is moved, from `Model.susceptibility`. Its table has the easiest first.
 
-    model: "Model"
+    Attributes
+    ----------
+    model : Model
+    agents : ndarray
+        The labels.
+    belief : ndarray
+        What each source was pinned to.
+    exposure, log_exposure : ndarray
+        For each agent k, the mean of |C(m→k)| over the other agents m; and its log.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.Network.ring(4), 0.1, delta=0)
+    >>> model.susceptibility().exposure.round(3)
+    array([0.426, 0.426, 0.426, 0.426])
+    """
+
     agents: Labels
     belief: Floats
     exposure: Floats
     log_exposure: Floats
 
-    def _columns(self) -> dict[str, Any]:
+    def _columns(self) -> dict[str, NDArray[np.generic]]:
         return {"exposure": self.exposure, "log_exposure": self.log_exposure}
 
-    def summary(self) -> str:
+    def _sorted(self) -> Integers:
+        return np.argsort(-self.log_exposure, kind="stable")
+
+    def finding(self) -> str:
         best, unmoved = self.log_exposure.argmax(), np.count_nonzero(self.log_exposure == -np.inf)
-        finding = "Nobody can be moved."
+        link, easiest = self.model.link, "Nobody can be moved."
         if unmoved < len(self.agents):
             size = number(self.exposure[best], self.log_exposure[best])
-            finding = f"Easiest to move is {some_labels(self.agents[[best]])}, by {size}."
-            finding += f" Nobody moves {counted(unmoved)}." if unmoved else ""
+            easiest = f"Easiest to move is {some_labels(self.agents[[best]])}, by {size}."
+            easiest += f" Nobody moves {counted(unmoved)}." if unmoved else ""
         return (
-            f"How far the belief in the truth of each of {counted(len(self.agents))} moves, on average, as "
-            f"each other in turn is pinned to {belief_text(self.belief)}. {finding}\n"
-            f"Model: {self.model.describe()}."
+            f"How far the {link.noun} of each of {counted(len(self.agents))} moves, on average, as each "
+            f"other in turn is pinned to {link.describe(self.belief)}. {easiest}"
         )
 
 
 def exposure(
-    model: "Model", agent: Any, belief: Floats, threads: int | None, progress: bool | None
+    self: "Model",
+    agent: Label,
+    belief: ArrayLike | None = None,
+    *,
+    threads: int | None = None,
+    progress: bool | None = None,
 ) -> Movers:
-    agents, target = model.network.agents, one_agent(model, agent)
-    factorized(model._engine, "exposure", threads, progress)
-    column = influence(model, None, agents[target], belief, "exact", threads, progress, None)
-    others, effect, logs = (np.delete(x, target) for x in (agents, column.matrix, column.log_matrix))
-    share = np.exp(logs - max(float(log_sum(logs)), -1e300))
-    return Movers(model, agents[target].tolist()[0], others, belief, effect, logs, share)
+    """Find who moves one agent most: the effect on it of each other agent, pinned in turn.
+
+    Parameters
+    ----------
+    agent : label
+        The agent to watch.
+    belief : array_like, optional
+        What a source is pinned to: a probability for each hypothesis. By default, uniform.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+
+    Returns
+    -------
+    Movers
+        That agent's column of the matrix of `influence`.
+
+    Raises
+    ------
+    TooLargeError
+        If the network is too large to factorize.
+
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.Network.ring(4), 0.1, delta=0)
+    >>> model.exposure(1).top(2).index.tolist()
+    [0, 3]
+    """
+    compute, agents = Compute.checked(threads, progress), self.network.agents
+    held, target = checked_belief(self.link, belief), one_agent(self.network, agent)
+    solver = self.system.factorized_for("exposure", compute)
+    column = partial(solver.effects, np.arange(len(agents)), target, self.link.states(held))
+    effect, logs = (np.delete(column(form, compute), target) for form in (VALUE, LOG))
+    return Movers(
+        model=self, agent=agents[target].item(), agents=np.delete(agents, target), belief=held,
+        effect=effect, log_effect=logs, share=softmax(logs),
+    )  # fmt: skip
 
 
 def susceptibility(
-    model: "Model", belief: Floats, threads: int | None, progress: bool | None, executor: Any
+    self: "Model",
+    belief: ArrayLike | None = None,
+    *,
+    threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> Susceptibility:
-    agents, exact = model.network.agents, factorized(model._engine, "susceptibility", threads, progress)
-    pinning, heard = Pinning(exact, model._dose(belief)), np.flatnonzero(exact.dynamics.attention)
-    tasks = [
-        heard[slice(*span)] for span in spans(len(heard), max(LEAST_TASK, task_rows(len(agents), executor)))
-    ]
-    sums = np.full(len(agents), nothing(_form(pinning)))
-    with Progress(len(tasks), "susceptibility", progress) as bar:
-        for part in spread(_column_sums, pinning, tasks, executor=executor, threads=threads, progress=bar):
-            group_totals.add_rows(not pinning.moderate, part[None], sums)
-    with np.errstate(divide="ignore"):
-        logs = (np.log(sums) if pinning.moderate else sums) - np.log(max(len(agents) - 1, 1))
-    return Susceptibility(model, agents, belief, np.exp(logs), logs)
+    """Find who is easiest to move: the mean |C| on each agent from the others, without holding all pairs.
 
+    Parameters
+    ----------
+    belief : array_like, optional
+        What a source is pinned to: a probability for each hypothesis. By default, uniform.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Where to run blocks of sources. By default, on local threads.
 
-def _form(pinning: Pinning) -> int:
-    return rank_one.MAGNITUDE if pinning.moderate else rank_one.LOG
+    Returns
+    -------
+    Susceptibility
+        That mean for each agent. It is 0 for one who hears nobody.
 
+    Raises
+    ------
+    TooLargeError
+        If the network is too large to factorize.
 
-def _column_sums(pinning: Pinning, sources: Integers) -> Floats:
-    form, step = _form(pinning), block_rows(pinning.size)
-    sums, rows = np.full(pinning.size, nothing(form)), np.empty((min(step, len(sources)), pinning.size))
-    for start, stop in spans(len(sources), step):
-        order = np.arange(stop - start)
-        pinning.fill(sources[start:stop], rows, order, form)
-        rows[order, sources[start:stop]] = nothing(form)
-        group_totals.add_rows(not pinning.moderate, rows[: stop - start], sums)
-    return sums
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.examples.network(), sc.examples.informativeness(), delta=0.1)
+    >>> model.susceptibility().top(1).index.tolist()
+    [6]
+    """
+    compute, agents = Compute.checked(threads, progress, executor), self.network.agents
+    held = checked_belief(self.link, belief)
+    rows = self.system.factorized_for("susceptibility", compute).rows(self.link.states(held))
+    logs = log_column_sums(rows, compute) - np.log(max(len(agents) - 1, 1))
+    return Susceptibility(model=self, agents=agents, belief=held, exposure=np.exp(logs), log_exposure=logs)

@@ -1,46 +1,78 @@
 """Effects between pairs of agents: all of them, chosen ones, or the strongest."""
 
-import os
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from socialcausal._base import checks
+from socialcausal._base.compute import Compute
 from socialcausal._base.files import replacing
 from socialcausal._base.labels import label_index
 from socialcausal._base.memory import require_memory
-from socialcausal._base.result import PREVIEW_ROWS, Result
-from socialcausal._base.types import Floats, Integers, Labels, Sparse
-from socialcausal._base.wording import accuracy_text, belief_text, counted
-from socialcausal._core.effects import rank_one, top_k
-from socialcausal._effects import pairs
-from socialcausal._effects.factorized import Factorization
-from socialcausal._effects.iterated import Iteration
-from socialcausal._effects.rows import Pinning
-from socialcausal._effects.strongest import strongest
-from socialcausal.errors import InputError, TooLargeError
-from socialcausal.model.arguments import distinct
+from socialcausal._base.result import RankedResult, result_class
+from socialcausal._base.threads import cached_property
+from socialcausal._base.types import Agents, Executor, FilePath, Floats, Integers, Labels, Sparse
+from socialcausal._base.wording import accuracy_text, counted
+from socialcausal._core.effects import top_k
+from socialcausal._effects.all_pairs import strongest
+from socialcausal._effects.link import LOG, VALUE
+from socialcausal._effects.solver import Solver, Workload, choose_solver
+from socialcausal.errors import (
+    Argument,
+    InputError,
+    TooLargeError,
+    argument,
+    option,
+)
+from socialcausal.model.arguments import distinct, solve_method
+from socialcausal.model.groups import checked_belief
+from socialcausal.model.results import ModelResult
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from socialcausal.model import Model
-
-SMALLER_QUERIES = "ask for sources= or targets=, or use rank(), strongest_effects() or save_influence()"
-BYTES_IN_A_TABLE = 48  # for each pair
+    from socialcausal.model.model import Model
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Influence(Result):
-    """`matrix[i, j]` is C(sources[i] → targets[j]). `exact` is False where iterative solves made it."""
+SMALLER_QUERIES = Argument(
+    "ask for sources= or targets=, or use rank(), strongest_effects() or save_influence()", "sources", "fewer"
+)
+TABLE_BYTES_PER_PAIR = 48
 
-    model: "Model"
+
+@result_class
+class Influence(ModelResult, RankedResult):
+    """The effects from `Model.influence`.
+
+    Its table has a row for each pair, source by source, and `.effect.unstack()` on that gives the labelled
+    matrix. `top` gives the strongest effects between different agents.
+
+    Attributes
+    ----------
+    model : Model
+    sources, targets : ndarray
+        The labels of the rows and of the columns.
+    belief : ndarray
+        What each source was pinned to.
+    matrix : ndarray
+        Entry [i, j] is the effect of `sources[i]` on `targets[j]`.
+    exact : bool
+        False where iterative solves made the result.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.Network.ring(4), 0.1, delta=0)
+    >>> model.influence(sources=[0]).top(1).index.tolist()
+    [(0, 1)]
+    """
+
     sources: Labels
     targets: Labels
     belief: Floats
@@ -56,9 +88,7 @@ class Influence(Result):
         logs.flags.writeable = False
         return logs
 
-    def top(self, n: int = 10) -> "pd.DataFrame":
-        """The `n` strongest effects between different agents, strongest first."""
-        n = checks.integer(n, "n", 1)
+    def _head(self, n: int) -> "pd.DataFrame":
         rows, columns = self._strongest(n, in_logs=False)
         if len(rows) < min(n, self.matrix.size - min(self.matrix.shape)):
             rows, columns = self._strongest(n, in_logs=True)
@@ -69,39 +99,56 @@ class Influence(Result):
 
     def _strongest(self, n: int, in_logs: bool) -> tuple[Integers, Integers]:
         table = self.log_matrix if in_logs else self.matrix
-        leaders = top_k.Leaders(len(table), min(n + 1, table.shape[1]), in_logs)
-        leaders.offer_rows(table, 0)
-        rows, columns, values = leaders.entries()
+        by_source = top_k.TopK(len(table), min(n + 1, table.shape[1]), in_logs)
+        by_source.offer_rows(table, 0)
+        rows, columns, values = by_source.entries()
         others = np.flatnonzero(self.sources[rows] != self.targets[columns])
         strengths = values[others] if in_logs else np.abs(values[others])
         best = others[np.lexsort((columns[others], rows[others], -strengths))[:n]]
         return rows[best], columns[best]
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each pair, source by source. `.effect.unstack()` gives the labelled matrix."""
-        require_memory(BYTES_IN_A_TABLE * self.matrix.size, "a table of these pairs", "use .matrix or .top()")
+        remedy = Argument("use .matrix or .top()", "sources", "fewer")
+        require_memory(TABLE_BYTES_PER_PAIR * self.matrix.size, "a table of these pairs", remedy)
         rows, columns = np.indices(self.matrix.shape, np.int32).reshape(2, -1)
         return _pair_frame(
             self.sources, rows, self.targets, columns, self.matrix.ravel(), self.log_matrix.ravel()
         )
 
-    def _preview(self) -> "pd.DataFrame":
-        return self.top(PREVIEW_ROWS)
-
-    def summary(self) -> str:
-        how = accuracy_text(self.exact)
+    def finding(self) -> str:
+        link, how = self.model.link, accuracy_text(self.exact)
         return (
             f"Effects of {counted(len(self.sources))} on {counted(len(self.targets))} ({how}): the fall in "
-            f"the target's belief in the truth while the source is pinned to {belief_text(self.belief)}.\n"
-            f"Model: {self.model.describe()}."
+            f"the target's {link.noun} while the source is pinned to {link.describe(self.belief)}."
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class StrongestEffects(Result):
-    """`matrix` is sparse and K × K. `log_effects` holds log |C| for each entry of `matrix.data`."""
+@result_class
+class StrongestEffects(ModelResult, RankedResult):
+    """The effects from `Model.strongest_effects`. Its table has a row for each pair, strongest first.
 
-    model: "Model"
+    Attributes
+    ----------
+    model : Model
+    agents : ndarray
+        The labels.
+    belief : ndarray
+        What each source was pinned to.
+    n, per
+        As they were given.
+    matrix : scipy.sparse.csr_array of shape (K, K)
+        The effects that were kept, with a row for each source.
+    log_effects : ndarray
+        log |C| for each entry of `matrix.data`.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.Network.ring(4), 0.1, delta=0)
+    >>> model.strongest_effects(1).matrix.nnz
+    4
+    """
+
     agents: Labels
     belief: Floats
     n: int
@@ -110,98 +157,216 @@ class StrongestEffects(Result):
     log_effects: Floats
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each pair, strongest first."""
         order = np.argsort(-self.log_effects, kind="stable")
         rows = np.repeat(np.arange(len(self.agents)), np.diff(self.matrix.indptr))[order]
         columns, values = self.matrix.indices[order], self.matrix.data[order]
         return _pair_frame(self.agents, rows, self.agents, columns, values, self.log_effects[order])
 
-    def summary(self) -> str:
+    def finding(self) -> str:
         side = {"source": "of", "target": "on", "both": "of and on"}[self.per]
         return (
             f"The {self.n:,} strongest effects {side} each of {counted(len(self.agents))}, with the source "
-            f"pinned to {belief_text(self.belief)}: {self.matrix.nnz:,} pairs.\n"
-            f"Model: {self.model.describe()}."
+            f"pinned to {self.model.link.describe(self.belief)}: {self.matrix.nnz:,} pairs."
         )
 
 
 def influence(
-    model: "Model",
-    sources: Any,
-    targets: Any,
-    belief: Floats,
-    method: str,
-    threads: int | None,
-    progress: bool | None,
-    executor: Any,
+    self: "Model",
+    sources: Agents = None,
+    targets: Agents = None,
+    belief: ArrayLike | None = None,
+    *,
+    method: str = "auto",
+    threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> Influence:
-    engine, agents = model._engine, model.network.agents
-    rows = np.arange(len(agents)) if sources is None else distinct(model.network, sources, "sources")
-    columns = None if targets is None else distinct(model.network, targets, "targets")
-    watched = agents if columns is None else agents[columns]
-    what = f"a matrix of {len(rows):,} × {len(watched):,} effects"
-    require_memory(8 * len(rows) * len(watched), what, SMALLER_QUERIES)
+    """Find how far each target's belief in the truth falls, in the long run, while a source is pinned.
 
-    solver: Factorization | Iteration
-    if method == "auto":
-        solver = engine.quickest(len(rows), threads, progress, rows)
-    else:
-        solver = (
-            engine.exact(np.inf, threads, progress) if method == "exact" else engine.iterative(threads, rows)
-        )
-    make = partial(pairs.matrix, solver, rows, columns, model._dose(belief))
-    matrix = make(rank_one.VALUE, threads, progress, executor)
-    make_logs = partial(make, rank_one.LOG, threads, progress, None)  # the executor may be gone by then
-    return Influence(
-        model, agents[rows], watched, belief, matrix, isinstance(solver, Factorization), make_logs
+    This is the causal influence C(m→k). It is exactly 0 where no path leads from m to k, and negative where
+    the pin helps. A 0 in `belief` gives the limit.
+
+    Parameters
+    ----------
+    sources, targets : label or iterable of labels, optional
+        The agents to pin, one at a time, and the agents to watch. By default, everyone.
+    belief : array_like, optional
+        What a source is pinned to: a probability for each hypothesis. By default, uniform.
+    method : {"auto", "exact", "iterative"}, default "auto"
+        Whether to factorize, to iterate to a residual of 1e-12, or to do whichever is quicker.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Where to run blocks of sources. By default, on local threads.
+
+    Returns
+    -------
+    Influence
+        Its `matrix` has a row for each source and a column for each target.
+
+    Raises
+    ------
+    TooLargeError
+        If that matrix would not fit in memory.
+
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Equation (15), with (51) under NBSL and (105) under ASL.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.Network.ring(4), 0.1, delta=0)
+    >>> model.influence(sources=[0], targets=[1, 2]).matrix.round(3)
+    array([[0.475, 0.426]])
+    """
+    compute, agents = Compute.checked(threads, progress, executor), self.network.agents
+    held, method = checked_belief(self.link, belief), solve_method(method)
+    rows = np.arange(len(agents)) if sources is None else distinct(self.network, sources, "sources")
+    columns = None if targets is None else distinct(self.network, targets, "targets")
+    watched = agents if columns is None else agents[columns]
+    require_memory(
+        8 * len(rows) * len(watched), f"a matrix of {len(rows):,} × {len(watched):,} effects", SMALLER_QUERIES
     )
+
+    def answer(solver: Solver) -> Influence:
+        make = partial(solver.effects, rows, columns, self.link.states(held))
+        return Influence(
+            model=self, sources=agents[rows], targets=watched, belief=held, exact=solver.exact,
+            matrix=make(VALUE, compute), _make_logs=partial(make, LOG, compute.local),
+        )  # fmt: skip
+
+    return choose_solver(self.system, method, Workload(len(rows)), compute, answer)
 
 
 def strongest_effects(
-    model: "Model",
-    n: int,
-    per: str,
-    belief: Floats,
-    threads: int | None,
-    progress: bool | None,
-    executor: Any,
+    self: "Model",
+    n: int = 10,
+    per: str = "source",
+    belief: ArrayLike | None = None,
+    *,
+    threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> StrongestEffects:
-    size, n = len(model.network), checks.integer(n, "n", 1)
+    """Find the largest effects of, or on, each agent, without holding all pairs. This always factorizes.
+
+    Parameters
+    ----------
+    n : int, default 10
+        How many to keep for each agent. Effects of 0 are left out.
+    per : {"source", "target", "both"}, default "source"
+        Whether to keep those of each agent, those on each agent, or both.
+    belief : array_like, optional
+        What a source is pinned to: a probability for each hypothesis. By default, uniform.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Where to run blocks of sources. By default, on local threads.
+
+    Returns
+    -------
+    StrongestEffects
+        Those entries of the matrix of `influence`, in a sparse array.
+
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.Network.ring(4), 0.1, delta=0)
+    >>> model.strongest_effects(1).matrix[[0]].toarray().round(3)
+    array([[0.   , 0.475, 0.   , 0.   ]])
+    """
+    compute, held = Compute.checked(threads, progress, executor), checked_belief(self.link, belief)
+    size, n = len(self.network), checks.integer(n, "n", 1)
     of_each = 0 if checks.choice(per, "per", ("source", "target", "both")) == "target" else min(n, size)
     on_each = 0 if per == "source" else min(n, size)
-    require_memory(
-        2 * BYTES_IN_A_TABLE * size * (of_each + on_each), f"{n:,} effects for each agent", "lower n="
+    needed = 2 * TABLE_BYTES_PER_PAIR * size * (of_each + on_each)
+    require_memory(needed, f"{n:,} effects for each agent", "lower ", option("n"))
+    pairs, logs = strongest(
+        self.system.factorized(compute).rows(self.link.states(held)), of_each, on_each, compute
     )
-    pinning = Pinning(model._engine.exact(np.inf, threads, progress), model._dose(belief))
-    rows, columns, values, logs = strongest(pinning, of_each, on_each, threads, progress, executor)
-    matrix = sparse.csr_array((values, columns, np.searchsorted(rows, np.arange(size + 1))), (size, size))
-    return StrongestEffects(model, model.network.agents, belief, n, per, matrix, logs)
+    starts = np.searchsorted(pairs.sources, np.arange(size + 1))
+    matrix = sparse.csr_array((pairs.values, pairs.targets, starts), (size, size))
+    return StrongestEffects(
+        model=self, agents=self.network.agents, belief=held, n=n, per=per, matrix=matrix, log_effects=logs
+    )
 
 
 def save_influence(
-    model: "Model",
-    path: str | os.PathLike[str],
-    belief: Floats,
-    logs: bool,
-    threads: int | None,
-    progress: bool | None,
-    executor: Any,
+    self: "Model",
+    path: FilePath,
+    belief: ArrayLike | None = None,
+    *,
+    logs: bool = False,
+    threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> None:
-    size, path = len(model.network), Path(path)
+    """Write the matrix of `influence` for all pairs, holding only a few rows. This always factorizes.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file, which must end in .npy. It appears whole or not at all, in the order of the agents.
+    belief : array_like, optional
+        What a source is pinned to: a probability for each hypothesis. By default, uniform.
+    logs : bool, default False
+        Write log |C|, which tells apart effects that underflow.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Where to run blocks of sources. By default, on local threads.
+
+    Raises
+    ------
+    TooLargeError
+        If the disk has no room for it.
+
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.Network.ring(4), 0.1, delta=0)
+    >>> import pathlib, tempfile
+    >>> import numpy as np
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save_influence(pathlib.Path(folder, "pairs.npy"))
+    ...     np.load(pathlib.Path(folder, "pairs.npy")).shape
+    (4, 4)
+    """
+    compute, dose = (
+        Compute.checked(threads, progress, executor),
+        self.link.states(checked_belief(self.link, belief)),
+    )
+    size, path = len(self.network), Path(path)
     if path.suffix.lower() != ".npy":
         raise InputError(
-            f"path must end in .npy, the format in which all pairs are written, not {path.name!r}"
+            argument("path"),
+            f" must end in .npy, the format in which all pairs are written, not {path.name!r}",
         )
     with replacing(path) as file:
         if 8 * size**2 > (free := shutil.disk_usage(path.resolve().parent).free):
             raise TooLargeError(
-                f"all pairs of {size:,} agents need {8 * size**2 / 2**30:,.1f} GiB of disk, and "
+                f"{path}: all pairs of {size:,} agents need {8 * size**2 / 2**30:,.1f} GiB of disk, and "
                 f"{free / 2**30:,.1f} GiB is free; use strongest_effects()"
             )
-        exact, form = model._engine.exact(np.inf, threads, progress), rank_one.LOG if logs else rank_one.VALUE
         header = {"descr": np.dtype(np.float64).str, "fortran_order": False, "shape": (size, size)}
         np.lib.format.write_array_header_1_0(file, header)
-        for block in pairs.blocks(exact, model._dose(belief), form, threads, progress, executor):
+        for block in self.system.factorized(compute).all_effects(dose, LOG if logs else VALUE, compute):
             file.write(block.data)
 
 

@@ -1,38 +1,76 @@
 """Taking accounts or links out of the network. Those who heard them share their weight among the rest."""
 
-from collections.abc import Sized
-from dataclasses import dataclass
+from collections.abc import Iterable, Sized
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from socialcausal._base.labels import label_array, some_labels
-from socialcausal._base.types import Flags, Floats, Integers, Labels, Sparse
-from socialcausal._base.wording import accuracy_text, counted
-from socialcausal._effects.rewiring import Rewiring, alike, outcome
-from socialcausal.errors import InputError
-from socialcausal.model.arguments import distinct
-from socialcausal.model.groups import checked_group, described, nobody
-from socialcausal.model.results import PerAgentResult, mean_text
-from socialcausal.network import Network
+from socialcausal._base.compute import Compute
+from socialcausal._base.labels import label_array
+from socialcausal._base.result import PerAgentResult, result_class
+from socialcausal._base.types import (
+    Agents,
+    Flags,
+    Floats,
+    Integers,
+    Label,
+    Labels,
+    Sparse,
+)
+from socialcausal._base.wording import accuracy_text, counted, some_labels
+from socialcausal._effects.groups import Changes
+from socialcausal._effects.rewiring import Rewiring, is_uniform
+from socialcausal._effects.solver import POSITIVE_DELTA
+from socialcausal.errors import (
+    InputError,
+    Message,
+    argument,
+    option,
+)
+from socialcausal.model.arguments import distinct, solve_method
+from socialcausal.model.groups import Group, GroupLike, described
+from socialcausal.model.results import ModelResult, mean_text
+from socialcausal.network.network import Network, trusted_network
 from socialcausal.network.weights import normalized
 
 if TYPE_CHECKING:
-    from socialcausal.model import Model
+    from socialcausal.model.model import Model
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Removal(PerAgentResult):
-    """`effect` is the fall in the long-run belief in the truth of each of the `agents` who are left.
+@result_class
+class Removal(ModelResult, PerAgentResult):
+    """The changes from `Model.remove`. Its table has the largest first.
 
-    `altered` is the model without the `removed` agents and the `links`, for further questions. `against`
-    were pinned to `beliefs` both `before` and `after`. Under NBSL with nobody pinned, everyone ends up
-    certain either way, and `rates` holds how fast the log-ratios grow before and after, (2, H − 1).
-    `exact` is False where iterative solves made the effects.
+    Attributes
+    ----------
+    model, altered : Model
+        The model before, and that without what was removed, for further questions.
+    agents, removed : ndarray
+        The labels of those who are left, and of those who are gone.
+    links : int
+        How many links were named.
+    against, beliefs : ndarray
+        The labels of the group that was pinned both before and after, and a row with each one's belief.
+    effect, log_effect : ndarray
+        The fall in each agent's long-run belief in the truth, and the log of its size.
+    before, after : ndarray
+        That belief in each network.
+    rates : ndarray of shape (2, H − 1), or None
+        Under NBSL with nobody pinned, everyone ends up certain either way. These are then how fast the
+        log-ratios grow, before and after.
+    exact : bool
+        False where iterative solves made the effects.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.examples.network(), sc.examples.informativeness(), delta=0.1)
+    >>> model.remove(agents=[10]).altered.network
+    Network(10 agents, 19 links, strongly connected)
     """
 
-    model: "Model"
     altered: "Model"
     agents: Labels
     removed: Labels
@@ -46,86 +84,139 @@ class Removal(PerAgentResult):
     rates: Floats | None
     exact: bool
 
-    def _columns(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("effect", "log_effect", "before", "after")}
+    def _columns(self) -> dict[str, NDArray[np.generic]]:
+        return {name: getattr(self, name) for name in Changes._fields}
 
-    def summary(self) -> str:
+    def _sorted(self) -> Integers:
+        return np.argsort(-self.log_effect, kind="stable")
+
+    def finding(self) -> str:
         parts = [counted(len(self.removed))] * bool(len(self.removed))
         parts += [counted(self.links, "link")] * bool(self.links)
-        opening = f"Without {' and '.join(parts)}"
+        opening, link = f"Without {' and '.join(parts)}", self.model.link
         if len(self.against):
-            opening += f", and with {described(self.against, self.beliefs)}"
+            opening += f", and with {described(link, self.against, self.beliefs)}"
         if self.rates is not None:
             before, after = self.rates.min(axis=1)
             rate = f"a rate of {after:.4g} a step in place of {before:.4g}"
-            finding = f"everyone still learns the truth, at {rate}."
             if min(before, after) <= 0:
-                finding = f"the log-ratios grow at {rate}. The effects assume that both are positive."
-        elif not len(self.against) and alike(self.model):
-            finding = (
-                "nothing changes, since all agents are equally informed. Give each its own informativeness, "
-                "or name a group that misleads with against=."
+                return f"{opening}, the log-ratios grow at {rate}. The effects assume that both are positive."
+            return f"{opening}, everyone still learns the truth, at {rate}."
+        if not len(self.against) and is_uniform(self.model.system.dynamics):
+            cause = f"{opening}, nothing changes, since all agents are equally informed. Give each its own "
+            return Message(
+                cause, "informativeness, or name a group that misleads with ", option("against"), "."
             )
-        else:
-            change = mean_text(self.effect, self.log_effect)
-            finding = (
-                f"the long-run belief in the truth of the {counted(len(self.agents))} left {change} "
-                f"({accuracy_text(self.exact)})."
-            )
-        return f"{opening}, {finding}\nModel: {self.model.describe()}."
+        change = f"{mean_text(self.effect, self.log_effect)} ({accuracy_text(self.exact)})"
+        return f"{opening}, the long-run {link.noun} of the {counted(len(self.agents))} left {change}."
 
 
 def remove(
-    model: "Model",
-    agents: Any,
-    links: Any,
-    against: Any,
-    belief: Any,
-    method: str,
-    threads: int | None,
-    progress: bool | None,
+    self: "Model",
+    agents: Agents = None,
+    links: Iterable[tuple[Label, Label]] | None = None,
+    *,
+    against: GroupLike = None,
+    belief: ArrayLike | None = None,
+    method: str = "auto",
+    threads: int | None = None,
+    progress: bool | None = None,
 ) -> Removal:
-    net = model.network
-    agents, links = (None if _is_empty(x) else x for x in (agents, links))
+    """Find how the long-run beliefs change without some agents or links.
+
+    Whoever heard them scales up its other weights, and an agent left with nobody hears only itself. With
+    nobody pinned, nothing changes where all agents are equally informed.
+
+    Parameters
+    ----------
+    agents : label or iterable of labels, optional
+        The agents to remove.
+    links : iterable of (speaker, listener), optional
+        The links to remove.
+    against : label, iterable of labels, mapping or pandas.DataFrame, optional
+        A group, as in `intervene`, that is pinned both before and after, but for members who are removed.
+    belief : array_like, optional
+        The belief of that group's members who have none of their own. By default, uniform.
+    method : {"auto", "exact", "iterative"}, default "auto"
+        Whether to factorize both networks, to iterate, or to do whichever is quicker for each.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+
+    Returns
+    -------
+    Removal
+        The change for each agent who is left, and the altered model.
+
+    Raises
+    ------
+    InputError
+        If the altered model has no steady state, as under NBSL without strong connectivity.
+
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    It gives the steady states that are compared.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.Model(sc.examples.network(), sc.examples.informativeness(), delta=0.1)
+    >>> model.remove(agents=[10], links=[(11, 1)]).removed
+    array([10])
+    """
+    compute, net, link, method = (
+        Compute.checked(threads, progress),
+        self.network,
+        self.link,
+        solve_method(method),
+    )
+    agents, links = None if _is_empty(agents) else agents, None if _is_empty(links) else links
     if agents is None and links is None:
-        raise InputError("there is nothing to remove; give agents= or links=")
+        raise InputError("there is nothing to remove; give ", option("agents"), " or ", option("links"))
     if against is None and belief is not None:
-        raise InputError("belief is that of the group that misleads; name it with against=")
-    group = nobody(model) if against is None else checked_group(model, against, belief, "against")
+        raise InputError(
+            argument("belief"), " is that of the group that misleads; name it with ", option("against")
+        )
+    group = Group.empty(link) if against is None else Group.checked(net, link, against, belief, "against")
     kept = np.ones(len(net), bool)
     if agents is not None:
-        kept[distinct(model.network, agents, "agents")] = False
+        kept[distinct(net, agents, "agents")] = False
     if not kept.any():
-        raise InputError("agents names everyone; leave at least one in the network")
+        raise InputError(argument("agents"), " names everyone; leave at least one in the network")
     cut = np.empty(0, np.int64) if links is None else _entries(net, links)
-    model._engine.require_steady_state()
-    altered, gone = _without(model, kept, cut)
+    self.system.require_steady_state(compute)
+    altered, lost = _without(self, kept, cut, compute)
 
-    rates, exact = None, True
-    if model._engine.dynamics.forgets or len(group.members):
-        staying = group.where(kept[group.members])
-        staying = staying._replace(members=np.cumsum(kept)[staying.members] - 1)
-        rewiring = Rewiring(model, altered, kept, gone, group, staying)
-        arrays, exact = outcome(rewiring, method, threads, progress)
+    rates, exact, ones = None, True, np.ones(len(altered.network))
+    if self.system.dynamics.forgets or len(group.members):
+        rewiring = Rewiring(self.system, altered.system, kept, lost, group.members, group.doses)
+        found, exact = rewiring.solve(method, compute)
     else:
-        rates = np.array([_rates(x) for x in (model, altered)])
-        ones = np.ones(len(altered.network))
-        arrays = (0 * ones, -np.inf * ones, ones, ones)
-    who = (altered.network.agents, net.agents[~kept], len(cut), net.agents[group.members], group.beliefs)
-    return Removal(model, altered, *who, *arrays, rates, exact)
+        rates = np.array(
+            [(x.dynamics.forcing * x.stationary(compute)).sum(axis=1) for x in (self.system, altered.system)]
+        )
+        found = Changes(0 * ones, -np.inf * ones, before=ones, after=ones)
+    return Removal(
+        model=self, altered=altered, agents=altered.network.agents, removed=net.agents[~kept], links=len(cut),
+        against=net.agents[group.members], beliefs=group.beliefs, rates=rates, exact=exact, **found._asdict(),
+    )  # fmt: skip
 
 
-def _is_empty(names: Any) -> bool:
+def _is_empty(names: object) -> bool:
     return isinstance(names, Sized) and not isinstance(names, str) and not len(names)
 
 
-def _entries(net: Network, links: Any) -> Integers:
+def _entries(net: Network, links: Iterable[tuple[Label, Label]]) -> Integers:
     """Where the (speaker, listener) pairs are among the stored weights."""
     try:
-        speakers, listeners = zip(*(() if isinstance(x, str) else x for x in links), strict=True)
+        sources, listeners = zip(*(() if isinstance(x, str) else x for x in links), strict=True)
     except (TypeError, ValueError):
-        raise InputError("links must be a list of at least one (speaker, listener) pair") from None
-    columns, rows = (net.positions(label_array(ends), "links") for ends in (speakers, listeners))
+        raise InputError(
+            argument("links"), " must be a list of at least one (speaker, listener) pair"
+        ) from None
+    columns, rows = (net.positions(label_array(ends), "links") for ends in (sources, listeners))
     weights = net.listening
     numbers = sparse.csr_array(
         (np.arange(1, weights.nnz + 1), weights.indices, weights.indptr), weights.shape
@@ -133,11 +224,13 @@ def _entries(net: Network, links: Any) -> Integers:
     found = numbers[rows, columns]
     if not found.all():
         speaker, listener = (some_labels(net.agents[ends[found == 0][:1]]) for ends in (columns, rows))
-        raise InputError(f"links: {listener} does not hear {speaker}; a link is (speaker, listener)")
+        raise InputError(
+            argument("links"), f": {listener} does not hear {speaker}; a link is (speaker, listener)"
+        )
     return np.unique(found) - 1
 
 
-def _without(model: "Model", kept: Flags, cut: Integers) -> tuple["Model", Sparse]:
+def _without(model: "Model", kept: Flags, cut: Integers, compute: Compute) -> tuple["Model", Sparse]:
     """The altered model, and the weights that its agents gave to what is gone."""
     net = model.network
     is_gone = ~kept.take(net.listening.indices)
@@ -150,26 +243,19 @@ def _without(model: "Model", kept: Flags, cut: Integers) -> tuple["Model", Spars
     left.eliminate_zeros()
     left, places = left[kept], np.cumsum(kept, dtype=np.int32) - 1
     left = sparse.csr_array((left.data, places.take(left.indices), left.indptr), (left.shape[0],) * 2)
-    smaller = Network._from_listening(normalized(left), net.agents[kept])
+    smaller = trusted_network(normalized(left), net.agents[kept])
     if not (np.any(model.delta) or smaller.is_strongly_connected):
         apart = smaller.agents[smaller.components != np.bincount(smaller.components).argmax()]
-        raise InputError(
-            f"with delta 0 the network must stay strongly connected, but this removal leaves "
-            f"{smaller.component_count:,} strong components; remove {some_labels(apart)} too, or use "
-            "delta > 0"
-        )
-    delta = model.delta[kept] if np.ndim(model.delta) else model.delta
+        cause = "with delta 0 the network must stay strongly connected, but this removal leaves"
+        remedy = f"remove {some_labels(apart)} too, or use "
+        raise InputError(f"{cause} {smaller.component_count:,} strong components; {remedy}", POSITIVE_DELTA)
+    delta = model.delta if isinstance(model.delta, float) else model.delta[kept]
     options: dict[str, Any] = {"effect_on": model.effect_on, "assume_learning": model.assume_learning}
     altered = type(model)(smaller, model.informativeness[kept], delta, model.beta, model.truth, **options)
     try:
-        altered._engine.require_steady_state()
-        if model._engine.dynamics.forgets and not np.any(delta):
-            raise InputError("nobody who forgets is left, so beliefs never settle; use delta > 0")
+        altered.system.require_steady_state(compute)
+        if model.system.dynamics.forgets and not np.any(delta):
+            raise InputError("nobody who forgets is left, so beliefs never settle; use ", POSITIVE_DELTA)
     except InputError as error:
-        raise InputError(f"after this removal: {error}") from None
+        raise InputError("after this removal: ", error.message) from None
     return altered, gone[kept]
-
-
-def _rates(model: "Model") -> Floats:
-    weights = model._engine._centrality()
-    return model._engine.dynamics.drive @ weights / weights.sum()

@@ -2,62 +2,69 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
+from numpy.typing import ArrayLike
+from scipy.sparse import csgraph, sparray, spmatrix
 
 from socialcausal._base import checks
-from socialcausal._base.labels import Labelled, label_array, label_index, some_labels
+from socialcausal._base.labels import Labelled, label_array, label_index
+from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats, Integers, Label, Labels, Sparse
-from socialcausal.errors import InputError
-from socialcausal.network import weights as _combination
+from socialcausal._base.wording import some_labels
+from socialcausal.errors import InputError, argument, option
+from socialcausal.network.centrality import perron
+from socialcausal.network.graphs import AttributedGraph
 from socialcausal.network.origin import Origin
+from socialcausal.network.weights import normalized, require_stochastic, square_csr, transition_matrix
 
-DIRECTIONS = ("follows", "influences", "both")
+if TYPE_CHECKING:
+    import networkx as nx
+
+AnyNetwork = TypeVar("AnyNetwork", bound="Network")
 
 
 class Network(Labelled):
-    """K labelled agents and a combination matrix A, whose entry [l, k] is the weight that k gives l.
+    """K labelled agents, and the weights that they give to each other. A network never changes.
 
-    `matrix` is dense or SciPy sparse, and its columns sum to 1. It is copied. `agents` are distinct
-    labels, 0 to K − 1 by default. A network never changes.
+    Parameters
+    ----------
+    matrix : array_like or SciPy sparse array of shape (K, K)
+        The combination matrix A, whose entry [l, k] is the weight that k gives l. Its columns sum to 1. It is
+        copied.
+    agents : iterable of labels, optional
+        Distinct, hashable labels. By default, 0 to K − 1.
 
-    >>> Network([[0.5, 0.25], [0.5, 0.75]], agents=["ann", "bo"])
+    Attributes
+    ----------
+    agents : ndarray
+        The labels. Every array about the agents is in their order.
+    listening : scipy.sparse.csr_array
+        The transition matrix P = Aᵀ, read-only and with sorted indices. Row k has k's in-neighbours.
+    origin : Origin or None
+        For a network that was read: its source, and what was assumed and counted.
+
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> sc.Network([[0.5, 0.25], [0.5, 0.75]], agents=["ann", "bo"])
     Network(2 agents, 2 links, strongly connected)
     """
 
     agents: Labels
     listening: Sparse
-    """P = Aᵀ as a read-only CSR array with sorted 32-bit indices: row k holds the weights that k gives."""
-    origin: Origin | None = None
-    """For a network that was read: its source, and what was assumed and counted."""
+    origin: Origin | None
 
-    def __init__(self, matrix: Any, agents: Iterable[Label] | None = None) -> None:
-        links = _combination.square_csr(matrix, "the combination matrix", transpose=True)
+    def __init__(self, matrix: ArrayLike | sparray | spmatrix, agents: Iterable[Label] | None = None) -> None:
+        links = square_csr(matrix, "the combination matrix", transpose=True)
         labels = _distinct_labels(agents, links.shape[0])
-        _combination.require_stochastic(links, labels)
-        self._freeze(_combination.normalized(links), labels)
-
-    @classmethod
-    def _from_listening(cls, listening: Sparse, agents: Labels) -> Self:
-        """Wrap the output of `_combination.normalized`, unchecked."""
-        net = cls.__new__(cls)
-        net._freeze(listening, agents)
-        return net
-
-    def _freeze(self, listening: Sparse, agents: Labels) -> None:
-        listening.sum_duplicates()
-        for array in (listening.data, listening.indices, listening.indptr, agents):
-            array.flags.writeable = False
-        vars(self).update(listening=listening, agents=agents)
-
-    def _with_origin(self, origin: Origin | None) -> Self:
-        """Record where a network that is still being built came from."""
-        vars(self).update(origin=origin)
-        return self
+        require_stochastic(links, labels)
+        _frozen(self, normalized(links), labels)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a Network never changes; build a new one")
@@ -68,17 +75,41 @@ class Network(Labelled):
         u: Iterable[Label],
         v: Iterable[Label],
         edges: str,
-        weights: Any = None,
+        weights: ArrayLike | None = None,
         rule: str = "averaging",
         self_loops: bool = True,
         agents: Iterable[Label] | None = None,
     ) -> Self:
-        """Build a network from edges (u[i], v[i]), where u "follows" v, "influences" v, or "both".
+        """Build a network from the edges (u[i], v[i]).
 
-        Without `weights` a repeated edge counts once; with them, repeats add up. `rule` is "averaging"
-        or "metropolis". `self_loops` gives an agent that has none a self-loop of its mean incoming
-        weight. `agents` fixes the order and may add agents without edges; by default integers are
-        sorted, and other labels come in order of first appearance.
+        Parameters
+        ----------
+        u, v : iterable of labels
+            The ends of the edges.
+        edges : {"follows", "influences", "both"}
+            Whether u follows v, u influences v, or each hears the other.
+        weights : array_like, optional
+            One for each edge. With them, repeated edges add up. Without them, each counts once.
+        rule : {"averaging", "metropolis"}, default "averaging"
+            Averaging scales each agent's incoming weights to sum to 1. The Metropolis rule needs an
+            undirected graph without weights.
+        self_loops : bool, default True
+            Give an agent without a self-loop one of its mean incoming weight. One who hears nobody always
+            gets one.
+        agents : iterable of labels, optional
+            Their order, which may add agents without edges. By default, integers are sorted, and other labels
+            come in order of first appearance.
+
+        Returns
+        -------
+        Network
+            The new network.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> sc.Network.from_edges(["ann", "bo"], ["bo", "cy"], edges="follows")
+        Network(3 agents, 2 links, 3 strong components)
         """
         first, second = label_array(u), label_array(v)
         if len(first) != len(second):
@@ -86,112 +117,178 @@ class Network(Labelled):
                 f"u and v need one label for each edge, but have {len(first):,} and {len(second):,}"
             )
         if agents is None:
-            labels, first, second = _number_agents(first, second)
+            labels, *ends = _number_agents(first, second)
         else:
             known = Labelled()
             labels = known.agents = _distinct_labels(agents, None)
-            first, second = known.positions(first, "u"), known.positions(second, "v")
-        return cls._from_positions(first, second, labels, edges, weights, rule, self_loops)
-
-    @classmethod
-    def _from_positions(
-        cls, u: Integers, v: Integers, agents: Labels, edges: str, weights: Any, rule: str, self_loops: bool
-    ) -> Self:
-        """`from_edges` for ends that are already positions in `agents`."""
-        if len(agents) == 0:
-            raise InputError("the network has no agents; give at least one edge")
-        if checks.choice(edges, "edges", DIRECTIONS) == "influences":
-            listeners, speakers = v, u
-        else:
-            listeners, speakers = u, v
-        if weights is None and rule == "averaging":
-            listening = _combination.equal_weights(
-                listeners, speakers, len(agents), edges == "both", self_loops
-            )
-            return cls._from_listening(listening, agents)
-        values = np.ones(len(u)) if weights is None else checks.floats(weights, "weights")
-        if values.shape != u.shape:
-            raise InputError(
-                f"weights needs one number for each of {len(u):,} edges, not shape {values.shape}"
-            )
-        if (bad := _combination.first_bad_weight(values)) is not None:
-            ends = some_labels(agents[[u[bad], v[bad]]])
-            raise InputError(
-                f"the edge ({ends}) has weight {values[bad]:g}; weights must be finite and not negative"
-            )
-        places = (listeners.astype(np.int32, copy=False), speakers.astype(np.int32, copy=False))
-        links = sparse.csr_array((values, places), shape=(len(agents),) * 2)
-        if edges == "both":
-            links = links + (sparse.triu(links, 1) + sparse.tril(links, -1)).T
-        links.eliminate_zeros()
-        weighted = weights is not None
-        listening = _combination.combination_weights(
-            links, agents, rule, weighted=weighted, self_loops=self_loops
-        )
-        return cls._from_listening(listening, agents)
+            ends = [known.positions(first, "u"), known.positions(second, "v")]
+        transition = transition_matrix(ends[0], ends[1], labels, edges, weights, rule, self_loops)
+        return _frozen(cls.__new__(cls), transition, labels)
 
     @classmethod
     def from_adjacency(
         cls,
-        matrix: Any,
+        matrix: ArrayLike | sparray | spmatrix,
         edges: str | None = None,
         agents: Iterable[Label] | None = None,
         rule: str = "averaging",
         self_loops: bool = True,
     ) -> Self:
-        """Build a network from a matrix whose entry [u, v] is the weight of the edge (u, v).
+        """Build a network from an adjacency matrix.
 
-        A symmetric matrix needs no `edges`. The other arguments are those of `from_edges`.
+        Parameters
+        ----------
+        matrix : array_like or SciPy sparse array of shape (K, K)
+            Entry [u, v] is the weight of the edge (u, v), and 0 for none.
+        edges : {"follows", "influences", "both"}, optional
+            What an edge means, as in `from_edges`. A symmetric matrix needs none.
+        agents : iterable of labels, optional
+            A label for each row. By default, 0 to K − 1.
+        rule : {"averaging", "metropolis"}, default "averaging"
+            Averaging scales each agent's incoming weights to sum to 1. The Metropolis rule needs an
+            undirected graph without weights.
+        self_loops : bool, default True
+            Give an agent without a self-loop one of its mean incoming weight. One who hears nobody always
+            gets one.
+
+        Returns
+        -------
+        Network
+            The new network.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> sc.Network.from_adjacency([[0, 1], [1, 0]]).matrix.toarray()
+        array([[0.5, 0.5],
+               [0.5, 0.5]])
         """
-        links = _combination.square_csr(matrix, "the adjacency matrix", transpose=False)
+        links = square_csr(matrix, "the adjacency matrix", transpose=False)
         labels = _distinct_labels(agents, links.shape[0])
         if edges in (None, "both") and (links != links.T).nnz == 0:
             edges = "follows"
         elif edges is None:
-            raise InputError(
-                'the adjacency matrix is not symmetric; say whether entry [u, v] means that u "follows" '
-                'or "influences" v, with edges='
-            )
+            question = 'say whether entry [u, v] means that u "follows" or "influences" v, with '
+            raise InputError("the adjacency matrix is not symmetric; ", question, option("edges"))
         entries = links.tocoo()
         weights = None if (entries.data == 1).all() else entries.data
-        return cls._from_positions(entries.row, entries.col, labels, edges, weights, rule, self_loops)
+        transition = transition_matrix(entries.row, entries.col, labels, edges, weights, rule, self_loops)
+        return _frozen(cls.__new__(cls), transition, labels)
 
     @classmethod
     def from_networkx(
         cls,
-        graph: Any,
+        graph: "nx.Graph",
         edges: str | None = None,
-        weight: str | None = "weight",
+        weight: str | Literal[False] | None = "weight",
         rule: str = "averaging",
         self_loops: bool = True,
     ) -> Self:
         """Build a network from a NetworkX graph, keeping its nodes and their order.
 
-        A directed graph needs `edges`. As in NetworkX, an edge without the attribute `weight` weighs 1.
+        `read_network` gives the same network for such a graph, and adds a record of what it counted.
+
+        Parameters
+        ----------
+        graph : networkx.Graph
+            Of any kind. Parallel edges are repeated ones.
+        edges : {"follows", "influences", "both"}, optional
+            What an edge u → v means, as in `from_edges`. An undirected graph needs none.
+        weight : str, False or None, default "weight"
+            The attribute of the weights. An edge without it weighs 1. The default also finds "Weight", and
+            allows a graph with neither; any other name must be on some edge. False ignores the weights, and
+            so does None, as in NetworkX. In `read_network`, None is the default and finds them.
+        rule : {"averaging", "metropolis"}, default "averaging"
+            Averaging scales each agent's incoming weights to sum to 1. The Metropolis rule needs an
+            undirected graph without weights.
+        self_loops : bool, default True
+            Give an agent without a self-loop one of its mean incoming weight. One who hears nobody always
+            gets one.
+
+        Returns
+        -------
+        Network
+            The new network.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> import networkx as nx
+        >>> sc.Network.from_networkx(nx.path_graph(3))
+        Network(3 agents, 4 links, strongly connected)
         """
         if not graph.is_directed():
             edges = "both"
         elif edges is None:
-            raise InputError(
-                'the graph is directed; say with edges= whether in u → v, u "follows" or "influences" v'
-            )
-        listed = list(graph.edges(data=True))
-        weighted = any(weight in data for _, _, data in listed)
-        weights = [data.get(weight, 1) for _, _, data in listed] if weighted else None
-        u, v = [edge[0] for edge in listed], [edge[1] for edge in listed]
-        return cls.from_edges(u, v, edges, weights, rule, self_loops, agents=list(graph))
+            question = ' whether in u -> v, u "follows" or "influences" v'
+            raise InputError("the graph is directed; say with ", option("edges"), question)
+        found = AttributedGraph.from_networkx(graph)
+        _, weights = found.weights({None: False, "weight": None}.get(weight or None, weight))
+        (u, v), labels = found.ends(), label_array(list(found.nodes))
+        return _frozen(
+            cls.__new__(cls), transition_matrix(u, v, labels, edges, weights, rule, self_loops), labels
+        )
 
     @classmethod
     def ring(cls, size: int, self_weight: float = 0.5) -> Self:
-        """The paper's directed ring (78): agent k gives `self_weight` to itself and the rest to k − 1."""
+        """Build a directed ring, in which agent k hears itself and agent k − 1.
+
+        Parameters
+        ----------
+        size : int
+            The number of agents, who are labelled from 0.
+        self_weight : float in [0, 1), default 0.5
+            The weight that each gives itself.
+
+        Returns
+        -------
+        Network
+            The new network.
+
+        References
+        ----------
+        M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+        Equation (78).
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> sc.Network.ring(5)
+        Network(5 agents, 5 links, strongly connected)
+        """
         agents = np.arange(checks.integer(size, "size", 1))
         own = checks.number(self_weight, "self_weight", "[0, 1)")
-        heard, weights = np.r_[agents, np.roll(agents, 1)], np.repeat([own, 1 - own], len(agents))
-        return cls._from_positions(np.tile(agents, 2), heard, agents, "follows", weights, "averaging", False)
+        sources, weights = np.r_[agents, np.roll(agents, 1)], np.repeat([own, 1 - own], len(agents))
+        transition = transition_matrix(
+            np.tile(agents, 2), sources, agents, "follows", weights, self_loops=False
+        )
+        return _frozen(cls.__new__(cls), transition, agents)
 
     @classmethod
-    def fully_connected(cls, weights: Any) -> Self:
-        """The paper's network (57), where everyone gives agent l `weights[l]`. A count K gives 1/K."""
+    def fully_connected(cls, weights: ArrayLike) -> Self:
+        """Build a network in which everyone gives each agent the same weight.
+
+        Parameters
+        ----------
+        weights : array_like or int
+            The weight that each agent gets, summing to 1; or the number of agents, for equal weights.
+
+        Returns
+        -------
+        Network
+            The new network.
+
+        References
+        ----------
+        M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+        Equation (57).
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> sc.Network.fully_connected([0.75, 0.25]).perron()
+        array([0.75, 0.25])
+        """
         if np.ndim(weights) == 0:
             size = checks.integer(weights, "the number of agents", 1)
             weights = np.full(size, 1 / size)
@@ -202,13 +299,13 @@ class Network(Labelled):
         return len(self.agents)
 
     @property
-    def matrix(self) -> Sparse:
-        """The combination matrix A as a read-only CSC array."""
+    def matrix(self) -> sparray:
+        """The combination matrix A, as a read-only CSC array."""
         return self.listening.T
 
     @cached_property
     def link_count(self) -> int:
-        """Directed links between distinct agents."""
+        """The number of directed links between distinct agents."""
         return int(self.listening.nnz - np.count_nonzero(self.listening.diagonal()))
 
     @cached_property
@@ -220,26 +317,57 @@ class Network(Labelled):
 
     @property
     def component_count(self) -> int:
+        """The number of strongly connected components."""
         return int(self.components.max()) + 1
 
     @property
     def is_strongly_connected(self) -> bool:
+        """Whether every agent hears every other, at least indirectly."""
         return self.component_count == 1
 
     def largest_component(self) -> Self:
-        """The largest strongly connected component, with each agent's weights rescaled to sum to 1."""
+        """Keep only the largest strongly connected component.
+
+        Returns
+        -------
+        Network
+            That component, with each agent's weights rescaled to sum to 1. If it is the whole, this network.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> sc.Network.from_edges([1, 2, 3], [2, 1, 1], edges="follows").largest_component().agents
+        array([1, 2])
+        """
         if self.is_strongly_connected:
             return self
         sizes = np.bincount(self.components)[self.components]
         keep = np.flatnonzero(self.components == self.components[np.argmax(sizes)])
-        part = self._from_listening(_combination.normalized(self.listening[keep][:, keep]), self.agents[keep])
         note = f"Only the largest strong component was kept: {len(keep):,} of {len(self):,} agents."
-        return part._with_origin(self.origin and replace(self.origin, notes=(*self.origin.notes, note)))
+        origin = self.origin and replace(self.origin, notes=(*self.origin.notes, note))
+        return _frozen(
+            self.__new__(type(self)), normalized(self.listening[keep][:, keep]), self.agents[keep], origin
+        )
 
     def perron(self) -> Floats:
-        """The vector v with Av = v that sums to 1. Raises where it is not unique."""
-        from socialcausal.network.centrality import perron
+        """Find the Perron vector: each agent's weight in the consensus that plain averaging reaches.
 
+        Returns
+        -------
+        ndarray
+            The vector v with Av = v that sums to 1. It is 0 outside the one component that hears no other.
+
+        Raises
+        ------
+        InputError
+            If several components hear no other, so that it is not unique.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> sc.Network([[0.5, 0.25], [0.5, 0.75]]).perron().round(3)
+        array([0.333, 0.667])
+        """
         return perron(self.listening, self.components)
 
     def __repr__(self) -> str:
@@ -248,16 +376,32 @@ class Network(Labelled):
         return f"Network({len(self):,} agents, {self.link_count:,} links, {shape})"
 
 
+def trusted_network(transition: Sparse, agents: Labels, origin: Origin | None = None) -> Network:
+    """Wrap a matrix from weights.py and distinct labels, unchecked. This is for the package's own use."""
+    return _frozen(Network.__new__(Network), transition, agents, origin)
+
+
+def _frozen(net: AnyNetwork, transition: Sparse, agents: Labels, origin: Origin | None = None) -> AnyNetwork:
+    transition.sum_duplicates()
+    for array in (transition.data, transition.indices, transition.indptr, agents):
+        array.flags.writeable = False
+    vars(net).update(listening=transition, agents=agents, origin=origin)
+    return net
+
+
 def _distinct_labels(agents: Iterable[Label] | None, size: int | None) -> Labels:
     if agents is None:
         return np.arange(size or 0)
     labels = label_array(agents).copy()
     if size is not None and len(labels) != size:
         raise InputError(
-            f"agents needs one label for each of the matrix's {size:,} rows, not {len(labels):,}"
+            argument("agents"),
+            f" needs one label for each of the matrix's {size:,} rows, not {len(labels):,}",
         )
     if (repeated := label_index(labels).duplicated()).any():
-        raise InputError(f"agents must be distinct, but {some_labels(labels[repeated])} comes more than once")
+        raise InputError(
+            argument("agents"), f" must be distinct, but {some_labels(labels[repeated])} comes more than once"
+        )
     return labels
 
 

@@ -1,34 +1,33 @@
-"""From links to combination weights. Matrices here are P = Aᵀ in CSR form: row k lists whom k hears."""
-
-from typing import Any
+"""From links to the transition matrix P = Aᵀ, in CSR form: row k lists k's in-neighbours."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from socialcausal._base import checks
-from socialcausal._base.labels import some_labels
-from socialcausal._base.types import Floats, Integers, Labels, Sparse
+from socialcausal._base.types import MAX_LINKS, Floats, Integers, Labels, Sparse
+from socialcausal._base.wording import some_labels
 from socialcausal._core.linalg.csr import averaged_rows
-from socialcausal.errors import InputError, TooLargeError
+from socialcausal.errors import InputError, TooLargeError, argument, option
 
-RULES = ("averaging", "metropolis")
-# Kernels index with 32 bits, which halves the memory that a sparse product reads for its indices.
-MOST_LINKS = 2**31 - 1
+DIRECTIONS, RULES = ("follows", "influences", "both"), ("averaging", "metropolis")
 
 
-def square_csr(matrix: Any, name: str, *, transpose: bool) -> Sparse:
+def square_csr(matrix: ArrayLike | Sparse, name: str, *, transpose: bool) -> Sparse:
     """A checked copy of a dense or sparse matrix, with repeats added up and stored zeros dropped."""
-    if not sparse.issparse(matrix):
-        matrix = checks.floats(matrix, name)
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
-        raise InputError(f"{name} must be square, with a row for each agent, not of shape {matrix.shape}")
-    result = sparse.csr_array(matrix.T if transpose else matrix, copy=True)
+    given: Sparse = matrix if sparse.issparse(matrix) else checks.floats(matrix, name)
+    if given.ndim != 2 or given.shape[0] != given.shape[1] or given.shape[0] == 0:
+        raise InputError(
+            argument(name), f" must be square, with a row for each agent, not of shape {given.shape}"
+        )
+    result = sparse.csr_array(given.T if transpose else given, copy=True)
     result.data = checks.floats(result.data, name)
     if (bad := first_bad_weight(result.data)) is not None:
         place = [int(np.searchsorted(result.indptr, bad, "right")) - 1, int(result.indices[bad])]
         raise InputError(
-            f"{name} holds {result.data[bad]:g} at {place[::-1] if transpose else place}; "
-            "weights must be finite and not negative, with 0 for no link"
+            argument(name),
+            f" holds {result.data[bad]:g} at {place[::-1] if transpose else place}; "
+            "weights must be finite and not negative, with 0 for no link",
         )
     result.sum_duplicates()
     result.eliminate_zeros()
@@ -59,8 +58,8 @@ def normalized(links: Sparse, *, self_loops: bool = False) -> Sparse:
         links = links + sparse.diags_array(loops, format="csr")
     if not np.isfinite(sums := sums + loops).all():
         raise InputError("the weights are so large that their sum overflows; scale them down")
-    if links.nnz > MOST_LINKS:
-        raise TooLargeError(f"the network has {links.nnz:,} links, and the limit is {MOST_LINKS:,}")
+    if links.nnz > MAX_LINKS:
+        raise TooLargeError(f"the network has {links.nnz:,} links, and the limit is {MAX_LINKS:,}")
     links.data /= np.repeat(sums, np.diff(links.indptr))
     links.eliminate_zeros()
     links.indices = links.indices.astype(np.int32, copy=False)
@@ -69,20 +68,20 @@ def normalized(links: Sparse, *, self_loops: bool = False) -> Sparse:
 
 
 def equal_weights(
-    listeners: Integers, speakers: Integers, size: int, mutual: bool, self_loops: bool
+    listeners: Integers, sources: Integers, size: int, mutual: bool, self_loops: bool
 ) -> Sparse:
     """The averaging rule on unweighted edges, by one vectorized sort, which beats SciPy's scattering."""
     looped = np.arange(size)
-    pairs = [(listeners, speakers), (speakers, listeners)][: 1 + mutual]
+    pairs = [(listeners, sources), (sources, listeners)][: 1 + mutual]
     if not self_loops:
-        deaf = np.ones(size, bool)
+        isolated = np.ones(size, bool)
         for rows, _ in pairs:
-            deaf[rows] = False
-        looped = looped[deaf]
+            isolated[rows] = False
+        looped = looped[isolated]
     pairs.append((looped, looped))
     keys, start = np.empty(sum(len(rows) for rows, _ in pairs), np.int64), 0
-    if len(keys) > MOST_LINKS:
-        raise TooLargeError(f"the network has {len(keys):,} edges, and the limit is {MOST_LINKS:,}")
+    if len(keys) > MAX_LINKS:
+        raise TooLargeError(f"the network has {len(keys):,} edges, and the limit is {MAX_LINKS:,}")
     for rows, columns in pairs:
         part = keys[start : (start := start + len(rows))]
         np.left_shift(rows, 32, out=part, dtype=np.int64)
@@ -92,9 +91,9 @@ def equal_weights(
     count = averaged_rows(keys, indptr, indices, data)
     if 4 * count < 3 * len(keys):  # or the repeats' memory would be held for good
         indices, data = indices[:count].copy(), data[:count].copy()
-    listening = sparse.csr_array((data[:count], indices[:count], indptr), shape=(size, size))
-    listening.has_canonical_format = True
-    return listening
+    transition = sparse.csr_array((data[:count], indices[:count], indptr), shape=(size, size))
+    transition.has_canonical_format = True
+    return transition
 
 
 def metropolis(links: Sparse, agents: Labels, *, self_loops: bool) -> Sparse:
@@ -104,10 +103,10 @@ def metropolis(links: Sparse, agents: Labels, *, self_loops: bool) -> Sparse:
     """
     one_way = (links > links.T).tocoo()
     if one_way.nnz:
-        listener, speaker = (some_labels(agents[ends[:1]]) for ends in (one_way.row, one_way.col))
+        listener, source = (some_labels(agents[ends[:1]]) for ends in (one_way.row, one_way.col))
+        cause = f"the Metropolis rule needs an undirected graph, but {listener} hears {source} and not the"
         raise InputError(
-            f"the Metropolis rule needs an undirected graph, but {listener} hears {speaker} and not the "
-            'reverse; use edges="both" or rule="averaging"'
+            cause, " reverse; use ", option("edges", "both"), " or ", option("rule", "averaging")
         )
     sizes = np.diff(links.indptr) + (self_loops & (links.diagonal() == 0))
     own_size = np.repeat(sizes, np.diff(links.indptr))
@@ -118,18 +117,44 @@ def metropolis(links: Sparse, agents: Labels, *, self_loops: bool) -> Sparse:
     return normalized(links + sparse.diags_array(kept, format="csr"))
 
 
-def combination_weights(
-    links: Sparse, agents: Labels, rule: str, *, weighted: bool, self_loops: bool
+def transition_matrix(
+    u: Integers,
+    v: Integers,
+    agents: Labels,
+    edges: str,
+    weights: ArrayLike | None = None,
+    rule: str = "averaging",
+    self_loops: bool = True,
 ) -> Sparse:
-    """Apply a rule to the links. Takes `links` over."""
-    if not weighted:
-        links.data[:] = 1
-    if checks.choice(rule, "rule", RULES) == "averaging":
-        return normalized(links, self_loops=self_loops)
-    if (links.data != 1).any():
+    """P as `Network.from_edges` defines it, for ends that are positions in `agents`."""
+    if len(agents) == 0:
+        raise InputError("the network has no agents; give at least one edge")
+    listeners, sources = (v, u) if checks.choice(edges, "edges", DIRECTIONS) == "influences" else (u, v)
+    if checks.choice(rule, "rule", RULES) == "averaging" and weights is None:
+        return equal_weights(listeners, sources, len(agents), edges == "both", self_loops)
+    values = np.ones(len(u)) if weights is None else checks.floats(weights, "weights")
+    if values.shape != u.shape:
         raise InputError(
-            'the Metropolis rule sets the weights itself; leave them out, or use rule="averaging"'
+            argument("weights"), f" needs one number for each of {len(u):,} edges, not shape {values.shape}"
         )
+    if (bad := first_bad_weight(values)) is not None:
+        ends = some_labels(agents[[u[bad], v[bad]]])
+        raise InputError(
+            f"the edge ({ends}) has weight {values[bad]:g}; weights must be finite and not negative"
+        )
+    places = (listeners.astype(np.int32, copy=False), sources.astype(np.int32, copy=False))
+    links = sparse.csr_array((values, places), shape=(len(agents),) * 2)
+    if edges == "both":
+        links = links + (sparse.triu(links, 1) + sparse.tril(links, -1)).T
+    links.eliminate_zeros()
+    if rule == "averaging":
+        return normalized(links, self_loops=self_loops)
+    if weights is not None and (links.data != 1).any():
+        raise InputError(
+            "the Metropolis rule sets the weights itself; leave them out, or use ",
+            option("rule", "averaging"),
+        )
+    links.data[:] = 1
     return metropolis(links, agents, self_loops=bool(self_loops))
 
 

@@ -1,11 +1,12 @@
 """Numbers, labels and tables as people read them."""
 
-import math
 import shutil
 import sys
 import textwrap
 import unicodedata
 from typing import TYPE_CHECKING, Any
+
+from socialcausal._base.wording import number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,19 +37,6 @@ def wrapped(text: str) -> str:
         width = min(shutil.get_terminal_size().columns, WIDEST_TEXT)
         lines = [textwrap.fill(line, width, break_on_hyphens=False) for line in lines]
     return "\n".join(lines)
-
-
-def number(value: float, log: float = math.nan) -> str:
-    """Four digits of `value`. Where it has underflowed they come from `log`, the log of its size."""
-    if abs(value) < sys.float_info.min and math.isfinite(log):
-        exponent, fraction = divmod(log / math.log(10), 1)
-        digits, carry = f"{math.copysign(10**fraction, value):.3e}".split("e")
-        return f"{digits}e{int(exponent) + int(carry)}"
-    if math.isnan(value):
-        return ""
-    if abs(value) < 1e12 and (abs(value) >= 999.5 or value == round(value)):
-        return f"{value + 0.0:,.0f}"
-    return f"{value:#.4g}"
 
 
 def flat(frame: "pd.DataFrame") -> "pd.DataFrame":

@@ -15,9 +15,9 @@ import orjson
 
 from socialcausal._base import checks
 from socialcausal._base.files import replacing
-from socialcausal._base.labels import some_labels
 from socialcausal._base.result import Result
 from socialcausal._base.threads import spans
+from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, TooLargeError
 from socialcausal.output.display import flat
 

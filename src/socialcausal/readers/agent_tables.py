@@ -10,8 +10,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.labels import some_labels
 from socialcausal._base.types import Floats, Integers, Label, Labels
+from socialcausal._base.wording import some_labels
 from socialcausal.network import Network
 from socialcausal.readers._files.log import quoted
 from socialcausal.readers._files.opening import FileOptions

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.labels import label_index, some_labels
+from socialcausal._base.labels import label_index
 from socialcausal._base.memory import require_memory
 from socialcausal._base.result import PREVIEW_ROWS, Result
 from socialcausal._base.types import Flags, Floats, Integers, Labels
+from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError
 from socialcausal.network import Network
 from socialcausal.network.origin import Origin

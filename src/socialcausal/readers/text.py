@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.labels import some_labels
 from socialcausal._base.progress import Progress
 from socialcausal._base.threads import spans, thread_count
 from socialcausal._base.types import Floats, Integers
+from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError
 
 DEFAULT_MODEL = "cardiffnlp/twitter-roberta-base-sentiment-latest"

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from socialcausal._base.executors import spread
+from socialcausal._base.compute import Compute
 from socialcausal._base.memory import aligned_zeros
 from socialcausal._base.progress import Progress
 from socialcausal._base.threads import run_tasks, spans, thread_count
 from socialcausal._base.types import Floats, Integers
 from socialcausal._core.simulation import learning as kernel
-from socialcausal._linalg.recursion import Links, share
+from socialcausal._linalg.recursion import PackedMatrix, run_team
 from socialcausal.errors import InputError
 from socialcausal.simulation.likelihoods import Likelihood
 from socialcausal.simulation.schedule import Pins, Truths
@@ -46,7 +46,7 @@ class Selection(NamedTuple):
     given: Integers
 
 
-def select(links: Links, agents: Integers) -> Selection:
+def select(links: PackedMatrix, agents: Integers) -> Selection:
     slots = np.full(links.size, -1)
     slots[links.places[agents]] = np.arange(len(agents))
     rows = np.flatnonzero(slots >= 0)
@@ -63,7 +63,7 @@ class Evidence(NamedTuple):
     reference: int
     beta: float
     memory: Floats  # 1 − δ
-    scaled_memory: Floats  # the same, times `Links.factors`
+    scaled_memory: Floats  # the same, times `PackedMatrix.factors`
 
 
 class Recording(NamedTuple):
@@ -85,7 +85,7 @@ class Records(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    links: Links
+    links: PackedMatrix
     likelihood: Likelihood
     evidence: Evidence
     truths: Truths
@@ -117,11 +117,10 @@ def execute(plan: Plan, threads: int | None, progress: bool | None, executor: An
         return Records(*(array[group.start : group.stop] for array in records))
 
     if executor is not None:
-        with Progress(len(groups), "simulating", progress) as bar:
-            results = spread(_run_apart, plan, groups, executor=executor, threads=threads, progress=bar)
-            for group, result in zip(groups, results, strict=True):
-                for target, source in zip(part(group), result, strict=True):
-                    target[...] = source
+        results = Compute.checked(threads, progress, executor).spread(_run_apart, plan, groups, "simulating")
+        for group, result in zip(groups, results, strict=True):
+            for target, source in zip(part(group), result, strict=True):
+                target[...] = source
         return records
 
     lock, abandoned = threading.Lock(), threading.Event()
@@ -200,7 +199,7 @@ class _Group:
             for first in range(0, len(stretch), at_once):
                 steps = stretch[first : first + at_once]
                 learner.prepare(steps.start, plan.truths.during(steps), pins, held, self.feed(steps))
-                share(learner.run, len(steps) * self.width * links.work, team, self.threads)
+                run_team(learner.run, len(steps) * self.width * links.work, team, Compute(self.threads))
                 report(len(steps))
         self.finish()
 

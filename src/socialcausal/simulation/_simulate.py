@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from socialcausal._base import checks
+from socialcausal._base.checks import generator
+from socialcausal._base.compute import Compute
 from socialcausal._base.memory import aligned_zeros, require_memory
 from socialcausal._base.threads import thread_count
 from socialcausal._base.types import Floats, Integers, PerAgent, Seed
-from socialcausal._linalg.recursion import Links
+from socialcausal._linalg.recursion import PackedMatrix
 from socialcausal.errors import InputError
-from socialcausal.model.arguments import distinct, forgetting, generator, initial_ratios, require_network
+from socialcausal.model.arguments import distinct, forgetting, initial_ratios, require_network
 from socialcausal.network import Network
 from socialcausal.simulation._normalize import normalize
 from socialcausal.simulation._plan import Evidence, Plan, execute, lane_count, padded
@@ -96,7 +98,7 @@ def simulate(
         'keep less with record="last", record="moments", every= or agents=, or run fewer replicates',
     )
 
-    links = Links(net.listening, threads)
+    links = PackedMatrix(net.listening, Compute(threads))
     evidence = _evidence(likelihood, rows[links.order], links, lanes, truths.last, beta, deltas)
     entropy = generator(rng).integers(2**32, size=4).tolist()
     plan = Plan(
@@ -162,7 +164,7 @@ def _recorded_times(span: range, record: str, every: int, burn_in: int) -> tuple
 def _evidence(
     likelihood: Likelihood,
     rows: Integers,
-    links: Links,
+    links: PackedMatrix,
     lanes: int,
     reference: int,
     beta: float,

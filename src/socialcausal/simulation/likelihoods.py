@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.labels import Labelled, label_array, label_index, some_labels
-from socialcausal._base.threads import run_tasks, serial_blas, spans
+from socialcausal._base.blas import serial_blas
+from socialcausal._base.labels import Labelled, label_array, label_index
+from socialcausal._base.threads import run_tasks, spans
 from socialcausal._base.types import Floats, Integers, PerAgent
+from socialcausal._base.wording import some_labels
 from socialcausal._core.simulation import learning as kernel
 from socialcausal._linalg.logspace import log_ratios
 from socialcausal.errors import InputError
@@ -96,7 +98,7 @@ class Likelihood(Labelled, ABC):
                 f"the likelihood has {len(self.agents):,} agents and the network {len(net):,}; "
                 "give it a row for each agent, or key its rows by label"
             )
-        return self.agents
+        return np.arange(len(net))
 
 
 class _LocationFamily(Likelihood):
@@ -136,7 +138,12 @@ class Gaussian(_LocationFamily):
     _factor: Floats
 
     def __init__(
-        self, means: PerAgent, scale: PerAgent = None, *, correlation: Any = None, covariance: Any = None
+        self,
+        means: PerAgent,
+        scale: PerAgent | None = None,
+        *,
+        correlation: Any = None,
+        covariance: Any = None,
     ) -> None:
         self.means = self._adopt(means, "means", ("agents", "hypotheses"))
         self._common, self._tied, self._factor = 0.0, np.zeros(0, np.intp), np.zeros((0, 0))

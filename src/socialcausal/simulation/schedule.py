@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.labels import label_array, some_labels
+from socialcausal._base.labels import label_array
 from socialcausal._base.types import Floats, Integers, Label
+from socialcausal._base.wording import some_labels
 from socialcausal._linalg.logspace import log_ratios
 from socialcausal.errors import InputError
 from socialcausal.model.arguments import is_keyed

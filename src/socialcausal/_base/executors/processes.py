@@ -20,7 +20,8 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from socialcausal._base.executors.workers import Parcel, Workers, pack, run_remotely
+from socialcausal._base.executors.workers import Handle, Workers, pack, run_remotely
+from socialcausal._base.files import naming
 
 POLL_SECONDS = 0.2
 # How long a worker that cannot see the file keeps an object that no task asks for.
@@ -37,8 +38,8 @@ class UnseenFileError(Exception):
 
 
 @dataclass(frozen=True)
-class Stored:
-    """The parcel for an object in a file."""
+class FileHandle:
+    """The handle for an object in a file."""
 
     path: str
     contents: bytes | None = None
@@ -47,8 +48,8 @@ class Stored:
         with _lock:
             if self.path not in _objects:
                 _objects[self.path] = self._load()
-                patience = 0 if self.contents is None else IDLE_SECONDS
-                threading.Thread(target=_free_later, args=(self.path, patience), daemon=True).start()
+                idle_seconds = 0 if self.contents is None else IDLE_SECONDS
+                threading.Thread(target=_free_later, args=(self.path, idle_seconds), daemon=True).start()
             _last_used[self.path] = time.monotonic()
             return _objects[self.path]
 
@@ -61,39 +62,40 @@ class Stored:
             return pickle.load(file)
 
 
-def _free_later(path: str, patience: float) -> None:
+def _free_later(path: str, idle_seconds: float) -> None:
     while True:
         time.sleep(POLL_SECONDS)
         with _lock:
-            if not exists(path) and time.monotonic() - _last_used[path] >= patience:
+            if not exists(path) and time.monotonic() - _last_used[path] >= idle_seconds:
                 del _objects[path], _last_used[path]
                 return
 
 
 @contextmanager
-def _store(data: bytes) -> Iterator[Parcel]:
+def _store(data: bytes) -> Iterator[Handle]:
     with tempfile.TemporaryDirectory(prefix="socialcausal-", ignore_cleanup_errors=True) as folder:
         # The name is secret, so that nobody can plant a pickle at this path on another machine.
         path = Path(folder, secrets.token_hex())
-        path.write_bytes(data)
+        with naming(path):
+            path.write_bytes(data)
         del data
-        yield Stored(str(path))
+        yield FileHandle(str(path))
 
 
-def _with_contents(parcel: Parcel, path: str) -> Parcel:
-    wanted = isinstance(parcel, Stored) and parcel.path == path
-    return Stored(path, Path(path).read_bytes()) if wanted else parcel
+def _with_contents(handle: Handle, path: str) -> Handle:
+    wanted = isinstance(handle, FileHandle) and handle.path == path
+    return FileHandle(path, Path(path).read_bytes()) if wanted else handle
 
 
 class Processes(Workers):
     def __init__(self, executor: Any) -> None:
         super().__init__(executor)
-        self._arguments: WeakKeyDictionary[Future[Any], tuple[Parcel, Parcel, Any]] = WeakKeyDictionary()
+        self._arguments: WeakKeyDictionary[Future[Any], tuple[Handle, Handle, Any]] = WeakKeyDictionary()
 
-    def send(self, value: object) -> AbstractContextManager[Parcel]:
+    def send(self, value: object) -> AbstractContextManager[Handle]:
         return pack(value, pickle.dumps, _store)
 
-    def submit(self, function: Parcel, shared: Parcel, task: Any) -> Any:
+    def submit(self, function: Handle, shared: Handle, task: Any) -> Any:
         future = self.executor.submit(run_remotely, function, shared, task)
         self._arguments[future] = function, shared, task
         return future

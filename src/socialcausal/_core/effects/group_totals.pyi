@@ -1,6 +1,5 @@
 from socialcausal._base.types import Floats, Integers
 
-def add_rows(in_logs: bool, rows: Floats, sums: Floats) -> None: ...
 def exchange(rows: Floats, kept: Floats, slots: Integers, is_new: Integers) -> None: ...
 def row_totals(
     rows: Floats,
@@ -11,14 +10,4 @@ def row_totals(
     in_logs: bool,
     falls_only: bool,
     out: Floats,
-) -> None: ...
-def step_totals(
-    y: Floats,
-    moved: Floats,
-    offset: Floats,
-    scale: Floats,
-    members: Integers,
-    watched: Integers,
-    sums: Floats,
-    paths: Floats,
 ) -> None: ...

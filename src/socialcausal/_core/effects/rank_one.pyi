@@ -1,16 +1,16 @@
+from typing import final
+
 from socialcausal._base.types import Floats, Integers
+from socialcausal._effects.factorization import RankOneTerms
+from socialcausal._effects.link import Baseline
 
-VALUE: int
-MAGNITUDE: int
-LOG: int
-SIGNED_LOG: int
+CANCELLATION: float
 
-class Step:
-    def __init__(self, wrong: int, idle: tuple | None) -> None: ...
-    def effects(self, pinned: Floats, change: Floats, out: Floats, form: int) -> None: ...
+def offsets(h: Floats, shift: Floats, scale: Floats) -> tuple[Floats, float, float]: ...
 
-class Update:
-    def __init__(self, step: Step, sources: tuple, targets: tuple, dose: Floats) -> None: ...
+@final
+class ShermanMorrison:
+    def __init__(self, terms: RankOneTerms, baseline: Baseline, targets: tuple, dose: Floats) -> None: ...
     def apply(
         self,
         sources: Integers,
@@ -22,6 +22,6 @@ class Update:
         moderate: bool,
     ) -> list[int]: ...
     def near(
-        self, sources: Integers, diagonal: Floats, columns: Floats, bars: Floats, quotas: Integers
+        self, sources: Integers, diagonal: Floats, columns: Floats, thresholds: Floats, quotas: Integers
     ) -> tuple[Integers, Integers, Floats]: ...
     def ratios(self, source: int, column: Floats, pinned: Floats, change: Floats, lost: Integers) -> None: ...

@@ -1,7 +1,8 @@
-from typing import Any
+from typing import Any, final
 
 from socialcausal._base.types import Floats, Integers
 
+@final
 class Sample:
     def __init__(self, series: Floats, usable: Any, steps: Integers, most: int) -> None: ...
 

@@ -1,5 +1,8 @@
+from typing import final
+
 from socialcausal._base.types import Floats, Integers
 
+@final
 class Scanner:
     offset: int
     stop: int

@@ -1,11 +1,10 @@
 from socialcausal._base.types import Floats, Integers
-from socialcausal._linalg.recursion import Links
+from socialcausal._linalg.recursion import PackedMatrix
 
 APART: int
 GROUP: int
 LOOKAHEAD: int
 
-def survey(indptr: Integers, indices: Integers, data: Floats | None, heard: Integers) -> bool: ...
 def pack(
     indptr: Integers,
     indices: Integers,
@@ -13,21 +12,22 @@ def pack(
     order: Integers,
     places: Integers,
     starts: Integers,
-    speakers: Integers,
+    packed: Integers,
     weights: Floats | None,
     first: int,
     last: int,
 ) -> None: ...
 def advance(
-    links: Links,
+    links: PackedMatrix,
     scale: Floats,
     keep: Floats,
-    drive: Floats,
+    forcing: Floats,
     inputs: Floats | None,
     sums: Floats | None,
     states: Floats,
     current: int,
     steps: int,
-    relay: Integers,
+    barrier: Integers,
     member: int,
 ) -> None: ...
+def rows_are_even(indptr: Integers, data: Floats) -> bool: ...

@@ -17,7 +17,7 @@ def step(
     links: Integers,
     scale: Floats,
     keep: Floats,
-    drive: Floats,
+    forcing: Floats,
     old: Floats,
     new: Floats,
     starts: Integers,

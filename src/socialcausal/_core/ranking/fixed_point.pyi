@@ -1,8 +1,12 @@
 from collections.abc import Callable
+from typing import final
+
+from typing_extensions import disjoint_base
 
 from socialcausal._base.types import Floats, Integers
 
-class Relaxation:
+@disjoint_base
+class FixedPoint:
     def __init__(self, agents: Integers, estimate: Callable[[Floats], Floats]) -> None: ...
     def eigenvector(
         self, x: Floats, residual: Floats, z: Floats, tolerance: float, rounds: int
@@ -11,10 +15,10 @@ class Relaxation:
     def push(self, z: Floats) -> None: ...
     def gains(self, z: Floats) -> Floats: ...
 
-class Sketched(Relaxation):
+@final
+class SketchedFixedPoint(FixedPoint):
     def __init__(
         self, agents: Integers, starts: Integers, columns: Integers, log_shares: Floats, size: int
     ) -> None: ...
 
 def largest_move(z: Floats, x: Floats) -> float: ...
-def tie(log_scores: Floats, order: Integers, error: float) -> tuple[Floats, Integers]: ...

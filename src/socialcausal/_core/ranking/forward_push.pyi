@@ -1,6 +1,6 @@
 from socialcausal._base.types import Floats, Integers, Sparse
 
-def walk(
+def push(
     links: Sparse,
     back: Sparse,
     pivots: Floats,
@@ -15,7 +15,7 @@ def walk(
     visits: Floats,
     counts: Integers,
     returns: Floats,
-    unspent: Floats,
+    residuals: Floats,
 ) -> int: ...
 def to_shares(
     indptr: Integers,
@@ -23,7 +23,7 @@ def to_shares(
     values: Floats,
     back: Sparse,
     pivots: Floats,
-    unspent: Floats,
+    residuals: Floats,
     typical: Floats,
     own: Floats,
     start: int,

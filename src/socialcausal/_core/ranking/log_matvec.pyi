@@ -1,5 +1,8 @@
+from typing import final
+
 from socialcausal._base.types import Floats, Integers
 
+@final
 class Multiplier:
     def __init__(self, x: Floats, shift: float, weights: Floats, in_logs: bool) -> None: ...
     def totals(self, rows: Floats, agents: Integers, v: Floats | None) -> tuple[Floats, Floats]: ...

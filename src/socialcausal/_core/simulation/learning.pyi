@@ -1,7 +1,9 @@
+from typing import final
+
 import numpy as np
 
 from socialcausal._base.types import Floats, Integers
-from socialcausal._linalg.recursion import Links
+from socialcausal._linalg.recursion import PackedMatrix
 from socialcausal.simulation._plan import Evidence, Recording, Selection
 
 GAUSSIAN: int
@@ -11,10 +13,11 @@ SUPPLIED: int
 
 def draw_normal(bits: np.random.BitGenerator, out: Floats) -> None: ...
 
+@final
 class Learner:
     def __init__(
         self,
-        links: Links,
+        links: PackedMatrix,
         evidence: Evidence,
         recording: Recording,
         streams: list[np.random.SFC64],
@@ -26,4 +29,4 @@ class Learner:
     def prepare(
         self, time: int, truths: Integers, pins: Selection, doses: Floats, given: Floats | None
     ) -> None: ...
-    def run(self, relay: Integers, member: int) -> None: ...
+    def run(self, barrier: Integers, member: int) -> None: ...

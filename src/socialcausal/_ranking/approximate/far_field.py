@@ -1,124 +1,130 @@
 """For each model, the effect of a pair given its share, and the summed effect of all pairs that are far."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
+from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats, Integers
-from socialcausal._core.effects.rank_one import LOG
-from socialcausal._effects.dynamics import Dynamics
-from socialcausal._effects.iterated import Iteration
-from socialcausal._linalg.bicgstab import Solver
-from socialcausal._ranking.approximate.logs import log_doubt, log_effect, log_sum, log_truth
+from socialcausal._effects.iterated import IterativeSolver
+from socialcausal._effects.link import LOG
+from socialcausal._linalg.bicgstab import BiCGSTAB
+from socialcausal._linalg.logspace import log_sum
+from socialcausal._ranking.approximate.near_pairs import NearPairs
 from socialcausal._ranking.approximate.visits import Visits
 
-if TYPE_CHECKING:
-    from socialcausal._ranking.approximate.forward_push import NearPairs
-
-Agents: TypeAlias = Integers | slice
+Positions: TypeAlias = Integers | slice
 EVERYONE = slice(None)
 
 # A source's far targets are taken to hold at least this share of all weight.
-LEAST_FAR_SHARE = 0.25
+MIN_FAR_SHARE = 0.25
+# A target whose push left no residual is still taken to be this exposed to far sources.
+MIN_EXPOSURE = 0.02
 # NBSL multiplies a difference of visits by as much as K, so it needs them to many digits.
 NBSL_TOLERANCE = 1e-9
 
 
-class Effects(ABC):
+class PairEffects(ABC):
     visits: Visits
-    force: Floats
-    """For each source, about how far one visit shifts a target's log-ratios."""
-    log_pliancy: Floats
-    """For each target, the log of how far a small shift moves its belief."""
+    shifts: Floats
+    """For each source, about how far one visit shifts a target's state."""
+    log_sensitivity: Floats
+    """For each target, the log of how far a small shift moves its outcome."""
 
     @abstractmethod
-    def log_effects(self, targets: Agents, sources: Agents, shares: Floats, own: Floats) -> Floats:
+    def log_effects(self, targets: Positions, sources: Positions, shares: Floats, own: Floats) -> Floats:
         """log |C| of pairs, given V[m, m] as `own`. The arguments broadcast."""
 
     @abstractmethod
-    def log_product(self, near: "NearPairs", log_weights: Floats, memory: dict[str, Floats]) -> Floats:
+    def log_product(self, near: NearPairs, log_weights: Floats, memory: dict[str, Floats]) -> Floats:
         """An estimate of log(|C|·weights). `memory` passes a head start on to a call with like weights."""
 
 
-class Adaptive(Effects):
-    """ASL, where the pin shifts k's log-ratios by share · (c − y[m]) / γ[k], or without γ if `shared`."""
+class AdaptiveEffects(PairEffects):
+    """ASL, where the pin shifts k's state by share · scale[k] · (c − y[m])."""
 
-    def __init__(self, iteration: Iteration, dose: Floats, tolerance: float, threads: int | None) -> None:
-        solver, size = iteration.solver, len(iteration.dynamics.delta)
-        assert iteration.y is not None and iteration.idle.ratios is not None
+    def __init__(self, solver: IterativeSolver, dose: Floats, tolerance: float, compute: Compute) -> None:
+        krylov, (y, self.baseline) = solver.krylov, solver.equilibrium(compute)
         # A solve's error is its residual summed over the length of a walk.
-        self.visits = Visits(solver, tolerance * max(float(solver.delta.mean()), 0.01), threads)
-        self.idle, self.before, self.gap = iteration.idle, iteration.idle.ratios, dose[:, None] - iteration.y
-        self.gain = np.ones(size) if iteration.dynamics.shared else 1 / (1 - solver.delta)
-        self.most_share = 1 - solver.delta / solver.pivots
-        # Nobody moves an agent who hears nobody. For the others, ∂μ/∂λ(θ) = μ² exp(−λ(θ)).
-        self.log_squares = np.where(np.diff(solver.links.indptr) > 0, 2 * log_truth(self.before), -np.inf)
-        self.log_slopes = self.log_squares - self.before + np.log(self.gain)
-        self.log_pliancy = log_sum(self.log_slopes, 0)
-        self.force = np.abs(self.gap).max(0) * np.median(self.gain)
+        self.visits = Visits(krylov, tolerance * max(float(krylov.delta.mean()), 0.01), compute)
+        self.gap, self.scale = dose[:, None] - y, solver.dynamics.readout[0]
+        self.max_share = 1 - krylov.delta / krylov.pivots
+        self.log_movable = np.where(np.diff(krylov.links.indptr) > 0, 0, -np.inf)  # it has an in-neighbour
+        self.log_slopes = self.baseline.log_slopes() + np.log(self.scale) + self.log_movable
+        self.log_sensitivity = log_sum(self.log_slopes, 0)
+        self.shifts = np.abs(self.gap).max(0) * np.median(self.scale)
 
-    def log_effects(self, targets: Agents, sources: Agents, shares: Floats, own: Floats) -> Floats:
-        shift = self.gap[:, sources] * (np.minimum(shares, self.most_share[targets]) * self.gain[targets])
-        if targets is EVERYONE:
-            return self.idle.effects(self.before + shift, shift, LOG)
-        return log_effect(self.before[:, targets], shift)
+    def log_effects(self, targets: Positions, sources: Positions, shares: Floats, own: Floats) -> Floats:
+        shift = self.gap[:, sources] * (np.minimum(shares, self.max_share[targets]) * self.scale[targets])
+        baseline, flat = self.baseline, shift.reshape(len(shift), -1)
+        if not isinstance(targets, slice):
+            baseline = baseline.of(np.broadcast_to(targets, shift.shape[1:]).ravel())
+        return baseline.effects(baseline.states + flat, flat, LOG).reshape(shift.shape[1:])
 
-    def log_product(self, near: "NearPairs", log_weights: Floats, memory: dict[str, Floats]) -> Floats:
-        log_pulls = self.log_slopes + log_weights
-        if not np.isfinite(log_totals := log_sum(log_pulls)).all():
+    def log_product(self, near: NearPairs, log_weights: Floats, memory: dict[str, Floats]) -> Floats:
+        log_slopes = self.log_slopes + log_weights
+        if not np.isfinite(log_totals := log_sum(log_slopes)).all():
             return np.full(len(log_weights), -np.inf)
-        pulls = np.exp(log_pulls - log_totals[:, None]).T
-        totals, near_pulls, near_shares = near.sums(log_weights, pulls)
+        slopes = np.exp(log_slopes - log_totals[:, None]).T
+        totals, near_slopes, near_shares = near.sums(log_weights, slopes, self.visits.compute)
 
         # The part of C that is linear in the shares is one solve. From it go the source's returns to
         # itself, which are estimated and so must leave the direct steps standing, and the near pairs.
-        direct = self.visits.first_steps(pulls)
+        direct = self.visits.first_steps(slopes)
         memory["visits"] = self.visits.made_by(direct, memory.get("visits"))
         own = near.own[:, None]
-        far_shares = np.maximum((memory["visits"] - pulls * (own - 1)) / own, direct) - near_shares
+        far_shares = np.maximum((memory["visits"] - slopes * (own - 1)) / own, direct) - near_shares
 
-        # The rest is taken to fall evenly on copies of one typical target, with the same linear part.
-        # Those whose walks ended nearby are out of a far source's reach.
-        reach = near.unspent + 0.02
-        evenness = np.mean((reach @ pulls) ** 2 / (reach**2 @ pulls))
-        portion = evenness * np.maximum(1 - near_pulls.mean(1), LEAST_FAR_SHARE)
-        log_copies, gain = log_sum(log_weights + self.log_squares), np.mean(self.gain @ pulls)
-        before = (log_copies + np.log(gain) - log_totals)[:, None]
-        shift = self.gap * np.clip(far_shares.T / portion, 0, 1) * gain
-        return np.logaddexp(
-            totals, log_effect(before, shift) + np.log(portion) + (log_copies - 2 * log_truth(before))
+        # For the nonlinear part, a mean field: a `portion` of the targets, all alike, get that sum evenly.
+        # Targets whose pushes ended nearby are out of a far source's reach.
+        exposure = near.residuals + MIN_EXPOSURE
+        evenness = np.mean((exposure @ slopes) ** 2 / (exposure**2 @ slopes))
+        portion, scale = (
+            evenness * np.maximum(1 - near_slopes.mean(1), MIN_FAR_SHARE),
+            np.mean(self.scale @ slopes),
         )
+        shift = self.gap * np.clip(far_shares.T / portion, 0, 1) * scale
+        far = self.baseline.log_pooled_effects(
+            log_weights + self.log_movable, log_totals - np.log(scale), shift
+        )
+        return np.logaddexp(totals, far + np.log(portion))
 
 
-class NonBayesian(Effects):
+class NonBayesianEffects(PairEffects):
     """NBSL. Walks end at one central agent, and ỹ[k] = h[k] + c − h[m] + D·(N[m, m] − N[k, m]) / b[m].
 
     N is V over the pivots, h = N·βd, b is the Perron vector scaled to 1 at the centre, and D = b·βd.
     """
 
-    def __init__(self, dynamics: Dynamics, dose: Floats, threads: int | None) -> None:
-        listening, drive = dynamics.listening, dynamics.drive.T
-        centre = (np.arange(len(drive)) == dynamics.attention.argmax()).astype(float)
-        solver = Solver(listening, centre)
-        self.visits = Visits(solver, NBSL_TOLERANCE, threads)
-        h = solver.solve(drive * (1 - centre[:, None]), threads=threads)
-        b = solver.solve(listening.T @ centre, transpose=True, relative=True, threads=threads)
-        self.base = np.ascontiguousarray((h if dynamics.shared else h - drive).T)
+    def __init__(self, solver: IterativeSolver, dose: Floats, compute: Compute) -> None:
+        dynamics, forcing = solver.dynamics, solver.dynamics.forcing.T
+        centre = (np.arange(dynamics.size) == dynamics.out_weights.argmax()).astype(float)
+        krylov = BiCGSTAB(dynamics.transition, centre)
+        self.link, self.visits = dynamics.link, Visits(krylov, NBSL_TOLERANCE, compute)
+        h = krylov.solve(forcing * (1 - centre[:, None]), compute)
+        b = krylov.solve(dynamics.transition.T @ centre, compute, transpose=True, relative=True)
+        self.base = np.ascontiguousarray(h.T - dynamics.readout[1])
         self.offset = np.ascontiguousarray((dose - h).T)
-        self.slope = np.outer(b @ drive, (1 - centre) / np.maximum(b * solver.pivots, 1e-30))
-        self.log_pliancy = np.zeros(len(drive))
-        self.force = np.full(len(drive), 4.0)
+        self.slope = np.outer(b @ forcing, (1 - centre) / np.maximum(b * krylov.pivots, 1e-30))
+        self.log_sensitivity, self.shifts = np.zeros(dynamics.size), np.full(dynamics.size, 4.0)
 
-    def log_effects(self, targets: Agents, sources: Agents, shares: Floats, own: Floats) -> Floats:
+    def _log_effects(self, states: Floats) -> Floats:
+        flat = states.reshape(len(states), -1)
+        certain = self.link.at(np.broadcast_to(np.inf, flat.shape), certain=True)
+        return certain.effects(flat, None, LOG).reshape(states.shape[1:])
+
+    def log_effects(self, targets: Positions, sources: Positions, shares: Floats, own: Floats) -> Floats:
         missed = own * np.maximum(1 - shares, 0)
-        return log_doubt(self.base[:, targets] + self.offset[:, sources] + self.slope[:, sources] * missed)
+        return self._log_effects(
+            self.base[:, targets] + self.offset[:, sources] + self.slope[:, sources] * missed
+        )
 
-    def log_product(self, near: "NearPairs", log_weights: Floats, memory: dict[str, Floats]) -> Floats:
+    def log_product(self, near: NearPairs, log_weights: Floats, memory: dict[str, Floats]) -> Floats:
         if not np.isfinite(log_total := log_sum(log_weights)):
             return np.full(len(log_weights), -np.inf)
         weights = np.exp(log_weights - log_total)
-        totals = near.sums(log_weights, weights[:, None])[0]
-        missed = np.maximum(near.own - (near.unspent @ weights) * near.typical, 0)
-        far = log_doubt((self.base @ weights)[:, None] + self.offset + self.slope * missed)
+        totals = near.sums(log_weights, weights[:, None], self.visits.compute)[0]
+        missed = np.maximum(near.own - (near.residuals @ weights) * near.typical, 0)
+        far = self._log_effects((self.base @ weights)[:, None] + self.offset + self.slope * missed)
         return np.logaddexp(totals, far + log_total)

@@ -5,22 +5,19 @@ from collections.abc import Callable
 import numpy as np
 
 from socialcausal._base.types import Floats, Integers
-from socialcausal._ranking.approximate.logs import log_sum
+from socialcausal._linalg.logspace import LOG_ZERO, log_sum
 from socialcausal._ranking.approximate.sketch import Sketch
+from socialcausal._ranking.scores import NoEigenvector, log_attenuation
 
-MOST_STEPS = 500
-PATIENCE = 60
+MAX_ANDERSON_STEPS = 500
+ANDERSON_PATIENCE = 60
 HISTORY = 6  # steps that Anderson's acceleration combines
-DEPTH = 20.0  # log-scores further than this below the top are held to a tolerance in proportion
+LOG_DEPTH = 20.0  # log-scores further than this below the top are held to a tolerance in proportion
 # Errors that shrink by less than this in a product can add up to more than a check of rows would show.
 SLOW = 0.65
 
 
-class NoEigenvector(Exception):
-    """No chain of effects leads back to where it began."""
-
-
-class Vector:
+class ScoreVector:
     """Log-weights, and their last product with |C|. −∞ stands for 0."""
 
     def __init__(self, size: int) -> None:
@@ -42,17 +39,17 @@ class Vector:
         return gaps
 
 
-class Scores:
+class ScoreVectors:
     """`total.image` is |C|·1, and `ranked.image` the eigenvector or, with `damping`, the damped score."""
 
     def __init__(self, size: int, damping: float | None, tolerance: float) -> None:
         self.damping, self.tolerance, self.log_radius = damping, tolerance, 0.0
         self.settled = False
-        self.total, self.eigenvector = Vector(size), Vector(size)
-        self.ranked = self.eigenvector if damping is None else Vector(size)
+        self.total, self.eigenvector = ScoreVector(size), ScoreVector(size)
+        self.ranked = self.eigenvector if damping is None else ScoreVector(size)
         self.vectors = [self.ranked, self.total] + ([] if damping is None else [self.eigenvector])
 
-    def update(self, sketch: Sketch, patience: int = PATIENCE) -> None:
+    def update(self, sketch: Sketch, patience: int = ANDERSON_PATIENCE) -> None:
         """Find the vectors again, from where they were. `settled` says whether that succeeded."""
         total = self.total.multiply(sketch, self.total.weights)
         start = self.eigenvector.weights if self.eigenvector.weights.any() else _topped(total)
@@ -62,8 +59,7 @@ class Scores:
             )
             return
         found = self._find_radius(sketch, start, patience)
-        with np.errstate(divide="ignore"):
-            log_alpha = np.log(self.damping) - max(self.log_radius, 0)
+        log_alpha = log_attenuation(self.damping, self.log_radius)
 
         def step(x: Floats) -> Floats:
             return np.logaddexp(0, log_alpha + self.ranked.multiply(sketch, x))
@@ -117,7 +113,7 @@ class Scores:
         images: list[Floats] = []
         residuals: list[Floats] = []
         previous, mark, deadline = np.inf, np.inf, patience
-        for steps in range(MOST_STEPS):
+        for steps in range(MAX_ANDERSON_STEPS):
             image = step(x)
             if not (alive := np.isfinite(image)).any():
                 raise NoEigenvector
@@ -125,7 +121,7 @@ class Scores:
                 x, images, residuals = image, [], []
                 continue
             values = image[alive]
-            residual, scale = values - x[alive], 1 / (1 + (values.max() - values) / DEPTH)
+            residual, scale = values - x[alive], 1 / (1 + (values.max() - values) / LOG_DEPTH)
             if (size := np.abs(residual * scale).max()) <= self.tolerance / 4:
                 return True
             if size < mark / 2:
@@ -144,4 +140,4 @@ class Scores:
 
 
 def _topped(x: Floats) -> Floats:
-    return x - x.max(initial=-1e300)
+    return x - x.max(initial=LOG_ZERO)

@@ -1,107 +1,106 @@
-"""The pairs whose effect is too strong to be linear, found by a short walk from each target."""
+"""Finds the near pairs by a forward push from each target, as in approximate personalized PageRank."""
 
-from itertools import pairwise
-from queue import Empty, SimpleQueue
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from socialcausal._base.threads import run_tasks
-from socialcausal._base.types import Floats, Integers
-from socialcausal._core.ranking import forward_push, sparse_log_matvec
-from socialcausal._ranking.approximate.far_field import Effects
+from socialcausal._base.memory import ScratchPool
+from socialcausal._base.threads import balanced_spans
+from socialcausal._base.types import MAX_LINKS, Floats, Integers, Span, Sparse
+from socialcausal._core.ranking import forward_push as kernel
+from socialcausal._ranking.approximate.far_field import PairEffects
+from socialcausal._ranking.approximate.near_pairs import NearPairs
 from socialcausal.errors import TooLargeError
-from socialcausal.network.weights import MOST_LINKS
 
-KEPT_SHARE = 0.3  # of a walk's effort: the most sources that it keeps
-LEAST_SHIFT = 0.15  # over the root of the effort: a pair with a smaller shift counts as far
-WALK_CHUNK = 1 << 20  # links followed
-PAIR_CHUNK = 1 << 16
-BYTES_A_PAIR = 16  # at the peak
+KEPT_SHARE = 0.3  # of a push's effort: the most sources that it keeps
+MIN_SHIFT = 0.15  # over the root of the effort: a pair with a smaller shift counts as far
+# Targets that are easy to move weigh most in a score, so this share of the effort goes by sensitivity. That
+# is capped at this quantile and this multiple of the mean, or a few targets would take it all.
+SENSITIVE_SHARE, SENSITIVE_QUANTILE, MAX_BOOST = 0.3, 0.99, 30
+PUSH_CHUNK, PAIR_CHUNK = 1 << 20, 1 << 16  # links followed, and pairs, in a task
+BYTES_PER_PAIR = 16  # at the peak
 
 
-class NearPairs:
-    """Walks that each follow about `effort` links for every link of their origin.
+class _Pushes(NamedTuple):
+    """All that a worker needs to push from any agent."""
 
-    `own` estimates V[m, m]. What a walk from k missed of V[k, m] is about unspent[k]·typical[m].
-    """
+    links: Sparse
+    back: Sparse
+    pivots: Floats
+    efforts: Floats
+    quotas: Integers
+    min_shift: float
+    shifts: Floats
+    scratch: ScratchPool[tuple[Floats, Integers]]
 
-    def __init__(self, effects: Effects, components: Integers, effort: float) -> None:
-        visits = effects.visits
-        self.threads = visits.threads
-        returns, self.unspent = np.zeros(visits.size), np.zeros(visits.size)
-        self.pairs = _walk(effects, effort, returns, self.unspent).tocsr()
-        self.chunks = _balanced(self.pairs.indptr[1:] + np.arange(visits.size), PAIR_CHUNK)
+    def new_scratch(self) -> tuple[Floats, Integers]:
+        table = np.zeros((len(self.pivots), 4), np.float32)
+        table[:, 2], table[:, 3] = np.diff(self.links.indptr), np.minimum(self.shifts, 1e30)
+        return table, np.empty((2, 2 * len(table) + (1 << 16)), np.int32)
 
-        # Unspent mass is taken to lie wherever walks spend their time.
-        roaming = visits.made_by(np.ones((visits.size, 1))) * (np.diff(visits.links.indptr) > 0)[:, None]
-        self.typical = visits.made_by(visits.first_steps(roaming / roaming.sum()))[:, 0]
-        on_a_cycle = np.bincount(components)[components] > 1
-        self.own = 1 + returns + self.unspent * self.typical * on_a_cycle
+    def run(self, span: Span) -> tuple[Integers, Floats, Integers, Floats, Floats]:
+        """The sources and their visits; and for each target their count, its returns and its residual."""
+        room, count = self.quotas[slice(*span)].sum(), span[1] - span[0]
+        sources, visits = np.empty(room, np.int32), np.empty(room, np.float32)
+        counts, returns, residuals = np.empty(count, np.int32), np.empty(count), np.empty(count)
+        with self.scratch.borrow(self.new_scratch) as scratch:
+            kept = kernel.push(*self[:6], *scratch, *span, sources, visits, counts, returns, residuals)
+        return sources[:kept].copy(), visits[:kept].copy(), counts, returns, residuals
 
-        self.log_effects = np.empty(self.pairs.nnz, np.float32)
-        run_tasks(lambda span: self._evaluate(effects, *span), self.chunks, self.threads)
 
-    def _evaluate(self, effects: Effects, start: int, stop: int) -> None:
-        indptr, targets, shares = self.pairs.indptr, self.pairs.indices, self.pairs.data
-        back, pivots = effects.visits.back, effects.visits.pivots
-        forward_push.to_shares(
-            indptr, targets, shares, back, pivots, self.unspent, self.typical, self.own, start, stop
+def find_near_pairs(effects: PairEffects, components: Integers, effort: float) -> NearPairs:
+    """Each push follows about `effort` links for every link of its origin."""
+    visits = effects.visits
+    pairs, returns, residuals = _push_from_everyone(effects, effort)
+
+    # Residual mass is taken to lie wherever walks spend their time.
+    occupancy = visits.made_by(np.ones((visits.size, 1))) * (np.diff(visits.links.indptr) > 0)[:, None]
+    typical = visits.made_by(visits.first_steps(occupancy / occupancy.sum()))[:, 0]
+    on_a_cycle = np.bincount(components)[components] > 1
+    own, log_effects = 1 + returns + residuals * typical * on_a_cycle, np.empty(pairs.nnz, np.float32)
+    indptr, targets, shares = pairs.indptr, pairs.indices, pairs.data
+
+    def evaluate(span: Span) -> None:
+        kernel.to_shares(indptr, targets, shares, visits.back, visits.pivots, residuals, typical, own, *span)
+        part = slice(*indptr[list(span)])
+        sources = np.repeat(np.arange(*span), np.diff(indptr[span[0] : span[1] + 1]))
+        log_effects[part] = effects.log_effects(
+            targets[part].astype(np.intp), sources, shares[part], own[sources]
         )
-        part = slice(indptr[start], indptr[stop])
-        sources = np.repeat(np.arange(start, stop), np.diff(indptr[start : stop + 1]))
-        self.log_effects[part] = effects.log_effects(
-            targets[part].astype(np.intp), sources, shares[part], self.own[sources]
-        )
 
-    def sums(self, log_weights: Floats, pulls: Floats) -> tuple[Floats, Floats, Floats]:
-        """Over each source's near targets: log Σ |C|·weights, Σ pulls and Σ pulls·shares."""
-        pairs, weights = self.pairs, np.ascontiguousarray(np.column_stack([log_weights, pulls]))
-        totals, covered = np.full(len(weights), -np.inf), np.zeros((*pulls.shape, 2))
-        arrays = (pairs.indptr, pairs.indices, self.log_effects, pairs.data, weights, totals, covered)
-        run_tasks(lambda span: sparse_log_matvec.sum_pairs(*arrays, *span), self.chunks, self.threads)
-        return totals, covered[..., 0], covered[..., 1]
+    chunks = balanced_spans(indptr + np.arange(visits.size + 1), PAIR_CHUNK)
+    visits.compute.map(evaluate, chunks)
+    return NearPairs(pairs, log_effects, own=own, residuals=residuals, typical=typical, chunks=chunks)
 
 
-def _walk(effects: Effects, effort: float, returns: Floats, unspent: Floats) -> sparse.csc_array:
-    """Visits by [source, target]. Fills `returns` and `unspent`."""
+def _push_from_everyone(effects: PairEffects, effort: float) -> tuple[Sparse, Floats, Floats]:
+    """Visits by [source, target], and each target's returns to itself and residual mass."""
     visits, size = effects.visits, effects.visits.size
     degrees = np.diff(visits.links.indptr)
-    # Some of the effort goes to the targets that are easiest to move, since they weigh most in a score.
-    usual = np.quantile(effects.log_pliancy[degrees > 0], 0.99)
-    pliancy = np.exp(np.minimum(effects.log_pliancy - usual, 0))
-    efforts = (
-        effort * (degrees + degrees.mean() + 1) / 2 * (0.7 + 0.3 * np.minimum(pliancy / pliancy.mean(), 30))
-    )
+    cap = np.quantile(effects.log_sensitivity[degrees > 0], SENSITIVE_QUANTILE)
+    sensitivity = np.exp(np.minimum(effects.log_sensitivity - cap, 0))
+    boost = 1 - SENSITIVE_SHARE + SENSITIVE_SHARE * np.minimum(sensitivity / sensitivity.mean(), MAX_BOOST)
+    efforts = effort * (degrees + degrees.mean() + 1) / 2 * boost
     quotas = np.minimum(KEPT_SHARE * efforts, size).astype(np.int32)
-    counts, least_shift = np.zeros(size, np.int32), LEAST_SHIFT / effort**0.5
-    idle: SimpleQueue[tuple[Floats, Integers]] = SimpleQueue()
-
-    def walk(span: tuple[int, int]) -> tuple[Integers, Floats]:
-        try:
-            table, lists = idle.get_nowait()
-        except Empty:
-            table, lists = np.zeros((size, 4), np.float32), np.empty((2, 2 * size + (1 << 16)), np.int32)
-            table[:, 2], table[:, 3] = degrees, np.minimum(effects.force, 1e30)
-        room = quotas[slice(*span)].sum()
-        sources, found = np.empty(room, np.int32), np.empty(room, np.float32)
-        kept = forward_push.walk(
-            visits.links, visits.back, visits.pivots, efforts, quotas, least_shift, table, lists, *span,
-            sources, found, counts, returns, unspent,
-        )  # fmt: skip
-        idle.put((table, lists))
-        return sources[:kept].copy(), found[:kept].copy()
-
-    parts = run_tasks(walk, _balanced(np.cumsum(efforts), WALK_CHUNK), visits.threads)
-    if (indptr := np.r_[0, np.cumsum(counts)])[-1] > MOST_LINKS:
-        raise TooLargeError(
-            f"the approximate ranking needs over {MOST_LINKS:,} pairs; use a larger tolerance"
-        )
-    sources, found = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return sparse.csc_array((found, sources, indptr.astype(np.int32)), (size, size))
-
-
-def _balanced(ends: Floats | Integers, size: int) -> list[tuple[int, int]]:
-    """Spans of about `size` work each, where `ends` is the work up to the end of each agent."""
-    cuts = np.searchsorted(ends, np.arange(size, ends[-1], size))
-    return list(pairwise(np.unique(np.r_[0, cuts, len(ends)]).tolist()))
+    pushes = _Pushes(
+        visits.links,
+        visits.back,
+        visits.pivots,
+        efforts,
+        quotas,
+        MIN_SHIFT / effort**0.5,
+        effects.shifts,
+        ScratchPool(),
+    )
+    parts = visits.compute.spread(
+        _Pushes.run, pushes, balanced_spans(np.r_[0, np.cumsum(efforts)], PUSH_CHUNK)
+    )
+    sources, found, counts, returns, residuals = map(np.concatenate, zip(*parts, strict=True))
+    if (indptr := np.r_[0, np.cumsum(counts)])[-1] > MAX_LINKS:
+        raise TooLargeError(f"the approximate ranking needs over {MAX_LINKS:,} pairs; use a larger tolerance")
+    return (
+        sparse.csc_array((found, sources, indptr.astype(np.int32)), (size, size)).tocsr(),
+        returns,
+        residuals,
+    )

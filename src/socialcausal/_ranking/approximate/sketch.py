@@ -5,21 +5,21 @@ from itertools import product
 
 import numpy as np
 
-from socialcausal._base.threads import run_tasks, spans
-from socialcausal._base.types import Floats, Integers
-from socialcausal._core.ranking import sparse_log_matvec
-from socialcausal._linalg.bicgstab import LANES
-from socialcausal._ranking.approximate.far_field import EVERYONE, Effects
-from socialcausal._ranking.approximate.forward_push import BYTES_A_PAIR, NearPairs
-from socialcausal._ranking.approximate.logs import log_sum
+from socialcausal._base.memory import LANES
+from socialcausal._base.threads import slices, spans
+from socialcausal._base.types import Floats, Integers, Span
+from socialcausal._core.linalg import logspace
+from socialcausal._linalg.logspace import log_sum
+from socialcausal._ranking.approximate.far_field import EVERYONE, PairEffects
+from socialcausal._ranking.approximate.forward_push import BYTES_PER_PAIR, find_near_pairs
 
-CHUNK = 1 << 15  # agents
+AGENT_CHUNK = 1 << 15  # in a task
 
 
-class Columns:
+class TargetColumns:
     """The effects of all sources on some targets, a row for each target."""
 
-    def __init__(self, effects: Effects, targets: Integers) -> None:
+    def __init__(self, effects: PairEffects, targets: Integers) -> None:
         self.effects, self.targets = effects, targets
         self.visits, self.log_effects = np.empty((2, len(targets), effects.visits.size), np.float32)
         for start, stop in spans(len(targets), LANES):
@@ -36,26 +36,26 @@ class Columns:
 
 
 class Sketch:
-    def __init__(self, effects: Effects, components: Integers, effort: float) -> None:
-        self.effects, self.near = effects, NearPairs(effects, components, effort)
-        self.size, self.threads = effects.visits.size, effects.visits.threads
+    def __init__(self, effects: PairEffects, components: Integers, effort: float) -> None:
+        self.effects, self.near = effects, find_near_pairs(effects, components, effort)
+        self.size, self.compute = effects.visits.size, effects.visits.compute
         self.own = self.near.own.copy()
         self.targets = np.empty(0, np.intp)
-        self.columns: list[Columns] = []
+        self.columns: list[TargetColumns] = []
 
     def add_targets(self, targets: Integers) -> None:
         """Solve for all effects on these agents. That gives their V[m, m], so cycles among them are exact."""
-        new = Columns(self.effects, targets)
+        new = TargetColumns(self.effects, targets)
         self.own[targets] = new.visits[np.arange(len(targets)), targets]
         for old in self.columns:
             old.evaluate(self.own, slice(None), targets)
-        tiles = list(product(spans(len(targets), LANES), spans(self.size, CHUNK // 2)))
-        run_tasks(lambda tile: new.evaluate(self.own, slice(*tile[0]), slice(*tile[1])), tiles, self.threads)
+        tiles = list(product(slices(len(targets), LANES), slices(self.size, AGENT_CHUNK // 2)))
+        self.compute.map(lambda tile: new.evaluate(self.own, *tile), tiles)
         self.columns.append(new)
         self.targets = np.r_[self.targets, targets]
 
     def peak_bytes(self) -> int:
-        return BYTES_A_PAIR * self.near.pairs.nnz + sum(2 * block.visits.nbytes for block in self.columns)
+        return BYTES_PER_PAIR * self.near.pairs.nnz + sum(2 * block.visits.nbytes for block in self.columns)
 
     def log_product(self, log_weights: Floats, memory: dict[str, Floats]) -> Floats:
         """log(|C|·weights), without the diagonal."""
@@ -63,15 +63,15 @@ class Sketch:
         rest[self.targets] = -np.inf
         totals = self.effects.log_product(self.near, rest, memory)
 
-        def add_columns(span: tuple[int, int]) -> None:
+        def add_columns(span: Span) -> None:
             for block in self.columns:
-                sparse_log_matvec.add_rows(block.log_effects, log_weights[block.targets], totals, *span)
+                logspace.add_rows(block.log_effects, log_weights[block.targets], totals, *span)
 
-        run_tasks(add_columns, spans(self.size, CHUNK), self.threads)
+        self.compute.map(add_columns, spans(self.size, AGENT_CHUNK))
         return totals
 
 
-def exact_log_products(effects: Effects, sources: Integers, vectors: list[Floats]) -> Floats:
+def exact_log_products(effects: PairEffects, sources: Integers, vectors: list[Floats]) -> Floats:
     """log(|C|·weights) from the whole rows of `sources`: a row for each vector of log-weights."""
     visits = effects.visits
 
@@ -87,5 +87,5 @@ def exact_log_products(effects: Effects, sources: Integers, vectors: list[Floats
     rows = []
     for start, stop in spans(len(sources), LANES):
         group = sources[start:stop]
-        rows += run_tasks(partial(sums, group, visits.of_sources(group)), range(len(group)), visits.threads)
+        rows += visits.compute.map(partial(sums, group, visits.of_sources(group)), range(len(group)))
     return np.reshape(rows, (len(sources), len(vectors))).T

@@ -4,26 +4,27 @@ import numpy as np
 
 from socialcausal._base.threads import spans
 from socialcausal._base.types import Floats, Integers
-from socialcausal._ranking.approximate.far_field import Effects
-from socialcausal._ranking.approximate.fixed_point import Scores, Vector
+from socialcausal._ranking.approximate.far_field import PairEffects
+from socialcausal._ranking.approximate.fixed_point import ScoreVector, ScoreVectors
 from socialcausal._ranking.approximate.sketch import Sketch, exact_log_products
 
-LEADERS, MOST_CONTENDERS, LEADER_BATCH = 100, 320, 16
+LEADERS, MAX_CONTENDERS, LEADER_BATCH = 100, 320, 16
 SAMPLE, SAMPLE_BATCH = 128, 32
 # Leaders lie further apart than other agents, so they keep their order under errors this many times larger.
 LEADER_SLACK = 5
+MIN_RESIDUAL = 0.05  # a target whose push left nothing still counts for this much
 BRIEF_PATIENCE = 8  # for scores that only serve to choose targets
 
 
-def add_weighty_targets(sketch: Sketch, scores: Scores, count: int) -> None:
+def add_weighty_targets(sketch: Sketch, scores: ScoreVectors, count: int) -> None:
     """Solve for the effects on `count` targets, and on up to as many more if the scores then shift."""
-    log_pull = sketch.effects.log_pliancy + np.log(sketch.near.unspent + 0.05)
+    log_importance = sketch.effects.log_sensitivity + np.log(sketch.near.residuals + MIN_RESIDUAL)
     for vector in scores.vectors:
         vector.correction[:] = 0
     added = count // 2
     for _ in range(4):
         most = len(sketch.targets) + added
-        lists = [_top(vector.weights + log_pull, most) for vector in scores.vectors]
+        lists = [_top(vector.weights + log_importance, most) for vector in scores.vectors]
         if scores.eigenvector.weights.any():
             lists.append(_top(scores.eigenvector.weights, most))
         foremost = np.concatenate([agents[: count // 8] for agents in lists])
@@ -38,7 +39,7 @@ def add_weighty_targets(sketch: Sketch, scores: Scores, count: int) -> None:
         scores.update(sketch)
 
 
-def correct_leaders(sketch: Sketch, scores: Scores, tolerance: float) -> float:
+def correct_leaders(sketch: Sketch, scores: ScoreVectors, tolerance: float) -> float:
     """Give the first leaders their exact values, or if they were off, all who may be leaders.
 
     Returns the error of the first leaders, as last measured.
@@ -47,7 +48,7 @@ def correct_leaders(sketch: Sketch, scores: Scores, tolerance: float) -> float:
     done = _next_leaders(sketch, scores, nobody)
     if (miss := _correct(sketch, scores, done)) <= tolerance:
         return miss
-    while len(batch := _next_leaders(sketch, scores, done)) and len(done) < MOST_CONTENDERS:
+    while len(batch := _next_leaders(sketch, scores, done)) and len(done) < MAX_CONTENDERS:
         _correct(sketch, scores, batch)
         done = np.r_[done, batch]
     # Large corrections move the weights for which they were measured, so the top is measured again.
@@ -58,23 +59,23 @@ def correct_leaders(sketch: Sketch, scores: Scores, tolerance: float) -> float:
     return miss
 
 
-def _next_leaders(sketch: Sketch, scores: Scores, done: Integers) -> Integers:
+def _next_leaders(sketch: Sketch, scores: ScoreVectors, done: Integers) -> Integers:
     lists = [_contenders(vector, done) for vector in (scores.ranked, scores.total)]
     # An error in the weight of a target that weighs much passes on to everyone.
-    weighty = (scores.ranked.weights + sketch.effects.log_pliancy, scores.eigenvector.weights)
+    weighty = (scores.ranked.weights + sketch.effects.log_sensitivity, scores.eigenvector.weights)
     return _in_turn(lists + [_top(weights, 2) for weights in weighty], done)[:LEADER_BATCH]
 
 
-def _contenders(vector: Vector, done: Integers) -> Integers:
+def _contenders(vector: ScoreVector, done: Integers) -> Integers:
     """The leaders, and those whom the largest error seen in `done` would put among them."""
-    agents = _top(vector.image, MOST_CONTENDERS)
+    agents = _top(vector.image, MAX_CONTENDERS)
     if len(agents) <= LEADERS or not len(done):
         return agents
     margin = np.abs(vector.correction[done]).max()
     return agents[vector.image[agents] >= vector.image[agents[LEADERS]] - margin]
 
 
-def _correct(sketch: Sketch, scores: Scores, leaders: Integers) -> float:
+def _correct(sketch: Sketch, scores: ScoreVectors, leaders: Integers) -> float:
     """Correct these agents. Returns their mean error in logs, over the slack and the leaders' spread."""
     rows = exact_log_products(sketch.effects, leaders, [vector.weights for vector in scores.vectors])
     misses = []
@@ -87,10 +88,12 @@ def _correct(sketch: Sketch, scores: Scores, leaders: Integers) -> float:
     return float(max(misses, default=0))
 
 
-def sample_error(effects: Effects, scores: Scores, tolerance: float, rng: np.random.Generator) -> float:
-    """The mean error of agents whom someone hears. The sample grows until the verdict is clear."""
-    heard = np.diff(effects.visits.back.indptr) > 0
-    sample = rng.permutation(np.flatnonzero(heard))[:SAMPLE]
+def sample_error(
+    effects: PairEffects, scores: ScoreVectors, tolerance: float, rng: np.random.Generator
+) -> float:
+    """The mean error of agents who move anyone. The sample grows until the verdict is clear."""
+    moves_others = np.diff(effects.visits.back.indptr) > 0
+    sample = rng.permutation(np.flatnonzero(moves_others))[:SAMPLE]
     vectors, sums, error = (scores.ranked, scores.total), np.zeros(2), 0.0
     for start, stop in spans(len(sample), SAMPLE_BATCH):
         rows = exact_log_products(effects, sample[start:stop], [vector.weights for vector in vectors])

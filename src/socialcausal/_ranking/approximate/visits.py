@@ -1,25 +1,26 @@
 """Exact sums over walks.
 
-Let a walk start at k and step to whom it hears, ending with probability δ at each step. V[k, m] counts its
-visits to m, leaving out steps from an agent to itself. The share of m's voice that reaches k is
-V[k, m] / V[m, m].
+Let a walk start at k and step to in-neighbours, ending with probability δ at each step. V[k, m] counts its
+visits to m, leaving out steps from an agent to itself. The chance that it reaches m, which is k's *share* of
+a change in m, is V[k, m] / V[m, m].
 """
 
 from typing import Any
 
 import numpy as np
 
+from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats, Integers
-from socialcausal._linalg.bicgstab import Solver
+from socialcausal._linalg.bicgstab import BiCGSTAB
 
 
 class Visits:
     """Products with V, for (K, n) weights that are not negative, to a relative `tolerance`."""
 
-    def __init__(self, solver: Solver, tolerance: float, threads: int | None) -> None:
-        self.solver, self.tolerance, self.threads = solver, tolerance, threads
-        self.size = len(solver.pivots)
-        self.links, self.back, self.pivots = solver.links, solver.transposed_links, solver.pivots
+    def __init__(self, krylov: BiCGSTAB, tolerance: float, compute: Compute) -> None:
+        self.krylov, self.tolerance, self.compute = krylov, tolerance, compute
+        self.size = len(krylov.pivots)
+        self.links, self.back, self.pivots = krylov.links, krylov.transposed_links, krylov.pivots
 
     def first_steps(self, weights: Floats) -> Floats:
         """Where walks from agents with these weights are after one step."""
@@ -44,6 +45,4 @@ class Visits:
         return columns
 
     def _solve(self, right: Floats, **options: Any) -> Floats:
-        return self.solver.solve(
-            right, tolerance=self.tolerance, relative=True, threads=self.threads, **options
-        )
+        return self.krylov.solve(right, self.compute, tolerance=self.tolerance, relative=True, **options)

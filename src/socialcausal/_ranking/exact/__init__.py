@@ -1,1 +1,1 @@
-"""Exact influence and ranking on arrays, from one factorization and a rank-one update for each source."""
+"""The exact ranking, from passes over the rows of C."""

@@ -10,16 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats, Integers
-from socialcausal._effects.rows import Pinning
+from socialcausal._effects.rows import EffectRows
 
 NEAR = 0.03  # the |Δ| from which a pair is kept exact
-QUOTA = 48  # near pairs for an agent that few hear; those that many hear get more
+NEAR_QUOTA = 48  # near pairs for an agent of low out-degree; hubs get more
 # A stand-in that misses a row's total by more than this factor is not used.
-WORST_MISS = 1.5
+MAX_MISS = 1.5
 
 
-class NearPairs(NamedTuple):
+class NearCorrections(NamedTuple):
     """What it takes to find the corrections while rows are made."""
 
     gap: Floats
@@ -27,55 +28,51 @@ class NearPairs(NamedTuple):
     quotas: Integers
 
     def fill(
-        self, pinning: Pinning, agents: Integers, out: Floats
+        self, rows: EffectRows, agents: Integers, out: Floats
     ) -> tuple[Floats, Integers, Integers, Floats]:
         """Fill one block with |C|. Returns N's diagonal, and the corrections: counts, targets and values."""
         gap = self.gap[agents]
-        bars = NEAR / np.maximum(gap, NEAR**2)
-        diagonal, rows, targets, reach = pinning.fill_noting_near(agents, out, bars, self.quotas[agents])
-        corrections = out[rows, targets] - gap[rows] * self.sensitivity[targets] * reach
-        return diagonal, np.bincount(rows, minlength=len(agents)), targets.copy(), corrections
+        thresholds = NEAR / np.maximum(gap, NEAR**2)
+        diagonal, places, targets, reach = rows.fill_noting_near(agents, out, thresholds, self.quotas[agents])
+        corrections = out[places, targets] - gap[places] * self.sensitivity[targets] * reach
+        return diagonal, np.bincount(places, minlength=len(agents)), targets.copy(), corrections
 
 
 class Linearized:
-    def __init__(self, pinning: Pinning) -> None:
-        self.pinning, beliefs = pinning, pinning.idle.beliefs
-        mix = beliefs[1:].mean(axis=1)
-        self.gap = np.abs(np.average(pinning.exact.y - pinning.dose[:, None], 0, mix))
-        self.sensitivity = beliefs[0] * beliefs[1:].sum(axis=0)
-        self.near_pairs = NearPairs(self.gap, self.sensitivity, pinning.exact.dynamics.quotas(QUOTA))
+    def __init__(self, rows: EffectRows) -> None:
+        self.factorization, slopes = rows.factorization, np.exp(rows.baseline.log_slopes())
+        self.gap = np.abs(np.average(rows.terms.state - rows.dose[:, None], 0, slopes.mean(axis=1)))
+        self.sensitivity = slopes.sum(axis=0)
+        self.near_corrections = NearCorrections(self.gap, self.sensitivity, rows.dynamics.quotas(NEAR_QUOTA))
 
     def complete(
         self, agents: Integers, diagonal: Floats, counts: Integers, targets: Integers, values: Floats
     ) -> None:
-        """Take what `NearPairs.fill` returned for all the `agents`."""
-        exact, size = self.pinning.exact, self.pinning.size
+        """Take what `NearCorrections.fill` returned for all the `agents`."""
+        size = self.factorization.size
         self.per_visit, starts = np.zeros(size), np.zeros(size + 1, np.int32)
-        self.per_visit[agents] = self.gap[agents] / (diagonal + (exact.a * exact.b)[agents] / exact.epsilon)
+        self.per_visit[agents] = self.gap[agents] / self.factorization.full_diagonal(agents, diagonal)
         starts[agents + 1] = counts
         self.corrections = sparse.csr_array((values, targets, starts.cumsum(dtype=np.int32)), (size, size))
 
-    def product(self, weights: Floats, threads: int | None) -> Floats:
-        exact, felt = self.pinning.exact, self.pinning.scale * self.sensitivity * weights
-        visits = (
-            exact.factors.solve(felt[None], True, threads)[0]
-            + (felt * exact.a).sum() / exact.epsilon * exact.b
-        )
+    def product(self, weights: Floats, compute: Compute) -> Floats:
+        felt = self.factorization.dynamics.readout[0] * self.sensitivity * weights
+        visits = self.factorization.visits(felt, compute)
         return self.per_visit * visits - self.gap * felt + self.corrections @ weights
 
     def gains(
-        self, agents: Integers, x: Floats, totals: Floats, threads: int | None
+        self, agents: Integers, x: Floats, totals: Floats, compute: Compute
     ) -> Callable[[Floats], Floats] | None:
         """An estimate of z → T(x + z) − T(x) for `agents`, or None if it misses their `totals`, T(x)."""
         weights = np.exp(x - x.max())
-        base = self.product(weights, threads)[agents]
-        if base.min() <= 0 or np.abs(np.log(base) + x.max() - totals).max() > np.log(WORST_MISS):
+        base = self.product(weights, compute)[agents]
+        if base.min() <= 0 or np.abs(np.log(base) + x.max() - totals).max() > np.log(MAX_MISS):
             return None
 
         def estimate(z: Floats) -> Floats:
             # Multiplying only the change keeps small corrections clear of the product's rounding.
             shift = z[x.argmax()]
-            change = self.product(weights * np.expm1(np.minimum(z - shift, 300)), threads)[agents]
+            change = self.product(weights * np.expm1(np.minimum(z - shift, 300)), compute)[agents]
             return shift + np.log1p(np.maximum(change / base, -1 + 1e-15))
 
         return estimate

@@ -13,60 +13,55 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import LinearOperator, gmres
 
 from socialcausal._base.memory import fits
-from socialcausal._base.threads import serial_blas
 from socialcausal._base.types import Floats, Integers
 from socialcausal._core.ranking import fixed_point
-from socialcausal._ranking.exact.passes import Rows, Sketch, multiplying, sketching
-from socialcausal.errors import ConvergenceError
+from socialcausal._ranking.exact.passes import Passes, ShareSketch, multiplying, sketching
+from socialcausal.errors import ConvergenceError, option
 
 RESIDUAL = 1e-13
 # A residual this small that no longer falls is rounding in C, which a smaller η would only amplify.
 NOISE = 1e-11
-MOST_STEPS = 600
-SMALLEST_ETA = 1e-14
-QUOTA = 5000  # shares above 1 / QUOTA make the preconditioner
+MAX_NEWTON_STEPS = 600
+MIN_ETA = 1e-14
+PRECONDITIONER_QUOTA = 5000  # shares above 1 over this make the preconditioner
 # What a product costs, in operations of a banded LU: for each entry of C, and besides.
-OPERATIONS_PER_ENTRY, OPERATIONS_PER_PRODUCT = 5, 4e6
+PRODUCT_OPERATIONS_PER_ENTRY, PRODUCT_OVERHEAD = 5, 4e6
 FEW_PRODUCTS = 12
 
 
-def solve_slow_eigenvector(rows: Rows, agents: Integers) -> tuple[Floats, float, float]:
+def solve_slow_eigenvector(passes: Passes, agents: Integers) -> tuple[Floats, float, float]:
     """x, log ρ and an estimate of the error in x, among `agents`."""
-    rows.keep(np.inf)
-    with serial_blas():
-        newton, eta = _Newton(rows, agents), 1.0
-        start, first_spread = newton.x, newton.spread(newton.residual)
-        for _ in range(MOST_STEPS):
-            spread, right = newton.spread(newton.residual), newton.residual - eta * (newton.x - start)
-            settled = newton.spread(right) <= max(first_spread / 100, RESIDUAL / 2)
-            if spread <= RESIDUAL or (settled and first_spread / 2 < spread <= NOISE):
-                return newton.everyone, float(newton.residual[newton.top]), newton.error(eta)
-            if settled:
-                start, eta, right, first_spread = (
-                    newton.x,
-                    max(eta / 16, SMALLEST_ETA),
-                    newton.residual,
-                    spread,
-                )
-            newton.move_to(newton.x + newton.step(right, eta))
-    raise ConvergenceError("the eigenvector did not converge on this network; rank with damping=0.5")
+    passes.keep(np.inf)
+    newton, eta = _Newton(passes, agents), 1.0
+    start, first_spread = newton.x, newton.spread(newton.residual)
+    for _ in range(MAX_NEWTON_STEPS):
+        spread, right = newton.spread(newton.residual), newton.residual - eta * (newton.x - start)
+        settled = newton.spread(right) <= max(first_spread / 100, RESIDUAL / 2)
+        if spread <= RESIDUAL or (settled and first_spread / 2 < spread <= NOISE):
+            return newton.everyone, float(newton.residual[newton.top]), newton.error(eta)
+        if settled:
+            start, eta, right, first_spread = (newton.x, max(eta / 16, MIN_ETA), newton.residual, spread)
+        newton.move_to(newton.x + newton.step(right, eta))
+    raise ConvergenceError(
+        "the eigenvector did not converge on this network; rank with ", option("damping", 0.5)
+    )
 
 
 class _Newton:
     """The residual T(x) − x at a point, and solves with its Jacobian S − I."""
 
-    def __init__(self, rows: Rows, agents: Integers) -> None:
-        self.rows, self.agents, self.places = rows, agents, np.searchsorted(rows.agents, agents)
-        links = rows.pinning.exact.dynamics.listening[agents][:, agents]
+    def __init__(self, passes: Passes, agents: Integers) -> None:
+        self.passes, self.agents, self.places = passes, agents, np.searchsorted(passes.agents, agents)
+        links = passes.rows.dynamics.transition[agents][:, agents]
         self.band_order = csgraph.reverse_cuthill_mckee(links)
-        self.band_places = np.zeros(rows.size, int)
+        self.band_places = np.zeros(passes.size, int)
         self.band_places[agents[self.band_order]] = np.arange(len(agents))
         self.products = 0  # the most that a solve has taken without a preconditioner
         self.move_to(np.zeros(len(agents)))
 
     def move_to(self, x: Floats) -> None:
         self.x, self.top = x - x.max(), int(x.argmax())
-        self.everyone = np.full(self.rows.size, -np.inf)
+        self.everyone = np.full(self.passes.size, -np.inf)
         self.everyone[self.agents] = self.x
         self.residual = self._product(None)[0][self.places] - self.x
         self.unit = 1 + (np.abs(self.x) + abs(self.residual[self.top])) / 100  # large logs round coarsely
@@ -84,37 +79,37 @@ class _Newton:
 
     def step(self, right: Floats, eta: float) -> Floats:
         """dx with ((1 + η)I − S)·dx = right − g, for whatever g that takes."""
-        size, banded, passes_before = len(self.x), self._banded_solver(eta), self.rows.passes
+        size, banded, passes_before = len(self.x), self._banded_solver(eta), self.passes.count
         precondition = banded or np.asarray
 
         def apply(u: Floats) -> Floats:
-            v, dx = precondition(u), np.zeros(self.rows.size)
+            v, dx = precondition(u), np.zeros(self.passes.size)
             dx[self.agents] = v - v[self.top]  # and v[top] stands for g
             return (1 + eta) * dx[self.agents] - self._product(dx)[1][self.places] + v[self.top]
 
         system = LinearOperator((size, size), apply, dtype=np.float64)
         solution = precondition(gmres(system, right - right[self.top], rtol=1e-3, restart=200, maxiter=3)[0])
         if banded is None:
-            self.products = max(self.products, self.rows.passes - passes_before)
+            self.products = max(self.products, self.passes.count - passes_before)
         return solution - solution[self.top]
 
     def _product(self, v: Floats | None) -> tuple:
-        return self.rows.run([(self.everyone, multiplying(v))])[0]
+        return self.passes.run([(self.everyone, multiplying(v))])[0]
 
     def _banded_solver(self, eta: float) -> Callable[[Floats], Floats] | None:
         """Solves with the larger shares alone, if factorizing them takes less than the products it saves."""
         size = len(self.x)
         if self.products <= FEW_PRODUCTS:
             return None
-        job = sketching(np.full(self.rows.size, QUOTA), 0, sample=False)
-        sketch = Sketch(*self.rows.run([(self.everyone, job)])[0])
+        job = sketching(np.full(self.passes.size, PRECONDITIONER_QUOTA), 0, sample=False)
+        sketch = ShareSketch(*self.passes.run([(self.everyone, job)])[0])
         rows, columns = (
-            self.band_places[self.rows.agents].repeat(sketch.counts),
+            self.band_places[self.passes.agents].repeat(sketch.counts),
             self.band_places[sketch.columns],
         )
         width = int(np.abs(rows - columns).max(initial=0))
         saved = (self.products - FEW_PRODUCTS) * (
-            OPERATIONS_PER_ENTRY * size * self.rows.size + OPERATIONS_PER_PRODUCT
+            PRODUCT_OPERATIONS_PER_ENTRY * size * self.passes.size + PRODUCT_OVERHEAD
         )
         if 2 * size * width**2 > saved or not fits(24 * size * width):
             return None

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from socialcausal._base import checks
+from socialcausal._base.result import PerAgentResult
 from socialcausal.errors import InputError
-from socialcausal.model.results import PerAgentResult
 from socialcausal.output.plots import drawing as draw
 from socialcausal.whatif import Choice, DoseResponse, Intervention, Movers, Removal, Susceptibility
 

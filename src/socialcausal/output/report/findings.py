@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import socialcausal as sc
+from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
 from socialcausal._base.memory import require_memory
 from socialcausal._base.result import Result
 from socialcausal._base.types import Flags, Floats, Integers
+from socialcausal._base.wording import number
+from socialcausal._linalg.stationary import pagerank
 from socialcausal.model.influence import SMALLER_QUERIES, Influence, StrongestEffects
 from socialcausal.model.ranking import Ranking
 from socialcausal.network import Network
-from socialcausal.network.centrality import followers, pagerank
-from socialcausal.output.display import number, pair_names
+from socialcausal.network.centrality import followers
+from socialcausal.output.display import pair_names
 from socialcausal.output.report import Bars, Explorer, Report, Section
 from socialcausal.output.report.page import write_page
 
@@ -78,7 +81,9 @@ def _beside_graph(ranking: Ranking, graph: Network | None) -> "pd.DataFrame":
         return ranking.to_frame()
     table = ranking.top(len(graph))
     rows = graph.positions(table.index.to_numpy())
-    return table.assign(in_degree=followers(graph.listening)[rows], pagerank=pagerank(graph.listening)[rows])
+    return table.assign(
+        in_degree=followers(graph.listening)[rows], pagerank=pagerank(graph.listening, Compute())[rows]
+    )
 
 
 def of_rank_intervals(

@@ -11,11 +11,11 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, TypedDict
 
 from socialcausal._base.memory import require_memory
+from socialcausal._base.threads import cached_property
 from socialcausal.errors import InputError, SocialCausalError, TooLargeError
 from socialcausal.readers._files.log import Log, listed, quoted
 

@@ -7,7 +7,8 @@ import numpy as np
 from socialcausal._base import checks
 from socialcausal._base.types import Flags, Floats, Integers, Labels
 from socialcausal.network import weights as _combination
-from socialcausal.network.network import DIRECTIONS, Network
+from socialcausal.network.network import Network, trusted_network
+from socialcausal.network.weights import DIRECTIONS, transition_matrix
 from socialcausal.readers._files.log import Log, quoted
 
 
@@ -85,7 +86,9 @@ class Edges:
         if weights is not None and (bad := _combination.first_bad_weight(weights)) is not None:
             ends = f"({quoted(self.agents[u[bad]])}, {quoted(self.agents[v[bad]])})"
             raise log.error(f"the edge {ends} {bad_weight(weights[bad])}")
-        net = Network._from_positions(u, v, self.agents, edges, weights, rule, self_loops)
+        net = trusted_network(
+            transition_matrix(u, v, self.agents, edges, weights, rule, self_loops), self.agents
+        )
 
         links = u != v
         log.count("self-loops", len(u) - np.count_nonzero(links))
@@ -94,7 +97,9 @@ class Edges:
             links &= weights > 0
         repeats = np.count_nonzero(links) - net.link_count // (2 if edges == "both" else 1)
         log.count(f"repeated edges, {'counted once' if weights is None else 'added up'}", repeats)
-        return net._with_origin(log.origin({"agents": len(net), "edges": len(self.u)}, edges))
+        return trusted_network(
+            net.listening, net.agents, log.origin({"agents": len(net), "edges": len(self.u)}, edges)
+        )
 
 
 def bad_weight(weight: float) -> str:

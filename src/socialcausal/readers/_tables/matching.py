@@ -1,10 +1,10 @@
 """Finding a file's labels among a network's agents."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Integers, Labels
 from socialcausal.errors import InputError
 from socialcausal.network import Network

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats
 from socialcausal.errors import InputError
 from socialcausal.readers._files.log import Log, listed, quoted

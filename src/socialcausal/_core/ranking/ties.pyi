@@ -1,0 +1,3 @@
+from socialcausal._base.types import Floats, Integers
+
+def tie(log_scores: Floats, order: Integers, error: float) -> tuple[Floats, Integers]: ...

@@ -1,0 +1,61 @@
+"""Graphs whose nodes and edges have attributes, as NetworkX and the graph formats have them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from socialcausal._base.types import Floats, Integers, Label
+from socialcausal.errors import InputError, option
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Attributes = dict[Any, Any]
+WEIGHT_NAMES = ("weight", "Weight")
+
+
+class AttributedGraph(NamedTuple):
+    """Nodes by id, and edges as (source, target, undirected, attributes)."""
+
+    nodes: dict[Label, Attributes]
+    edges: list[tuple[Label, Label, bool, Attributes]]
+
+    @classmethod
+    def from_networkx(cls, graph: "nx.Graph") -> "AttributedGraph":
+        undirected = not graph.is_directed()
+        return cls(
+            dict(graph.nodes(data=True)), [(u, v, undirected, x) for u, v, x in graph.edges(data=True)]
+        )
+
+    def ends(self) -> tuple[Integers, Integers]:
+        """The positions among the nodes of each edge's source and target."""
+        places: dict[object, int] = {node: i for i, node in enumerate(self.nodes)}
+        try:
+            u, v = (np.array([places[edge[end]] for edge in self.edges], np.int32) for end in (0, 1))
+        except KeyError as error:
+            raise InputError(
+                f"an edge ends at {str(error.args[0])!r}, which is not among the nodes"
+            ) from None
+        return u, v
+
+    def weights(
+        self, name: Label, number: Callable[[Any], float] | None = None
+    ) -> tuple[Label, Floats | None]:
+        """The attribute of the weights, and their values. None finds it, and False ignores any.
+
+        As in NetworkX, an edge without the attribute weighs 1. `number` may read those that are text.
+        """
+        for found in () if name is False else WEIGHT_NAMES if name is None else (name,):
+            if any(found in edge[3] for edge in self.edges):
+                return found, np.array([(number or _number)(edge[3].get(found, 1)) for edge in self.edges])
+            if name is not None:
+                raise InputError("no edge has the attribute ", option("weight", name))
+        return None, None
+
+
+def _number(weight: Any) -> float:
+    try:
+        return float(weight)
+    except (TypeError, ValueError):
+        raise InputError(f"the weight {str(weight)!r} is not a number") from None
