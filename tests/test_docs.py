@@ -13,7 +13,6 @@ from itertools import takewhile
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pytest
 
 import socialcausal as sc
@@ -83,8 +82,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_docstring_examples_give_what_they_show():
-    options = {
-        "extraglobs": {"np": np, "sc": sc},
-        "optionflags": doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE,
-    }
+    options = {"optionflags": doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE}
     assert [x for x in MODULES if doctest.testmod(importlib.import_module(x), **options).failed] == []

@@ -9,10 +9,12 @@ from socialcausal._base.result import Result
 from socialcausal._base.types import Flags, Floats, Labels
 from socialcausal.bots._dynamics import Setting
 from socialcausal.bots._graph import Graph
+from socialcausal.network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome(Result, Labelled):
+    network: Network
     agents: Labels
     regular: Flags
     """False for the bots' accounts, which no mean includes."""
@@ -25,7 +27,9 @@ class Outcome(Result, Labelled):
 
     @classmethod
     def _of(cls, graph: Graph, setting: Setting, population: str, **fields: Any) -> Self:
-        return cls(graph.net.agents, graph.regular, population=population, **asdict(setting), **fields)
+        return cls(
+            graph.net, graph.net.agents, graph.regular, population=population, **asdict(setting), **fields
+        )
 
     @property
     def _setting(self) -> Setting:

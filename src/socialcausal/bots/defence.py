@@ -34,6 +34,8 @@ class Defence(Outcome):
     counts: Integers
     """For each of `chosen`, the bots that it stops hearing, or 1 for an account."""
     is_account: Flags
+    bots: Integers
+    """The bots attached to each agent before the defence."""
     before: Floats
     after: Floats
 
@@ -153,6 +155,7 @@ def _defend(
         chosen=graph.net.agents[best.positions],
         counts=best.counts.astype(np.int64),
         is_account=~graph.regular[best.positions],
+        bots=attack.attached.astype(np.int64),
         before=before,
         after=after,
     )

@@ -51,6 +51,8 @@ class Fit(Result):
     """The agents whose posts never changed. They are cut off in the same way."""
     clipped: int
     """The number of posts that held a probability of 0."""
+    network: Network = field(kw_only=True)
+    """The graph that was given to `fit`."""
     _estimator: Estimator = field(kw_only=True)
     _seed: int = field(kw_only=True)
 
@@ -85,6 +87,7 @@ class Fit(Result):
         belief: Any = None,
         damping: float | None = None,
         method: str = "auto",
+        tolerance: float | None = None,
         block: int | None = None,
         rng: Seed = None,
         threads: int | None = None,
@@ -97,7 +100,7 @@ class Fit(Result):
         `rng` defaults to the one given to `fit`.
         """
         bootstrap = self._bootstrap(level, resamples, block, rng, threads, progress, executor)
-        return bootstrap.rank(top, belief, damping, method)
+        return bootstrap.rank(self.network, top, belief, damping, method, tolerance)
 
     def influence_intervals(
         self,
@@ -231,6 +234,7 @@ def fit(
         silent=net.agents[series.posts == 0],
         constant=net.agents[(series.posts > 0) & ~series.varies],
         clipped=series.clipped,
+        network=net,
         _estimator=estimator,
         _seed=seed,
     )

@@ -18,6 +18,7 @@ from socialcausal._base.types import Floats, Integers, Labels
 from socialcausal.errors import ConvergenceError, InputError
 from socialcausal.estimation._estimator import Estimator
 from socialcausal.model import Model
+from socialcausal.network import Network
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,11 +48,13 @@ class RankIntervals(Result):
     """The best rank in the interval."""
     rank_high: Integers
     top_chance: Floats
-    """The share of resamples with the agent among the first `top`. Tied agents share the places left."""
-    top: int
+    """The share of resamples with the agent among the first `top_size`. Tied agents share the places left."""
+    top_size: int
     level: float
     resamples: int
     supported: bool
+    network: Network
+    """The graph that was given to `fit`."""
 
     @property
     def agents(self) -> Labels:
@@ -61,7 +64,7 @@ class RankIntervals(Result):
         intervals = _described(self.level, self.resamples)
         lines = [
             self.ranking.summary(),
-            f"{intervals} top_chance is the chance of being in the top {self.top}.",
+            f"{intervals} top_chance is the chance of being in the top {self.top_size}.",
         ]
         return "\n".join(lines if self.supported else [UNSUPPORTED, *lines])
 
@@ -122,10 +125,18 @@ class Bootstrap:
     progress: bool | None
     executor: Any
 
-    def rank(self, top: int, belief: Any, damping: float | None, method: str) -> RankIntervals:
+    def rank(
+        self,
+        network: Network,
+        top: int,
+        belief: Any,
+        damping: float | None,
+        method: str,
+        tolerance: float | None,
+    ) -> RankIntervals:
         size, top = len(self.estimator.agents), checks.integer(top, "top", 1)
         require_memory(12 * size * self.resamples, f"{self.resamples:,} resamples", "ask for fewer")
-        ranking = _ranking(self.model, belief, damping, method, None, self.threads, self.progress)
+        ranking = _ranking(self.model, belief, damping, method, tolerance, self.threads, self.progress)
         scores, air = np.empty((2, self.resamples, size), np.float32)
         ranks, places = np.empty((self.resamples, size), np.int32), np.zeros(size)
         query = partial(_ranked, belief, ranking.damping, method)
@@ -142,6 +153,7 @@ class Bootstrap:
             self.level,
             self.resamples,
             self.supported,
+            network,
         )
 
     def influence(self, sources: Any, targets: Any, belief: Any) -> InfluenceIntervals:

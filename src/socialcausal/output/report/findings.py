@@ -92,7 +92,9 @@ def of_rank_intervals(
     ranked, ends = _beside_graph(intervals.ranking, graph), intervals.to_frame()
     table = ends.join(ranked.drop(columns=ends.columns, errors="ignore"))
     report = _of_ranked(intervals.ranking, table, running)
-    meaning = f"{_interval_words(intervals)} top_chance is the chance of being in the top {intervals.top}."
+    meaning = (
+        f"{_interval_words(intervals)} top_chance is the chance of being in the top {intervals.top_size}."
+    )
     return replace(
         report,
         finding=f"{report.finding}\n{meaning}",
