@@ -92,6 +92,16 @@ class Compute(NamedTuple):
                     bar.advance()
                 yield result
 
+    def gather(
+        self, function: Callable[[Shared, Task], Value], shared: Shared, tasks: Sequence[Task]
+    ) -> list[Value]:
+        """`spread`, for results that are all needed at once."""
+        return (
+            list(self.spread(function, shared, tasks))
+            if self.workers
+            else self.map(partial(function, shared), tasks)
+        )
+
     def sharing(self, shared: object) -> AbstractContextManager[object]:
         """Keep `shared` on the executor's workers until the block ends, for several calls of `spread`."""
         return nullcontext() if self.workers is None else self.workers.holding(shared)

@@ -20,7 +20,12 @@ THREAD_BYTES = (8 + 64 + 32) << 20
 
 def available_bytes() -> int:
     """The memory that can still be allocated."""
-    return max(0, min(psutil.virtual_memory().available, *_room_in_cgroups(), *_room_in_rlimits(), 1 << 62))
+    return max(0, min([resident_bytes(), *_room_in_rlimits()]))
+
+
+def resident_bytes() -> int:
+    """The memory that can still be used. To pass this gets the process killed, and not a `MemoryError`."""
+    return min([psutil.virtual_memory().available, *_room_in_cgroups()])
 
 
 def available_cores() -> int:

@@ -4,8 +4,8 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -26,8 +26,18 @@ class _Process:
     """What all calls in one process share."""
 
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(MAX_THREADS, "socialcausal")
+        self.pool, self.pool_size = ThreadPoolExecutor(1, "socialcausal"), 1
         self.this_thread = threading.local()
+
+    def start(self, work: Callable[[], None], count: int) -> list[Future[None]]:
+        """The pool is no larger than a call has needed, as each thread reserves much address space."""
+        if count > self.pool_size:
+            self.pool, self.pool_size = ThreadPoolExecutor(count, "socialcausal"), count
+        futures = []
+        with suppress(RuntimeError):  # where the system allows no more threads, the caller does the work
+            for _ in range(count):
+                futures.append(self.pool.submit(work))
+        return futures
 
 
 _process = _Process()
@@ -104,7 +114,7 @@ def run_tasks(
             with lock:
                 waiting.clear()  # after an error or Ctrl-C, the other threads stop too
 
-    futures = [_process.pool.submit(work) for _ in range(helpers)]
+    futures = _process.start(work, helpers)
     try:
         work()
     finally:

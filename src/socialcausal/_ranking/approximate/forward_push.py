@@ -93,7 +93,7 @@ def _push_from_everyone(effects: PairEffects, effort: float) -> tuple[Sparse, Fl
         effects.shifts,
         ScratchPool(),
     )
-    parts = visits.compute.spread(
+    parts = visits.compute.gather(
         _Pushes.run, pushes, balanced_spans(np.r_[0, np.cumsum(efforts)], PUSH_CHUNK)
     )
     sources, found, counts, returns, residuals = map(np.concatenate, zip(*parts, strict=True))

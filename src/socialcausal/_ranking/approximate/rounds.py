@@ -7,7 +7,8 @@ rows (verification.py). A round that fails is repeated with four times the effor
 import numpy as np
 
 from socialcausal._base.compute import Compute
-from socialcausal._base.memory import fits, require_memory
+from socialcausal._base.limits import resident_bytes
+from socialcausal._base.memory import require_memory
 from socialcausal._base.types import Floats, Integers
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import EXTREME_STATE
@@ -87,7 +88,7 @@ def _tighten(
         del sketch
         # A round seldom cuts the error by more than it adds to the effort.
         hopeless = not small and done > 0 and error > tolerance * GROWTH ** (SKETCH_ROUNDS - 0.5 - done)
-        if hopeless or not fits(need + BYTES_PER_AGENT * size):
+        if hopeless or need + BYTES_PER_AGENT * size > resident_bytes():
             break
     raise _refusal(best, tolerance, damping, sensitive)
 
