@@ -69,7 +69,7 @@ class Compute(NamedTuple):
         self, function: Callable[[Task], Value], tasks: Sequence[Task], label: str | None = None
     ) -> list[Value]:
         """`[function(task) for task in tasks]` on local threads, under a bar if there is a `label`."""
-        if len(tasks) == 1 and label is None:
+        if len(tasks) == 1 and not (label and self.progress):
             return [function(tasks[0])]
         with self.bar(len(tasks), label) as bar:
             return run_tasks(function, tasks, self.max_threads, bar if label else None)

@@ -33,7 +33,7 @@ MAX_PAIRS = 1.2e10
 # Above this many agents, a rough answer by iteration is much quicker than passes over all pairs.
 MAX_EXACT_IF_ROUGH = 2000
 # BLAS starts no threads for a network this small, and limiting them would take longer than its work.
-SMALL_NETWORK = 64
+MAX_UNTHREADED = 64
 # Where a network is not strongly connected, effects carry an error of about 1e-16 / δ.
 MIN_DELTA = 1e-8
 
@@ -126,7 +126,7 @@ class System:
         return self._iterative
 
     def blas_limit(self) -> AbstractContextManager[None]:
-        return serial_blas() if self.dynamics.size > SMALL_NETWORK else nullcontext()
+        return serial_blas() if self.dynamics.size > MAX_UNTHREADED else nullcontext()
 
     def stationary(self, compute: Compute) -> Floats:
         """Under NBSL, the Perron vector, whether or not the network learns the truth."""
