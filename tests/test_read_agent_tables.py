@@ -2,6 +2,7 @@ import io
 
 import pandas as pd
 import pytest
+from marks import unmarked
 
 import socialcausal as sc
 from socialcausal import InputError
@@ -73,8 +74,9 @@ def test_links_are_speaker_then_listener():
     ],
 )
 def test_errors_name_the_cause(reader, text, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as caught:
         reader(Text(text), NET)
+    assert not unmarked(caught.value.message)
 
 
 def test_agents_on_one_line_are_not_cut_to_the_first():

@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 import lzma
+import pickle
 import random
 import tarfile
 import zipfile
@@ -15,6 +16,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.io
+from marks import marked, unmarked
 from scipy import sparse
 
 import socialcausal as sc
@@ -111,6 +113,7 @@ def test_every_spelling_gives_the_clean_result(name):
     net = read(SPELLINGS[name])
     assert weights(net) == expected()
     assert net.agents.tolist() == ["Ann Lee", "Zoë", "cy"]
+    assert not unmarked(net.origin.summary())
 
 
 @pytest.mark.parametrize("directed", [True, False])
@@ -122,6 +125,63 @@ def test_graph_formats(write, directed):
     source = io.BytesIO(written(lambda stream: write(graph, stream))) if write else graph
     net = sc.read_network(source, "follows" if directed else None)
     assert weights(net) == expected("follows" if directed else "both") | {("alone", "alone"): 1}
+
+
+def graph_with(kind, attribute):
+    """It has a repeated edge, a self-loop, an edge without the attribute and an isolated node."""
+    graph = kind()
+    graph.add_node("alone")
+    graph.add_weighted_edges_from([("a", "b", 5), ("a", "b", 6), ("a", "a", 2), ("b", "c", 3)], attribute)
+    graph.add_edge("a", "c")
+    return graph
+
+
+@pytest.mark.parametrize("kind", [nx.DiGraph, nx.MultiDiGraph, nx.Graph, nx.MultiGraph])
+@pytest.mark.parametrize(
+    ("attribute", "options", "weighted"),
+    [
+        ("weight", {}, True),
+        ("Weight", {}, True),
+        ("strength", {}, False),
+        ("strength", {"weight": "strength"}, True),
+        ("weight", {"weight": "weight"}, True),
+        ("weight", {"weight": False}, False),
+    ],
+)
+def test_both_ways_in_from_networkx_agree(kind, attribute, options, weighted):
+    graph = graph_with(kind, attribute)
+    edges = "follows" if graph.is_directed() else None
+    built, found = sc.Network.from_networkx(graph, edges, **options), sc.read_network(graph, edges, **options)
+    assert built.agents.tolist() == found.agents.tolist() == ["alone", "a", "b", "c"]
+    assert (built.matrix != found.matrix).nnz == 0
+    heard = np.array([0, 2, 11 if graph.is_multigraph() else 6, 1] if weighted else [0, 1, 1, 1])
+    np.testing.assert_allclose(found.matrix.toarray()[:, :2].T, [[1, 0, 0, 0], heard / heard.sum()])
+
+
+@pytest.mark.parametrize("build", [sc.Network.from_networkx, sc.read_network])
+def test_both_ways_in_from_networkx_refuse_alike(build):
+    with pytest.raises(InputError, match='no edge has the attribute weight="wieght"') as caught:
+        build(graph_with(nx.Graph, "weight"), weight="wieght")
+    assert marked(caught.value.message) == [("weight", "wieght")]
+    for weight in ("75%", "1,234", None):
+        with pytest.raises(InputError, match=f"the weight '{weight}' is not a number"):
+            build(nx.Graph([(0, 1, {"weight": weight})]))
+
+
+def test_no_weight_means_ignore_in_from_networkx_and_find_in_read_network():
+    graph = graph_with(nx.Graph, "weight")
+    assert weights(sc.Network.from_networkx(graph, weight=None))["b", "a"] == pytest.approx(1 / 3)
+    assert weights(sc.read_network(graph, weight=None))["b", "a"] == pytest.approx(6 / 9)
+
+
+def test_a_graph_files_weights_may_be_written_as_people_do():
+    def content(weight):
+        graph = nx.Graph([("a", "b", {"weight": weight}), ("a", "c", {"weight": "0.25"})])
+        return written(lambda stream: nx.write_graphml(graph, stream))
+
+    assert weights(read(content("75%"), self_loops=False))["b", "a"] == 0.75
+    with pytest.raises(InputError, match="the file: the weight 'lots' is not a number"):
+        read(content("lots"))
 
 
 def test_frames_and_igraph(tmp_path):
@@ -190,10 +250,29 @@ def test_labels_that_look_alike_are_as_the_caller_says(first, second):
         read(content)
 
 
-def test_western_names_in_windows_1252_are_not_taken_for_garbled():
+def test_western_names_in_windows_1252():
     names = ["Conceição", "Þórður", "Määttä", "O’Néill", "“É”", "Weiß", "Nº 5", "¿Qué?", "Acme®", "£5", "m²"]
     content = "from,to\n" + "".join(f"{name},x\n" for name in names)
     assert set(read(content.encode("cp1252")).agents) == {*names, "x"}
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Иван", "cp1251"), ("Michał", "cp1250"), ("张伟", "gbk"), ("José", "cp1252")]
+)
+def test_a_guessed_encoding_is_stated_and_can_be_overruled(name, encoding):
+    content = f"from,to\nbo,{name}\n".encode(encoding)
+    guessed, named = read(content), read(content, encoding=encoding)
+    assert guessed.agents[1] == name.encode(encoding).decode("cp1252")
+    assert (
+        guessed.origin.notes[0] == "The text was read as Windows-1252; if names look garbled, give encoding=."
+    )
+    assert named.agents[1] == name
+    assert named.origin.notes == read(f"from,to\nbo,{name}\n").origin.notes[-1:]
+
+
+def test_only_utf_8_goes_without_saying():
+    for encoding, is_stated in (("utf-8", False), ("utf-8-sig", False), ("utf-16", True)):
+        assert ("The text was read as" in read(CLEAN.encode(encoding)).origin.summary()) == is_stated
 
 
 def test_a_missing_value_among_numbered_agents_is_no_hub():
@@ -377,10 +456,6 @@ ENTITY = '<!DOCTYPE g [<!ENTITY a "aaaa">]><graphml><graph><node id="&a;"/></gra
         ("% bip unweighted\n1 1", {}, "bipartite"),
         ("a,b\0", {}, "line 1: .*NUL"),
         ("a,é".encode("cp1252"), {"encoding": "utf-8"}, "not utf-8"),
-        ("a,b\nИван,b".encode("cp1251"), {}, "line 2: .*garbled"),
-        ("a,Michał\nŁukasz,b".encode("cp1250"), {}, "garbled"),
-        ("张伟,王芳".encode("gbk"), {}, "garbled"),
-        ("José,bo\n".encode() + "bo,José\n".encode("cp1252"), {}, "line 1: .*garbled"),
         ("user,time,text\nann,1,hello\nbo,2,bye", {}, "columns="),
         ("a,b", {"encoding": "morse"}, "encoding must"),
         ("a,b", {"member": "x"}, "member="),
@@ -401,8 +476,37 @@ ENTITY = '<!DOCTYPE g [<!ENTITY a "aaaa">]><graphml><graph><node id="&a;"/></gra
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
 def test_errors_name_the_cause(content, options, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as caught:
         read(content, **options)
+    assert not unmarked(caught.value.message)
+
+
+def test_options_are_marked_and_the_users_own_text_is_not(tmp_path):
+    (path := tmp_path / "weight=3.csv").write_text("from,to,weight\nheader=True,label=x,2\n")
+    with pytest.raises(InputError, match=r"weight=3\.csv: .*'header=True' follows 'label=x'") as caught:
+        sc.read_network(path)
+    assert marked(caught.value.message) == [("edges", x) for x in ("follows", "influences", "both")]
+    net = sc.read_network(path, "follows")
+    for origin in (net.origin, pickle.loads(pickle.dumps(net)).origin, net.largest_component().origin):
+        assert marked(origin.summary()) == [("weight", False)]
+
+
+@pytest.mark.parametrize("source", ["a b 3", "x,y\n1,2", "a b {'weight': 2}", "0,.5,0\n0,0,1\n1,0,0"])
+def test_notes_mark_their_options(source):
+    assert not unmarked(read(source).origin.summary())
+
+
+@pytest.mark.parametrize("threads", [0, -5, "two", 1.5])
+def test_threads_is_checked_for_every_source(threads):
+    net = sc.Network.ring(2)
+    pairs = [(0, 1), (1, 0)]
+    sources = [io.StringIO("0,1"), io.BytesIO(SPELLINGS["xlsx"]), pairs, pd.DataFrame(pairs), np.eye(2)]
+    for source in [*sources, sparse.eye_array(2), nx.Graph(pairs), igraph.Graph(pairs)]:
+        with pytest.raises(InputError, match="threads must"):
+            sc.read_network(source, threads=threads)
+        for name in ("read_posts", "read_values", "read_group", "read_agents", "read_links"):
+            with pytest.raises(InputError, match="threads must"):
+                getattr(sc.readers, name)(source, net, threads=threads)
 
 
 def test_sources_that_are_not_there(tmp_path):
@@ -420,8 +524,8 @@ def test_sources_that_are_not_there(tmp_path):
 @pytest.mark.parametrize(
     ("limit", "pack", "message"),
     [
-        ("MOST_BYTES", bytes, "holds more than"),
-        ("LONGEST_LINE", bytes, "line 2 is longer"),
+        ("MAX_FILE_BYTES", bytes, "holds more than"),
+        ("MAX_LINE_BYTES", bytes, "line 2 is longer"),
         ("FREE_EXPANSION", gzip.compress, "expands"),
         ("FREE_EXPANSION", lambda data: zipped({"a.csv": data}), "expands"),
     ],

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from marks import marked, unmarked
 from numpy.testing import assert_allclose
 from scipy.special import expit, logit, softmax
 
@@ -16,7 +17,9 @@ nan = np.nan
 
 
 def read(text, net=NET, **options):
-    return sc.read_posts(io.StringIO(text), net, **options)
+    posts = sc.read_posts(io.StringIO(text), net, **options)
+    assert not unmarked(posts.summary())
+    return posts
 
 
 def beliefs(posts):
@@ -206,6 +209,7 @@ def test_each_distinct_text_of_a_known_user_is_scored_once(monkeypatch):
         ("ann 0 2", {"scale": "signed"}, "between -1 and 1"),
         ("ann 0 .5\nann 1 1", {"clip": 0}, "line 2: .*clip="),
         ("ann 0 .5", {"clip": 0.5}, "clip must"),
+        ("ann 0 .5", {"progress": "yes"}, "progress must"),
         ("ann 0 .5", {"bin": "1m"}, "bin must"),
         ("ann 0 .5", {"bin": "1D"}, "must be a number"),
         ("ann 0 .5", {"model": "m"}, "text="),
@@ -233,8 +237,21 @@ def test_each_distinct_text_of_a_known_user_is_scored_once(monkeypatch):
     ],
 )
 def test_errors_name_the_cause(text, options, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as caught:
         read(text, **options)
+    assert not unmarked(caught.value.message)
+
+
+def test_the_summary_marks_options_and_not_users():
+    summary = sc.read_posts([("ann", "2024-01-01", 0.5), ("clip=0", "2024-01-01", 0.5)], NET).summary()
+    assert "Not in the network: 'clip=0'." in summary
+    assert marked(summary) == [("scale", "probability"), ("bin", None)]
+
+
+@pytest.mark.parametrize("score", ["score", ["score", "zero", "zero too"]])
+def test_a_belief_near_1_keeps_its_digits(score):
+    posts = read("user,time,score,zero,zero too\nann,0,50,0,0", score=score, scale="log-odds", clip=0)
+    assert_allclose(posts.log_shared[0, 0, 0], -(len(posts.hypotheses) - 1) * np.exp(-50), rtol=1e-14)
 
 
 def test_a_stray_time_is_pointed_out():
@@ -242,8 +259,9 @@ def test_a_stray_time_is_pointed_out():
 
 
 def test_too_many_steps_are_refused():
-    with pytest.raises(TooLargeError, match="longer bin="):
+    with pytest.raises(TooLargeError, match="longer bin=") as caught:
         read("ann 0 .5\nann 1e18 .5", bin=1)
+    assert caught.value.argument == "bin"
 
 
 @pytest.mark.parametrize(("name", "shape"), [("elon_musk", (2083, 20, 2)), ("ben", (1968, 28, 2))])

@@ -8,12 +8,15 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from socialcausal._base.compute import SERIAL, Compute
 from socialcausal.readers._tables import scanning
-from socialcausal.readers._tables.scanning import Body, scan
+from socialcausal.readers._tables.scanning import TextBody, scan
 
 
 def column(cells, kind):
-    return scan(Body("".join(f"{cell}\n" for cell in cells).encode(), 0, ";", 1, False), [0], kind, 1)
+    return scan(
+        TextBody("".join(f"{cell}\n" for cell in cells).encode(), 0, ";", 1, False), [0], kind, SERIAL
+    )
 
 
 def rows_of(found):
@@ -27,7 +30,7 @@ def test_whatever_the_kernel_reads_the_csv_module_reads_alike(separator):
     pieces = ["a", "b", "é", "longer-than-8", '"x y"', '"', '""', " ", "\t", "#", "\n", *[separator] * 4]
     for _ in range(3000):
         data = ("".join(rng.choices(pieces, k=rng.randint(1, 12))) + "\n").encode()
-        found = scan(Body(data, 0, separator, 2, False), [0, 1], None, 1)
+        found = scan(TextBody(data, 0, separator, 2, False), [0, 1], None, SERIAL)
         text = data[: found.offset].decode()
         lines = io.StringIO(text)
         if separator == " ":
@@ -43,20 +46,22 @@ def test_whatever_the_kernel_reads_the_csv_module_reads_alike(separator):
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_many_labels_on_any_number_of_threads(threads, monkeypatch):
-    monkeypatch.setattr(scanning, "SMALLEST_PART", 1000)
-    monkeypatch.setattr(scanning, "CELLS_AT_ONCE", 999)
+    monkeypatch.setattr(scanning, "MIN_PART_BYTES", 1000)
+    monkeypatch.setattr(scanning, "CELLS_PER_SCAN", 999)
     rng = random.Random(1)
     labels = [f"{k}{rng.choice(['', 'x', '-a-long-tail', ',', chr(10) + 'y'])}" for k in range(5000)]
     rows = [[*rng.choices(labels, k=2), str(rng.random())] for _ in range(8000)]
     csv.writer(stream := io.StringIO(), lineterminator="\n").writerows(rows)
     regular = stream.getvalue().encode()
     for data in (regular, regular + b"irregular\n" + regular):
-        body = Body(data, 0, ",", 3, False)
-        found = scan(body, [1, 0], None, threads)
+        body = TextBody(data, 0, ",", 3, False)
+        found = scan(body, [1, 0], None, Compute(threads))
         assert rows_of(found) == [row[1::-1] for row in rows]
         assert found.joined.split("\0")[:-1] == list(dict.fromkeys(x for row in rows for x in row[1::-1]))
         assert found.offset == len(regular)
-        assert scan(body, [2], "number", threads).values[:, 0].tolist() == [float(row[2]) for row in rows]
+        assert scan(body, [2], "number", Compute(threads)).values[:, 0].tolist() == [
+            float(row[2]) for row in rows
+        ]
 
 
 def test_numbers_are_correctly_rounded():

@@ -51,7 +51,7 @@ def make_roberta(tmp_path):
 
 def test_a_real_model_agrees_with_its_pipeline(monkeypatch, capfd):
     expected = one_at_a_time(MODEL, TEXTS, 512)["POSITIVE"]
-    monkeypatch.setattr(text, "TEXTS_AT_ONCE", 4)
+    monkeypatch.setattr(text, "TEXTS_PER_CHUNK", 4)
     capfd.readouterr()
     scores = sc.score_texts(TEXTS, MODEL)
     np.testing.assert_allclose(scores, expected, atol=1e-5)
@@ -78,8 +78,9 @@ def test_other_labels_need_their_worth(make_roberta):
         atol=1e-5,
     )
     for wrong in [None, "yes", {}]:
-        with pytest.raises(sc.InputError, match="'against', 'unsure', 'for'"):
+        with pytest.raises(sc.InputError, match="'against', 'unsure', 'for'") as caught:
             sc.score_texts(TEXTS, folder, positive=wrong)
+        assert caught.value.argument == "positive"
 
 
 def test_missing_texts_are_silence(make_roberta):
@@ -129,5 +130,6 @@ def test_a_folder_without_a_model_or_a_tokenizer_is_refused(make_roberta, tmp_pa
 
 
 def test_an_unknown_device_is_refused(make_roberta):
-    with pytest.raises(sc.InputError, match="device"):
+    with pytest.raises(sc.InputError, match="device") as caught:
         sc.score_texts(TEXTS, make_roberta(), device="abacus")
+    assert caught.value.argument == "device"

@@ -17,11 +17,11 @@ cdef enum:
     # Cells whose slots are fetched from memory together.
     BATCH = 128
 
-cdef struct Slot:
+cdef struct HashSlot:
     uint64_t key  # 0 while the slot is free
     int64_t code
 
-cdef struct Lookup:
+cdef struct PendingLookup:
     Cell cell
     uint64_t key, place
     int32_t* code
@@ -32,7 +32,7 @@ cdef inline bint is_blank(unsigned char byte) noexcept nogil:
 
 
 @cython.final
-cdef class _Numbering:
+cdef class _CellDictionary:
     """A hash table from cells to their order of first appearance."""
 
     cdef uint64_t[:, ::1] slots
@@ -42,7 +42,7 @@ cdef class _Numbering:
     cdef unsigned char[::1] store
     cdef int64_t[::1] starts
     cdef int64_t count
-    cdef Lookup[BATCH] waiting
+    cdef PendingLookup[BATCH] waiting
     cdef int waiting_count
 
     def __init__(self):
@@ -56,7 +56,7 @@ cdef class _Numbering:
 
     cdef inline int ask(self, Cell cell, const char* limit, int32_t* code) except -1 nogil:
         """Have the cell's number written to `code`, by the next `answer` at the latest."""
-        cdef Lookup* entry = &self.waiting[self.waiting_count]
+        cdef PendingLookup* entry = &self.waiting[self.waiting_count]
         entry.cell.text, entry.cell.size = cell.text, cell.size
         entry.code, entry.key = code, key_of(cell, limit, self.seed)
         entry.place = self.home(entry.key)
@@ -65,9 +65,9 @@ cdef class _Numbering:
         return self.answer() if self.waiting_count == BATCH else 0
 
     cdef int answer(self) except -1 nogil:
-        cdef Slot* slots = <Slot*>&self.slots[0, 0]
+        cdef HashSlot* slots = <HashSlot*>&self.slots[0, 0]
         cdef uint64_t mask = self.slots.shape[0] - 1, place
-        cdef Lookup* entry
+        cdef PendingLookup* entry
         cdef int i
         for i in range(self.waiting_count):
             entry = &self.waiting[i]
@@ -79,13 +79,13 @@ cdef class _Numbering:
             while slots[place].key and not self.holds(slots[place], entry):
                 place = (place + 1) & mask
             if not slots[place].key:
-                slots[place] = Slot(entry.key, self.count)
+                slots[place] = HashSlot(entry.key, self.count)
                 self.keep(entry.cell)
             entry.code[0] = <int32_t>slots[place].code
         self.waiting_count = 0
         return self.grow() if self.count + BATCH >= self.starts.shape[0] else 0
 
-    cdef inline bint holds(self, Slot slot, Lookup* entry) noexcept nogil:
+    cdef inline bint holds(self, HashSlot slot, PendingLookup* entry) noexcept nogil:
         if slot.key != entry.key:
             return False
         return entry.cell.size <= SHORT or (
@@ -122,7 +122,7 @@ cdef class _Numbering:
 
 
 @cython.final
-cdef class Scanner:
+cdef class CsvScanner:
     """Reads `columns` from rows of `width` cells in UTF-8 `data[offset:stop]`, whose lines end in \\n.
 
     A space as `separator` stands for any run of spaces and tabs. Cells are trimmed. With `numeric_ids`,
@@ -136,7 +136,7 @@ cdef class Scanner:
     cdef Py_ssize_t width, longest_cell
     cdef const int64_t[::1] columns
     cdef unsigned char[256] ends_cell
-    cdef _Numbering numbering
+    cdef _CellDictionary dictionary
 
     def __init__(self, bytes data, offset, stop, str separator, width, columns, numeric_ids, longest_cell):
         self.data, self.offset, self.stop, self.separator = data, offset, stop, ord(separator)
@@ -144,7 +144,7 @@ cdef class Scanner:
         self.numeric_ids, self.longest_cell = numeric_ids, longest_cell
         for byte in '\0\n"' + (" \t" if separator == " " else separator):
             self.ends_cell[ord(byte)] = True
-        self.numbering = _Numbering()
+        self.dictionary = _CellDictionary()
 
     cdef inline bint next_row(self, const char* base, const char* limit, Cell* row) noexcept nogil:
         """Split the next row that is not empty. False at the end, or at an irregular row."""
@@ -227,26 +227,26 @@ cdef class Scanner:
                         if values[rows, j] == values[rows, j]:
                             continue
                     if cell.size:
-                        self.numbering.ask(cell, limit, &codes[rows, j])
+                        self.dictionary.ask(cell, limit, &codes[rows, j])
                 rows += 1
-            self.numbering.answer()
+            self.dictionary.answer()
         return rows
 
-    def absorb(self, Scanner other, const int32_t[::1] old, int32_t[::1] new):
+    def absorb(self, CsvScanner other, const int32_t[::1] old, int32_t[::1] new):
         """Take in another's distinct cells. Writes to `new` what its codes `old` are here."""
-        cdef _Numbering theirs = other.numbering
+        cdef _CellDictionary theirs = other.dictionary
         cdef int32_t[::1] codes = np.full(theirs.count + 1, -1, np.int32)
         cdef const char* store = <const char*>&theirs.store[0]
         cdef Cell cell
         cdef Py_ssize_t i
         for i in range(theirs.count):
             cell = Cell(store + theirs.starts[i], theirs.starts[i + 1] - theirs.starts[i] - 1)
-            self.numbering.ask(cell, store + theirs.starts[theirs.count], &codes[i + 1])
-        self.numbering.answer()
+            self.dictionary.ask(cell, store + theirs.starts[theirs.count], &codes[i + 1])
+        self.dictionary.answer()
         for i in range(old.shape[0]):
             new[i] = codes[old[i] + 1]
 
     def texts(self):
         """The distinct cells, in order of first appearance, each followed by a NUL."""
-        stored = np.asarray(self.numbering.store)[:self.numbering.starts[self.numbering.count]]
+        stored = np.asarray(self.dictionary.store)[:self.dictionary.starts[self.dictionary.count]]
         return str(stored, "utf-8").replace('""', '"')

@@ -24,9 +24,8 @@ class AttributedGraph(NamedTuple):
     @classmethod
     def from_networkx(cls, graph: "nx.Graph") -> "AttributedGraph":
         undirected = not graph.is_directed()
-        return cls(
-            dict(graph.nodes(data=True)), [(u, v, undirected, x) for u, v, x in graph.edges(data=True)]
-        )
+        edges = [(u, v, undirected, attributes) for u, v, attributes in graph.edges(data=True)]
+        return cls(dict(graph.nodes(data=True)), edges)
 
     def ends(self) -> tuple[Integers, Integers]:
         """The positions among the nodes of each edge's source and target."""
@@ -34,28 +33,26 @@ class AttributedGraph(NamedTuple):
         try:
             u, v = (np.array([places[edge[end]] for edge in self.edges], np.int32) for end in (0, 1))
         except KeyError as error:
-            raise InputError(
-                f"an edge ends at {str(error.args[0])!r}, which is not among the nodes"
-            ) from None
+            end = str(error.args[0])
+            raise InputError(f"an edge ends at {end!r:.80}, which is not among the nodes") from None
         return u, v
 
-    def weights(
-        self, name: Label, number: Callable[[Any], float] | None = None
-    ) -> tuple[Label, Floats | None]:
+    def weights(self, name: Label, number: Callable[[Any], Any] = float) -> tuple[Label, Floats | None]:
         """The attribute of the weights, and their values. None finds it, and False ignores any.
 
-        As in NetworkX, an edge without the attribute weighs 1. `number` may read those that are text.
+        As in NetworkX, an edge without the attribute weighs 1. `number` reads a weight, and may give
+        None for one that it cannot.
         """
         for found in () if name is False else WEIGHT_NAMES if name is None else (name,):
             if any(found in edge[3] for edge in self.edges):
-                return found, np.array([(number or _number)(edge[3].get(found, 1)) for edge in self.edges])
+                return found, np.array([_checked(number, edge[3].get(found, 1)) for edge in self.edges])
             if name is not None:
                 raise InputError("no edge has the attribute ", option("weight", name))
         return None, None
 
 
-def _number(weight: Any) -> float:
+def _checked(number: Callable[[Any], Any], weight: object) -> float:
     try:
-        return float(weight)
+        return float(number(weight))
     except (TypeError, ValueError):
-        raise InputError(f"the weight {str(weight)!r} is not a number") from None
+        raise InputError(f"the weight {str(weight)!r:.80} is not a number") from None

@@ -5,69 +5,112 @@ Each takes the sources and the options of `read_network`. A label that is not an
 
 import re
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.types import Floats, Integers, Label, Labels
 from socialcausal._base.wording import some_labels
+from socialcausal.errors import option
 from socialcausal.network import Network
-from socialcausal.readers._files.log import quoted
-from socialcausal.readers._files.opening import FileOptions
-from socialcausal.readers._graphs.edge_tables import INCOMPLETE
+from socialcausal.readers._files.log import give_either, quoted
+from socialcausal.readers._files.opening import FileOptions, ReadOptions
+from socialcausal.readers._graphs.edge_lists import INCOMPLETE
 from socialcausal.readers._tables import headers, sources
 from socialcausal.readers._tables.matching import Roster
-from socialcausal.readers._tables.table import Column, Table
+from socialcausal.readers._tables.sources import TableLike
+from socialcausal.readers._tables.table import Column, Columns, SourceTable
 from socialcausal.readers.networks import read_edges
 
-LIKELY_NAME = "agent|node|user|group|informativeness"
+AGENTS_NAME = "agent|node|user|group|informativeness"
 BELIEF = re.compile(r"belief|dose|opinion|stance|(p|prob|probability)$")
 
 
 def read_values(
-    source: Any,
+    source: TableLike,
     net: Network,
     name: str = "informativeness",
     *,
-    columns: Column | Sequence[Column] | None = None,
+    columns: Columns | None = None,
     default: float | None = None,
     **file: Unpack[FileOptions],
 ) -> Floats:
-    """A number for each agent, (K,), or several, (K, n), in the order of `net.agents`.
+    """Read a number, or several, for each agent.
 
-    The numbers are in `columns`. By default those are the columns whose names begin with `name`, or else the
-    only one with numbers; without a header, all after the first. An agent that has no row gets `default`,
-    and without one is an error.
+    Parameters
+    ----------
+    source : path, open file, data frame or list of rows
+        A table with a row for each agent.
+    net : Network
+        Whose agents they are. Any other label is an error.
+    name : str, default "informativeness"
+        What the numbers are, for finding their columns and for errors.
+    columns : str, int or a sequence of them, optional
+        The columns of the numbers, by name or by position from 0. By default, those whose names begin with
+        `name`, or else the only one with numbers; without a header, all after the first.
+    default : float, optional
+        The value of an agent that has no row. Without it, every agent needs one.
+    **file
+        How a file is written and read, as in `read_network`: `separator`, `decimal`, `encoding`, `header`,
+        `member` and `threads`.
+
+    Returns
+    -------
+    ndarray of shape (K,), or (K, n) for several columns
+        In the order of `net.agents`.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> sc.readers.read_values([(2, 0.3), (0, 0.1)], sc.Network.ring(3), default=0)
+    array([0.1, 0. , 0.3])
     """
-    table, key, agents = _agent_table(source, net, columns, file)
+    table, key, agents = _agent_table(source, net, columns, ReadOptions.checked(file))
     chosen = _value_columns(table, key, columns, name)
     if not chosen:
         raise table.log.error(f"each row needs an agent and its {name}, but there is only one column")
     values = _numbers(table, chosen, agents, net, name)
-    result = np.full(
-        (len(net), len(chosen)), np.nan if default is None else checks.number(default, "default")
-    )
+    fill = np.nan if default is None else checks.number(default, "default")
+    result = np.full((len(net), len(chosen)), fill)
     result[agents] = values
     if (absent := np.isnan(result[:, 0])).any():
-        raise table.log.error(
-            f"there is no {name} for {some_labels(net.agents[absent])}; give every agent a row"
-        )
+        who = some_labels(net.agents[absent])
+        raise table.log.error(f"there is no {name} for {who}; give every agent a row")
     return result[:, 0] if len(chosen) == 1 else result
 
 
 def read_group(
-    source: Any,
-    net: Network,
-    *,
-    columns: Column | Sequence[Column] | None = None,
-    **file: Unpack[FileOptions],
+    source: TableLike, net: Network, *, columns: Columns | None = None, **file: Unpack[FileOptions]
 ) -> dict[Label, Floats | None]:
-    """Each listed agent's belief. One column p means (p, 1 − p).
+    """Read a group of agents, and the belief of each.
 
-    The beliefs are None where the table has only agents, or is a result's own table, such as a ranking.
+    Parameters
+    ----------
+    source : path, open file, data frame or list of rows
+        A table with a row for each member.
+    net : Network
+        Whose agents they are. Any other label is an error.
+    columns : str, int or a sequence of them, optional
+        The columns of the beliefs: one for each hypothesis, or a single p, which means (p, 1 − p). By default
+        they are found as in `read_values`, and a single one under a header needs a name such as "belief".
+    **file
+        How a file is written and read, as in `read_network`: `separator`, `decimal`, `encoding`, `header`,
+        `member` and `threads`.
+
+    Returns
+    -------
+    dict
+        From each label to its belief. The beliefs are None where the table has only agents, or is a result's
+        own table, such as a ranking.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> sc.readers.read_group([(2, 0.25)], sc.Network.ring(3))
+    {2: array([0.25, 0.75])}
     """
-    table, key, agents = _agent_table(source, net, columns, file)
+    table, key, agents = _agent_table(source, net, columns, ReadOptions.checked(file))
     labels = net.agents[agents].tolist()
     names = table.names or []
     is_result = columns is None and any(f"log_{name}" in names for name in names)
@@ -79,32 +122,79 @@ def read_group(
     values = np.c_[values, 1 - values] if len(chosen) == 1 else values
     bad = (values < 0).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > checks.SUM_TOLERANCE)
     if bad.any():
-        raise table.error(
-            int(bad.argmax()), "a belief is one probability, or one for each hypothesis with sum 1"
-        )
+        rule = "a belief is one probability, or one for each hypothesis with sum 1"
+        raise table.error(int(bad.argmax()), rule)
     return dict(zip(labels, values, strict=True))
 
 
-def read_agents(source: Any, net: Network, **file: Unpack[FileOptions]) -> Labels:
-    """The agents that a table lists, once each, in its order."""
-    table, _, agents = _agent_table(source, net, None, file)
+def read_agents(source: TableLike, net: Network, **file: Unpack[FileOptions]) -> Labels:
+    """Read a list of agents.
+
+    Parameters
+    ----------
+    source : path, open file, data frame or list of rows
+        A table with a row for each agent, or a list of labels.
+    net : Network
+        Whose agents they are. Any other label is an error.
+    **file
+        How a file is written and read, as in `read_network`: `separator`, `decimal`, `encoding`, `header`,
+        `member` and `threads`.
+
+    Returns
+    -------
+    ndarray
+        The labels as the network has them, once each, in the table's order.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> sc.readers.read_agents(["2", "0", "2"], sc.Network.ring(3))
+    array([2, 0])
+    """
+    table, _, agents = _agent_table(source, net, None, ReadOptions.checked(file))
     if table.names is None and len(agents) == 1 and sum(map(Roster(net).__contains__, table.head[0])) > 1:
         raise table.error(0, "this row names several agents; put each on a line of its own")
     return net.agents[list(dict.fromkeys(agents.tolist()))]
 
 
 def read_links(
-    source: Any,
+    source: TableLike,
     net: Network,
     edges: str | None = None,
     *,
     columns: Sequence[Column] | None = None,
     **file: Unpack[FileOptions],
 ) -> list[tuple[Label, Label]]:
-    """The (speaker, listener) pairs of an edge list, once each. `edges` is as in `read_network`."""
-    roster = Roster(net)
-    found = read_edges(source, columns, False, None, "distinct", file)
-    if found.log.has_counted(INCOMPLETE):
+    """Read a list of links between a network's agents.
+
+    Parameters
+    ----------
+    source : path, open file, data frame or list of rows
+        An edge list. Its weights are ignored.
+    net : Network
+        Whose agents they are. Any other label is an error.
+    edges : {"follows", "influences", "both"}, optional
+        What an edge (u, v) means, as in `read_network`.
+    columns : pair of str or int, optional
+        The columns of u and v, by name or by position from 0.
+    **file
+        How a file is written and read, as in `read_network`: `separator`, `decimal`, `encoding`, `header`,
+        `member` and `threads`.
+
+    Returns
+    -------
+    list of tuple
+        The (speaker, listener) pairs, once each: the second agent hears the first.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> sc.readers.read_links([(1, 0)], sc.Network.ring(3), "follows")
+    [(0, 1)]
+    """
+    options, roster = ReadOptions.checked(file), Roster(net)
+    found = read_edges(source, options, columns, False, None, "distinct")
+    if INCOMPLETE in found.log.counts:
         raise found.log.error("a row lacks one end of its link; add it or remove the row")
     places = roster.positions(found.agents, found.log)
     if (places < 0).any():
@@ -117,26 +207,26 @@ def read_links(
 
 
 def _agent_table(
-    source: Any, net: Network, columns: Any, options: FileOptions
-) -> tuple[Table, int, Integers]:
+    source: TableLike, net: Network, columns: Columns | None, options: ReadOptions
+) -> tuple[SourceTable, int, Integers]:
     """The table, the column of its agents, and each row's position in the network."""
     roster = Roster(net)
-    table = sources.open_table(sources.open_source(source, options, LIKELY_NAME), options, columns, roster)
-    named = [j for words in (headers.USER, headers.ANY_NAME) for j, x in enumerate(table.roles) if x in words]
+    table = sources.open_table(sources.open_source(source, options, AGENTS_NAME), options, columns, roster)
+    named = table.having(headers.USER) + table.having(headers.ANY_NAME)
     # Of "id" and "label", say, take the one that the network uses.
     key = max(named or [table.used[0], 0], key=lambda j: sum(row[j] in roster for row in table.head))
-    if table.names and options.get("header") is None and table.names[key] in roster:
-        raise table.log.error(
-            f"{table.title(key)} may be a header or an agent; give header=True or header=False"
-        )
+    if table.names and options.header is None and table.names[key] in roster:
+        raise table.log.error(f"{table.title(key)} may be a header or an agent; ", give_either("header"))
     cells = table.labels([key])
     if (cells.codes < 0).any():
         raise table.error(int(cells.codes.argmin()), "this row names no agent; add one or remove the row")
     places = roster.positions(cells.distinct, table.log)
     if (places < 0).any():
         row = int(np.argmin(places[cells.codes[:, 0]]))
-        hint = "; if this row is a header, give header=True" if row == 0 and table.names is None else ""
-        raise table.error(row, _unknown(cells.distinct[cells.codes[row, 0]], net) + hint)
+        problem = _unknown(cells.distinct[cells.codes[row, 0]], net)
+        if row == 0 and table.names is None:
+            raise table.error(row, problem, "; if this row is a header, give ", option("header", True))
+        raise table.error(row, problem)
     return table, key, places[cells.codes[:, 0]]
 
 
@@ -144,7 +234,7 @@ def _unknown(label: Label, net: Network) -> str:
     return f"no agent is labelled {quoted(label)}; the labels look like {some_labels(net.agents[:3])}"
 
 
-def _value_columns(table: Table, key: int, columns: Any, name: str) -> list[int]:
+def _value_columns(table: SourceTable, key: int, columns: Columns | None, name: str) -> list[int]:
     if columns is not None:
         return table.columns(columns, "columns")
     others = [j for j in table.used if j != key]
@@ -155,18 +245,17 @@ def _value_columns(table: Table, key: int, columns: Any, name: str) -> list[int]
     others = [j for j in others if table.roles[j] not in headers.USER | headers.ANY_NAME]
     numeric = [j for j in others if any(row[j] and headers.is_value(row[j]) for row in table.head)]
     if len(numeric) > 1 and name != "belief":
-        raise table.log.error(f"no column is called {name!r}, so pick with columns=; {table.describe()}")
+        raise table.column_error(f"no column is called {name!r}, so pick with ", option("columns"))
     return numeric or others
 
 
-def _numbers(table: Table, columns: list[int], agents: Integers, net: Network, name: str) -> Floats:
+def _numbers(table: SourceTable, columns: list[int], agents: Integers, net: Network, name: str) -> Floats:
     values = table.numbers(columns, f"each {name}")
     if (bad := ~np.isfinite(values).all(axis=1)).any():
         raise table.error(int(bad.argmax()), f"the {name} is missing or infinite; give a number")
     again = np.ones(len(agents), bool)
     again[np.unique(agents, return_index=True)[1]] = False
     if again.any():
-        raise table.error(
-            int(again.argmax()), f"{some_labels(net.agents[agents[again]][:1])} has two rows; keep one"
-        )
+        who = some_labels(net.agents[agents[again]][:1])
+        raise table.error(int(again.argmax()), f"{who} has two rows; keep one")
     return values

@@ -1,55 +1,82 @@
 """From posts to the beliefs that agents shared at each step."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+from datetime import timedelta
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from socialcausal._base import checks
+from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
 from socialcausal._base.memory import require_memory
-from socialcausal._base.result import PREVIEW_ROWS, Result
-from socialcausal._base.types import Flags, Floats, Integers, Labels
+from socialcausal._base.result import PREVIEW_ROWS, Result, result_class
+from socialcausal._base.types import FilePath, Flags, Floats, Integers, Labels
 from socialcausal._base.wording import some_labels
-from socialcausal.errors import InputError
+from socialcausal.errors import InputError, joined, option
 from socialcausal.network import Network
 from socialcausal.network.origin import Origin
-from socialcausal.readers._files.log import Log
-from socialcausal.readers._files.opening import FileOptions
+from socialcausal.readers._files.log import ReadLog
+from socialcausal.readers._files.opening import FileOptions, ReadOptions
 from socialcausal.readers._posts import beliefs
-from socialcausal.readers._posts import times as _times
-from socialcausal.readers._posts.layouts import Entries, Request, entries
+from socialcausal.readers._posts.layouts import PostOptions, RawPosts, raw_posts
+from socialcausal.readers._posts.times import Bin, Times, checked_bin, steps_of
 from socialcausal.readers._tables import sources
 from socialcausal.readers._tables.cells import Cells
 from socialcausal.readers._tables.matching import Roster
-from socialcausal.readers._tables.table import Column, Table, as_list
+from socialcausal.readers._tables.sources import TableLike
+from socialcausal.readers._tables.table import Column, Columns, SourceTable, as_list
 
 if TYPE_CHECKING:
     import pandas as pd
 
-LONG_GAP = 100
-LIKELY_NAME = "post|tweet|opinion|belief|score"
+# A shorter silence is not pointed out, even if it is most of the steps.
+MIN_GAP_STEPS = 100
+POSTS_NAME = "post|tweet|opinion|belief|score"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@result_class
 class Posts(Result):
-    """What each agent said at each step. `fit` and `gcl` take it as it is."""
+    """What each agent said at each step, from `read_posts`. `fit` and `gcl` take it as it is.
+
+    Its table has a row for each agent and step that has a post, with the belief in each hypothesis.
+
+    Attributes
+    ----------
+    agents : ndarray
+        The network's labels. Arrays are in their order.
+    times : ndarray of shape (steps,)
+        When each step starts: numbers, or datetime64 in UTC.
+    hypotheses : tuple of str
+        Their names. A single score is the belief in the first.
+    log_shared : ndarray of shape (steps, K, H)
+        The logs of the shared beliefs, with NaN for silence.
+    post_counts : ndarray of int
+        How many posts of each agent were used.
+    silent : ndarray
+        The agents with no post.
+    constant : ndarray
+        The agents who posted, but whose score never changes.
+    unknown : ndarray
+        The users who are not in the network.
+    origin : Origin
+        What was read, assumed and left out.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> posts = sc.read_posts([(0, 1, 0.8), (0, 2, 0.6), (7, 1, 0.5)], sc.Network.ring(2))
+    >>> posts.post_counts, posts.silent, posts.unknown
+    (array([2, 0]), array([1]), array([7]))
+    """
 
     agents: Labels
-    times: Any
-    """When each step starts, (M+1,): numbers, or datetime64 in UTC."""
+    times: Times
     hypotheses: tuple[str, ...]
-    """Their names. A single score is the belief in the first."""
     log_shared: Floats
-    """log ψ, (M+1, K, H), with NaN for silence."""
     post_counts: Integers
     silent: Labels
-    """The agents with no post."""
     constant: Labels
-    """The agents who posted, but whose score never changes."""
     unknown: Labels
-    """The users who are not in the network."""
     origin: Origin
 
     def summary(self) -> str:
@@ -66,10 +93,10 @@ class Posts(Result):
             "Never changed score": self.constant,
             "Not in the network": self.unknown,
         }
-        return "\n".join(lines + [f"{what}: {some_labels(who)}." for what, who in named.items() if len(who)])
+        lines += [f"{what}: {some_labels(who)}." for what, who in named.items() if len(who)]
+        return joined("\n", lines)
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each agent and step that has a post, with the belief in each hypothesis."""
         return self._rows(None)
 
     def _preview(self) -> "pd.DataFrame":
@@ -79,91 +106,136 @@ class Posts(Result):
         import pandas as pd
 
         steps, agents = (x[:most] for x in np.nonzero(~np.isnan(self.log_shared[:, :, 0])))
-        index = pd.MultiIndex.from_arrays(
-            [label_index(self.agents[agents]), self.times[steps]], names=["agent", "time"]
-        )
+        levels = [label_index(self.agents[agents]), self.times[steps]]
+        index = pd.MultiIndex.from_arrays(levels, names=["agent", "time"])
         return pd.DataFrame(np.exp(self.log_shared[steps, agents]), index, list(self.hypotheses))
 
 
 def read_posts(
-    source: Any,
+    source: TableLike,
     net: Network,
     *,
     layout: str | None = None,
     user: Column | None = None,
     time: Column | None = None,
-    score: Column | Sequence[Column] | None = None,
+    score: Columns | None = None,
     text: Column | None = None,
-    model: Any = None,
+    model: FilePath | None = None,
     scale: str | None = None,
-    bin: Any = None,
+    bin: str | float | timedelta | np.timedelta64 | None = None,
     clip: float = 0.001,
     repeats: str = "posts",
     dayfirst: bool | None = None,
     progress: bool | None = None,
     **file: Unpack[FileOptions],
 ) -> Posts:
-    """Read time-stamped opinions as the beliefs that the agents of `net` shared.
+    """Read time-stamped opinions as the beliefs that a network's agents shared.
 
-    The "long" `layout` has a row for each post. `user`, `time` and `score` name its columns, where the
-    header does not; `score` may name one for each hypothesis. A `text` column is scored by `score_texts`
-    with `model`. The "wide" layout has a row for each user and a column for each time, or the reverse.
+    An agent's posts in one step are averaged in log-odds, and a step without one is silence. Rows that lack a
+    user, a time or a score, and those of users who are not in the network, are left out and counted.
 
-    `scale` is "probability", "log-odds" or "signed" (−1 to 1). No belief is left below `clip`. A step is
-    `bin` long: by default a day for dates, and 1 for integers. An agent's posts in one step are averaged in
-    log-odds. With `repeats="silence"`, a score that repeats the agent's last one is no post, nor is a neutral
-    first one. `dayfirst` settles dates such as 01/02/2024. The other options are those of `read_network`.
+    Parameters
+    ----------
+    source : path, open file, data frame or list of rows
+        The table of posts.
+    net : Network
+        Whose agents posted.
+    layout : {"long", "wide"}, optional
+        Long has a row for each post. Wide has a row for each user and a column for each time, or the reverse.
+        By default it is told from the table.
+    user, time : str or int, optional
+        Their columns, by name or by position from 0, where the header does not tell.
+    score : str, int or a sequence of them, optional
+        The column of the belief in the first of two hypotheses, or a column for each hypothesis.
+    text : str or int, optional
+        A column of texts for `score_texts` to score, in place of `score`. This needs the `text` extra.
+    model : str or path, optional
+        The model that scores them, as in `score_texts`.
+    scale : {"probability", "log-odds", "signed"}, optional
+        What the scores are; signed ones run from −1 to 1. By default probabilities, unless their column has a
+        name such as "logit" or "polarity".
+    bin : str, float or timedelta, optional
+        The length of a step, such as "6h" or "7D". By default a day for dates, and 1 for whole numbers.
+    clip : float in [0, 0.5), default 0.001
+        No posted belief is left below this, since a certainty has infinite log-odds.
+    repeats : {"posts", "silence"}, default "posts"
+        With "silence", a score that repeats the agent's last one is no post, nor is a neutral first one.
+    dayfirst : bool, optional
+        Whether 01/02/2024 is in February. It is needed where the dates do not tell.
+    progress : bool, optional
+        Whether to show a bar while texts are scored. By default, on a terminal once that proves slow.
+    **file
+        How a file is written and read, as in `read_network`: `separator`, `decimal`, `encoding`, `header`,
+        `member` and `threads`, which also limits the scoring of texts.
 
+    Returns
+    -------
+    Posts
+        The beliefs at each step, and a record of what was assumed.
+
+    Raises
+    ------
+    InputError
+        If the table is malformed or ambiguous, or no post is usable.
+    TooLargeError
+        If the steps would not fit in memory.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import socialcausal as sc
     >>> net = sc.Network.from_edges(["ann"], ["bo"], "both")
     >>> posts = sc.read_posts([("ann", 0, 0.8), ("bo", 0, 0.5), ("ann", 1, 1.0)], net)
     >>> np.exp(posts.log_shared[:, :, 0]).round(3).tolist()
     [[0.8, 0.5], [0.999, nan]]
     """
-    roster, clip, bin = Roster(net), checks.number(clip, "clip", "[0, 0.5)"), _times.checked_bin(bin)
+    options = ReadOptions.checked(file, progress)
+    roster, clip, bin = Roster(net), checks.number(clip, "clip", "[0, 0.5)"), checked_bin(bin)
     checks.choice(repeats, "repeats", ("posts", "silence"))
-    for value, name, options in ((layout, "layout", ("long", "wide")), (scale, "scale", beliefs.RANGES)):
+    for value, name, known in ((layout, "layout", ("long", "wide")), (scale, "scale", beliefs.SCALE_RANGES)):
         if value is not None:
-            checks.choice(value, name, options)
+            checks.choice(value, name, known)
     columns = [user, time, text, *as_list(score)]
-    table = sources.open_table(sources.open_source(source, file, LIKELY_NAME), file, columns)
-    found, log = entries(table, roster, Request(layout, user, time, score, text, bin, dayfirst)), table.log
+    table = sources.open_table(sources.open_source(source, options, POSTS_NAME), options, columns)
+    asked, log = PostOptions(layout, user, time, score, text, bin, dayfirst), table.log
+    found = raw_posts(table, roster, asked)
 
     places = roster.positions(found.labels, log)
     agents = np.append(places, -1)[found.users]
     kept = _usable(found, agents, table, net)
     if found.texts is not None:
         if scale not in (None, "probability"):
-            raise InputError("texts are scored as probabilities, so scale= does not apply")
-        found.scores = _scored(found.texts, kept, model, file.get("threads"), progress, log)
+            raise InputError("texts are scored as probabilities, so ", option("scale"), " does not apply")
+        found.scores = _scored(found.texts, kept, model, options.compute, log)
     elif model is not None:
-        raise log.error(
-            "the table has scores, so model= would go unused; name the column to score with text="
-        )
+        fix = " would go unused; name the column to score with "
+        raise log.error("the table has scores, so ", option("model"), fix, option("text"))
     unscored = kept & np.isnan(found.scores).any(axis=1)
     table.drop(unscored, "rows without a score" if found.texts is None else "rows without a text")
     rows = np.flatnonzero(kept & ~unscored)
     if not len(rows):
         raise log.error("no row has a user in the network, a time and a score")
 
-    def complain(post: int, problem: str) -> InputError:
-        return found.complain(rows[post], problem)
+    def error_at(post: int, *problem: str) -> InputError:
+        return found.error_at(rows[post], *problem)
 
     agents, times, scores = agents[rows], found.times[rows], found.scores[rows]
     scale = scale or found.scale or "probability"
-    beliefs.require_scale(scores, scale, complain)
-    log.note(f'Scores were read with scale="{scale}".')
-    steps, starts = _steps(times, found.span, bin, len(net), len(found.hypotheses), log)
+    beliefs.require_scale(scores, scale, error_at)
+    log.note("Scores were read with ", option("scale", scale), ".")
+    steps, starts = _steps(times, found.span, bin, 8 * len(net) * (len(found.hypotheses) + 3), log)
     if repeats == "silence":
         new = ~beliefs.repeated(agents, times, scores, scale)
         log.count("repeats, read as silence", len(new) - np.count_nonzero(new))
         rows, agents, steps, scores = rows[new], agents[new], steps[new], scores[new]
     elif found.span is not None and beliefs.repeated(agents, times, scores, scale).mean() > 0.5:
-        log.note('Most scores repeat the one before; if that means no post, give repeats="silence".')
+        doubt = "Most scores repeat the one before; if that means no post, give "
+        log.note(doubt, option("repeats", "silence"), ".")
 
-    ratios, clipped = beliefs.log_ratios(scores, scale, clip, complain)
-    logs, spoken = beliefs.binned(steps * len(net) + agents, ratios, len(starts) * len(net))
+    ratios, clipped = beliefs.clipped_ratios(scores, scale, clip, error_at)
+    logs, occupied = beliefs.binned(steps * len(net) + agents, ratios, len(starts) * len(net))
     log.count("scores clipped", clipped)
-    log.count("posts averaged with another in their step", len(rows) - spoken)
+    log.count("posts averaged with another in their step", len(rows) - occupied)
     _count_gaps(steps, starts, log)
     counts = np.bincount(agents, minlength=len(net))
     return Posts(
@@ -179,7 +251,7 @@ def read_posts(
     )
 
 
-def _usable(found: Entries, agents: Integers, table: Table, net: Network) -> Flags:
+def _usable(found: RawPosts, agents: Integers, table: SourceTable, net: Network) -> Flags:
     """The posts that have a time and a user in the network. Counts the rest."""
     incomplete = (found.users < 0) | (found.times != found.times)
     if found.span is None:
@@ -187,48 +259,43 @@ def _usable(found: Entries, agents: Integers, table: Table, net: Network) -> Fla
     else:
         table.log.count("cells without a user or a time", np.count_nonzero(incomplete))
     if len(found.users) and len(found.labels) and (agents < 0).all():
-        raise table.log.error(
-            f"none of its users, such as {some_labels(found.labels[:3])}, is in the network, whose labels "
-            f"look like {some_labels(net.agents[:3])}; check user="
-        )
+        users, labels = some_labels(found.labels[:3]), some_labels(net.agents[:3])
+        cause = f"none of its users, such as {users}, is in the network, whose labels look like {labels}"
+        raise table.log.error(cause, "; check ", option("user"))
     table.log.count("posts by users who are not in the network", np.count_nonzero((agents < 0) & ~incomplete))
     return (agents >= 0) & ~incomplete
 
 
-def _scored(
-    cells: Cells, kept: Flags, model: Any, threads: int | None, progress: bool | None, log: Log
-) -> Floats:
+def _scored(cells: Cells, kept: Flags, model: FilePath | None, compute: Compute, log: ReadLog) -> Floats:
     """Score each distinct text of the posts that are kept."""
     from socialcausal.readers import text
 
     model = text.DEFAULT_MODEL if model is None else model
     needed = np.unique(cells.codes[kept[:, None] & (cells.codes >= 0)])
     scores = np.full(len(cells.distinct), np.nan)
-    scores[needed] = text.score_texts(
-        list(map(str, cells.distinct[needed])), model, threads=threads, progress=progress
-    )
+    scores[needed] = text.score_texts(list(map(str, cells.distinct[needed])), model, **compute.options)
     log.note(f"Texts were scored by the model {model}.")
     return cells.spread(scores, np.nan)
 
 
-def _steps(times: Any, span: Any, bin: Any, size: int, hypotheses: int, log: Log) -> tuple[Integers, Any]:
-    """Each post's step, and when each step starts. The steps cover `span` too."""
-    steps, start, width = _times.steps_of(times if span is None else np.r_[times, span], bin, log)
+def _steps(times: Times, span: Times | None, bin: Bin, size: int, log: ReadLog) -> tuple[Integers, Times]:
+    """Each post's step, and when each step starts. They cover `span` too, and take `size` bytes each."""
+    steps, start, width = steps_of(times if span is None else np.r_[times, span], bin, log)
     count = int(steps.max()) + 1
     what = f"{log.source}, with {count:,} steps from {_shown(start)} to {_shown(times.max())},"
-    require_memory(8.0 * count * size * (hypotheses + 3), what, "give a longer bin=, or correct a stray time")
+    require_memory(float(count) * size, what, "give a longer ", option("bin"), ", or correct a stray time")
     starts = start + width * np.arange(count)
     whole = starts.dtype.kind == "f" and width % 1 == 0 and np.abs(starts).max() < 2**53
     return steps[: len(times)].astype(np.intp), starts.astype(np.int64) if whole else starts
 
 
-def _count_gaps(steps: Integers, starts: Any, log: Log) -> None:
+def _count_gaps(steps: Integers, starts: Times, log: ReadLog) -> None:
     busy = np.flatnonzero(np.bincount(steps))
     log.count("steps with no post", len(starts) - len(busy))
-    if (gaps := np.diff(busy)).max(initial=0) > max(LONG_GAP, len(starts) / 2):
+    if (gaps := np.diff(busy)).max(initial=0) > max(MIN_GAP_STEPS, len(starts) / 2):
         before, after = map(_shown, starts[busy[gaps.argmax() :][:2]])
         log.note(f"Nobody posts between {before} and {after}, which is most of the steps; is a time wrong?")
 
 
-def _shown(time: Any) -> str:
+def _shown(time: float | np.datetime64) -> str:
     return np.datetime_as_string(time, "auto") if isinstance(time, np.datetime64) else f"{time:.15g}"

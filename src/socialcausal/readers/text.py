@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.progress import Progress
-from socialcausal._base.threads import spans, thread_count
-from socialcausal._base.types import Floats, Integers
+from socialcausal._base.compute import Compute
+from socialcausal._base.threads import spans
+from socialcausal._base.types import FilePath, Floats, Integers
 from socialcausal._base.wording import some_labels
-from socialcausal.errors import InputError
+from socialcausal.errors import Argument, InputError, argument, option
 
 DEFAULT_MODEL = "cardiffnlp/twitter-roberta-base-sentiment-latest"
 
@@ -21,55 +21,78 @@ USUAL_LABELS = {"negative": 0.0, "neg": 0.0, "neutral": 0.5, "neu": 0.5, "positi
 MENTION = re.compile(r"(?<!\w)@\w+")
 LINK = re.compile(r"\bhttps?://\S+")
 
-TEXTS_AT_ONCE = 4096
-# Tokens in a batch, padding included.
-CPU_BATCH = 1024
-ACCELERATOR_BATCH = 8192
+# Texts that are tokenized and sorted by length together. More waste less on padding, and take more memory.
+TEXTS_PER_CHUNK = 4096
+# Tokens in a batch, padding included. A CPU gains little from more, and a GPU idles with few.
+CPU_BATCH_TOKENS = 1024
+GPU_BATCH_TOKENS = 8192
 
 
 def score_texts(
     texts: Iterable[str | None],
-    model: str | os.PathLike[str] = DEFAULT_MODEL,
+    model: FilePath = DEFAULT_MODEL,
     *,
     positive: str | Mapping[str, float] | None = None,
     device: str | None = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Floats:
-    """How positive each text is, from 0 to 1, as in section 9 of Kayaalp and Sayed. Needs the `text` extra.
+    """Score how positive each text is, from 0 to 1. This needs the `text` extra.
 
     The score is the model's probability of "positive", plus half that of "neutral" where it has such a
-    label. A missing or blank text scores NaN, which is silence. Mentions become `@user` and links become
-    `http`, and a text longer than the model can read is cut.
+    label. Mentions become `@user` and links become `http`, and a text longer than the model can read is cut.
 
     Parameters
     ----------
-    texts
-        A list, a pandas or polars column, or any other iterable of strings.
-    model
+    texts : iterable of str or None
+        A list, or a pandas or polars column. Equal texts are scored once.
+    model : str or path, default "cardiffnlp/twitter-roberta-base-sentiment-latest"
         The name of a text classifier on huggingface.co, or a folder that holds one.
-    positive
+    positive : str or mapping, optional
         For a model with other labels: the one that counts as positive, or a mapping from labels to their
         worth between 0 and 1. Labels that are left out are worth 0.
-    device
-        A PyTorch device. The default is "cuda" where there is one, and otherwise "cpu".
+    device : str, optional
+        A PyTorch device. By default "cuda" where there is one, and otherwise "cpu".
+    threads : int, optional
+        How many threads PyTorch uses during the call. By default, its own setting.
+    progress : bool, optional
+        Whether to show a bar. By default, on a terminal once the job proves slow.
+
+    Returns
+    -------
+    ndarray
+        A score for each text. A missing or blank one scores NaN, which is silence.
+
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Section 9.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    >>> sc.score_texts(["I love it", "What a scam", None], model).round()  # doctest: +SKIP
+    array([ 1.,  0., nan])
     """
+    compute = Compute.checked(threads, progress)
     which, distinct = _distinct(texts)
     torch = checks.optional_module("torch", "text", "scoring text")
     with ExitStack() as stack:
         if threads is not None:
             stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(thread_count(threads))
+            torch.set_num_threads(compute.threads)
         stack.enter_context(torch.inference_mode())
         tokenizer, classifier = _load(os.fspath(model))
         worth = _label_worth(classifier.config, positive)
         try:
             classifier.to(device or ("cuda" if torch.cuda.is_available() else "cpu"), torch.float32)
         except (RuntimeError, AssertionError) as error:
-            raise InputError(f'the device cannot be used ({_gist(error)}); try device="cpu"') from error
+            cpu = Argument('device="cpu"', "device", "cpu")
+            raise InputError(f"the device cannot be used ({_gist(error)}); try ", cpu) from error
 
         scores = np.full(len(distinct) + 1, np.nan)  # the last stands for the missing texts
-        with Progress(sum(map(len, distinct)), "Scoring texts", progress) as bar:
+        with compute.bar(sum(map(len, distinct)), "Scoring texts") as bar:
             for rows, batch in _batches(distinct, tokenizer, classifier):
                 logits = classifier(**batch.to(classifier.device)).logits
                 scores[rows] = logits.cpu().double().softmax(dim=1).numpy() @ worth
@@ -77,22 +100,19 @@ def score_texts(
     return np.minimum(scores, 1.0)[which]
 
 
-def _distinct(texts: Iterable[Any]) -> tuple[Integers, list[str]]:
+def _distinct(texts: Iterable[object]) -> tuple[Integers, list[str]]:
     """Each text's place among the distinct ones, or -1 if it is missing. Reposts are scored once."""
     import pandas as pd
 
-    if (
-        isinstance(texts, str | bytes | Mapping)
-        or not isinstance(texts, Iterable)
-        or hasattr(texts, "columns")
-    ):
-        raise InputError(f"texts must be a list or one column of strings, not a {type(texts).__name__}")
+    subject, is_column = argument("texts"), isinstance(texts, Iterable) and not hasattr(texts, "columns")
+    if isinstance(texts, str | bytes | Mapping) or not is_column:
+        raise InputError(subject, f" must be a list or one column of strings, not a {type(texts).__name__}")
     places: dict[str, int] = {}
     which = []
     for row, text in enumerate(texts):
         if not isinstance(text, str):
             if pd.isna(text) is not True:
-                raise InputError(f"texts must be strings or missing, but entry {row} is {text!r:.40}")
+                raise InputError(subject, f" must be strings or missing, but entry {row} is {text!r:.40}")
             text = ""
         masked = MENTION.sub("@user", LINK.sub("http", text)).strip()
         # A post that was cut inside an emoji ends in half a surrogate pair, which tokenizers refuse.
@@ -117,15 +137,12 @@ def _load(model: str) -> tuple[Any, Any]:
             )
             tokenizer = transformers.AutoTokenizer.from_pretrained(model, trust_remote_code=False)
         except (OSError, ValueError) as error:
-            raise InputError(
-                f"the model {model!r} cannot be loaded ({_gist(error)}); "
-                "give model= a folder that holds a text classifier, or the name of one on huggingface.co"
-            ) from error
+            cause = f"the model {model!r} cannot be loaded ({_gist(error)}); give "
+            kinds = " a folder that holds a text classifier, or the name of one on huggingface.co"
+            raise InputError(cause, option("model"), kinds) from error
     if loading["missing_keys"]:
-        raise InputError(
-            f"the model {model!r} was not trained to classify, so its scores would be random; "
-            "give model= one that was fine-tuned for sentiment"
-        )
+        cause = f"the model {model!r} was not trained to classify, so its scores would be random"
+        raise InputError(cause, "; give ", option("model"), " one that was fine-tuned for sentiment")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(f"the model {model!r} has no vocabulary; save its tokenizer in the same folder")
     return tokenizer, classifier
@@ -139,15 +156,18 @@ def _label_worth(config: Any, positive: str | Mapping[str, float] | None) -> Flo
     """What each of the model's labels adds to a score."""
     labels = [config.id2label[index] for index in range(config.num_labels)]
     if len(labels) < 2 or config.problem_type not in (None, "single_label_classification"):
-        raise InputError("model must choose one of several labels for each text, as a sentiment model does")
+        rule = " must choose one of several labels for each text, as a sentiment model does"
+        raise InputError(argument("model"), rule)
     listed = some_labels(labels, most=10)
     if positive is None:
         if not all(label.lower() in USUAL_LABELS for label in labels):
-            raise InputError(f"the model's labels are {listed}; say which one is meant with positive=")
+            fix = Argument("say which one is meant with positive=", "positive")
+            raise InputError(f"the model's labels are {listed}; ", fix)
         return np.array([USUAL_LABELS[label.lower()] for label in labels])
     worth = positive if isinstance(positive, Mapping) else {str(positive): 1.0}
     if not worth or not set(worth) <= set(labels):
-        raise InputError(f"positive must name labels of the model, which are {listed}, not {positive!r}")
+        rule = f" must name labels of the model, which are {listed}"
+        raise InputError(argument("positive"), rule, f", not {positive!r}")
     return np.array([checks.number(worth.get(label, 0.0), "positive", "[0, 1]") for label in labels])
 
 
@@ -161,10 +181,10 @@ def _longest_input(tokenizer: Any, config: Any) -> int | None:
 
 def _batches(texts: list[str], tokenizer: Any, classifier: Any) -> Iterator[tuple[Integers, Any]]:
     """(rows, tensors) for texts of nearly one length, so that little of the work goes to padding."""
-    budget = CPU_BATCH if classifier.device.type == "cpu" else ACCELERATOR_BATCH
+    budget = CPU_BATCH_TOKENS if classifier.device.type == "cpu" else GPU_BATCH_TOKENS
     longest = _longest_input(tokenizer, classifier.config)
     pads = None not in (tokenizer.pad_token_id, classifier.config.pad_token_id)
-    for first, last in spans(len(texts), TEXTS_AT_ONCE):
+    for first, last in spans(len(texts), TEXTS_PER_CHUNK):
         encoded = tokenizer(texts[first:last], truncation=True, max_length=longest)
         lengths = np.array([len(tokens) for tokens in encoded["input_ids"]])
         waiting = np.argsort(-lengths, kind="stable")

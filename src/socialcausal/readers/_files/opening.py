@@ -12,39 +12,30 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
+from socialcausal._base import checks
+from socialcausal._base.compute import Compute
 from socialcausal._base.memory import require_memory
 from socialcausal._base.threads import cached_property
-from socialcausal.errors import InputError, SocialCausalError, TooLargeError
-from socialcausal.readers._files.log import Log, listed, quoted
+from socialcausal.errors import InputError, SocialCausalError, TooLargeError, argument, option
+from socialcausal.readers._files.log import ReadLog, as_given, listed, quoted
 
-MOST_BYTES = 8 << 30
-LONGEST_LINE = 64 << 20
-MOST_EXPANSION = 200
+MAX_FILE_BYTES = 8 << 30
+MAX_LINE_BYTES = 64 << 20
+# Against archive bombs: past the first FREE_EXPANSION bytes, contents may be this many times the file's size.
+MAX_EXPANSION = 200
 FREE_EXPANSION = 256 << 20
-MOST_LAYERS = 3
-BLOCK = 16 << 20
+MAX_NESTING = 3
+BYTES_PER_READ = 16 << 20
 # Memory at the peak of reading, for each byte of text.
-WORKING_SPACE = 6
+BYTES_PER_TEXT_BYTE = 6
 
+# What chardet chooses among. Offered every code page, it gives short Western files the wrong accents.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-# Other code pages, read as Windows-1252, give runs of accents, or signs such as ³ against a letter.
-GARBLED = re.compile(
-    r"[À-ÿ][^\0-\x7f]{3}|\b[À-ÿ]{3}\b|Ã[\xa0-¿]"
-    r"|[¢-¨¬¯±³¶¸¹¼-¾×÷‚‹›][^\W\d]|[^\W\d]{2}[³¹¼-¿]|[^\0-@][¤¥¦¨¬¯¸÷ƒ†‡ˆ˜]"
-)
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ": lzma}
-ARCHIVE_ERRORS = (
-    OSError,
-    EOFError,
-    ValueError,
-    RuntimeError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    tarfile.TarError,
-)
+ARCHIVE_ERRORS = (zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 DATA_NAME = re.compile(
     r"out\..*|.*\.(csv|tsv|txt|edges|edgelist|mtx|graphml|gexf|gml|net|np[yz]|xlsx|parquet|jsonl?)(\.gz)?",
     re.I,
@@ -63,27 +54,56 @@ class FileOptions(TypedDict, total=False):
     threads: int | None
 
 
-class File:
+class ReadOptions(NamedTuple):
+    """`FileOptions`, checked."""
+
+    compute: Compute
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    member: str | None = None
+
+    @classmethod
+    def checked(cls, file: FileOptions, progress: bool | None = None) -> "ReadOptions":
+        """What every reader makes first, whatever its source."""
+        given: dict[str, Any] = dict(file)
+        compute = Compute.checked(given.pop("threads", None), progress)
+        if unknown := given.keys() - FileOptions.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+        options = cls(compute, **given)
+        if options.decimal is not None:
+            checks.choice(options.decimal, "decimal", (".", ","))
+        if not isinstance(options.header, bool | None):
+            raise InputError(argument("header"), f" must be True or False, not {options.header!r}")
+        return options
+
+
+class SourceFile:
     """The contents of a file. `kind` is "text", "xlsx", "parquet", "npy" or "npz"."""
 
-    def __init__(self, source: Any, options: FileOptions, wanted: str) -> None:
+    def __init__(self, source: Any, options: ReadOptions, wanted: str) -> None:
         """`wanted` is a pattern for the name of the likeliest file in an archive, or sheet in a workbook."""
-        self.options, self._wanted, self._member = options, wanted, options.get("member")
+        self.options, self._wanted = options, wanted
+        self._member, self._encoding = options.member, options.encoding
         name = getattr(source, "name", None) if hasattr(source, "read") else Path(source).name or str(source)
-        self.log = Log(Path(name).name if isinstance(name, str) else "the file")
-        self._encoding = options.get("encoding")
-        self._room = MOST_BYTES
+        self.log = ReadLog(Path(name).name if isinstance(name, str) else "the file")
+        self._room = MAX_FILE_BYTES
         self.data = self._load(source)
-        self._room = max(FREE_EXPANSION, MOST_EXPANSION * len(self.data))
-        for _ in range(MOST_LAYERS + 1):
-            with self.failures("archive"):
+        self._room = max(FREE_EXPANSION, MAX_EXPANSION * len(self.data))
+        for _ in range(MAX_NESTING + 1):
+            with self.failures("archive", *ARCHIVE_ERRORS, OSError, EOFError, ValueError, RuntimeError):
                 if kind := self._unpack():
                     break
         else:
-            raise self.log.error(f"archives are nested more than {MOST_LAYERS} deep; unpack them first")
+            raise self.log.error(f"archives are nested more than {MAX_NESTING} deep; unpack them first")
         self.kind = kind
         if self._member is not None and kind not in ("xlsx", "npz"):
-            raise self.log.error("member= names a file in an archive or a sheet, and this is neither")
+            problem = " names a file in an archive or a sheet, and this is neither"
+            raise self.log.error(option("member"), problem)
+        if self.data.startswith(OLD_EXCEL):
+            cause = "this is an old or locked Excel file"
+            raise self.log.error(cause, "; save it as xlsx or CSV, without a password")
 
     def _load(self, source: Any) -> bytes:
         try:
@@ -98,17 +118,16 @@ class File:
     def admit(self, size: int) -> None:
         """Refuse contents of this many bytes if they pass a limit."""
         name = self.log.source
-        if size > MOST_BYTES:
-            raise TooLargeError(f"{name} holds more than the limit of {MOST_BYTES >> 30} GiB")
+        if size > MAX_FILE_BYTES:
+            raise TooLargeError(f"{name} holds more than the limit of {MAX_FILE_BYTES >> 30} GiB")
         if size > self._room:
-            raise TooLargeError(
-                f"{name} expands to over {MOST_EXPANSION} times its size; if you trust it, unpack it first"
-            )
-        require_memory(WORKING_SPACE * size, f"reading {name}", "use a part of it, or a larger machine")
+            cause = f"{name} expands to over {MAX_EXPANSION} times its size"
+            raise TooLargeError(cause, "; if you trust it, unpack it first")
+        require_memory(BYTES_PER_TEXT_BYTE * size, f"reading {name}", "use a part of it, or a larger machine")
 
     def _read(self, stream: Any) -> bytes:
         blocks, size = [], 0
-        while block := stream.read(BLOCK):
+        while block := stream.read(BYTES_PER_READ):
             if isinstance(block, str):
                 block, self._encoding = block.encode(), "utf-8"
             blocks.append(block)
@@ -151,15 +170,19 @@ class File:
             likely = [member] if member in names else [x for x in names if PurePosixPath(x).name == member]
         elif len(likely) > 1:
             likely = [x for x in likely if re.search(self._wanted, PurePosixPath(x).name, re.I)]
+        if not names:
+            raise self.log.error("it is empty")
+        if len(likely) != 1 and member is None:
+            raise self.log.error(f"it holds {listed(names)}; say which with ", option("member"))
         if len(likely) != 1:
-            problem = "say which with member=" if member is None else f"member={quoted(member)} is not one"
-            raise self.log.error(f"it holds {listed(names)}; {problem}" if names else "it is empty")
+            raise self.log.error(f"it holds {listed(names)}; ", as_given("member", member), " is not one")
         if len(names) > 1:
-            self.log.note(f"Of {len(names):,} parts, {quoted(likely[0])} was read; member= picks another.")
+            read = f"Of {len(names):,} parts, {quoted(likely[0])} was read; "
+            self.log.note(read, option("member"), " picks another.")
         return likely[0]
 
     @contextmanager
-    def failures(self, what: str, errors: Any = ARCHIVE_ERRORS) -> Iterator[None]:
+    def failures(self, what: str, *errors: type[Exception]) -> Iterator[None]:
         """Turn a library's complaint about the data into ours."""
         try:
             yield
@@ -180,42 +203,33 @@ class File:
         if not data.endswith(b"\n"):
             data += b"\n"
         if (nul := data.find(b"\0")) >= 0:
-            problem = 'it holds a NUL byte; remove it, or for UTF-16 without a BOM give encoding="utf-16-le"'
-            raise self.log.error(problem, line_at(data, nul))
+            problem = "it holds a NUL byte; remove it, or for UTF-16 without a BOM give "
+            raise self.log.error(problem, option("encoding", "utf-16-le"), place=line_at(data, nul))
         start = 0
         while start < len(data):
-            if (end := data.rfind(b"\n", start, start + LONGEST_LINE + 1)) < 0:
+            if (end := data.rfind(b"\n", start, start + MAX_LINE_BYTES + 1)) < 0:
                 place = f"{self.log.source}, {line_at(data, start)}"
-                raise TooLargeError(f"{place} is longer than the limit of {LONGEST_LINE >> 20} MiB")
+                raise TooLargeError(f"{place} is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
             start = end + 1
         return data
 
     def _decoded(self) -> str:
         import chardet
 
-        data = self.data
-        name = (
-            self._encoding
-            or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"]
-        )
-        if name is None:
-            raise self.log.error("this is no text or known format; save it as CSV or xlsx, or give encoding=")
+        data, name, fix = self.data, self._encoding, option("encoding")
+        if not name:
+            name = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"]
+            if name is None:
+                raise self.log.error("this is no text or known format; save it as CSV or xlsx, or give ", fix)
+            if not name.lower().startswith("utf-8"):
+                self.log.note(f"The text was read as {name}; if names look garbled, give ", fix, ".")
         try:
-            text = data.decode(name)
+            return data.decode(name)
         except LookupError:
-            raise InputError(f"encoding must name a text encoding, not {name!r}") from None
+            raise InputError(argument("encoding"), f" must name a text encoding, not {name!r}") from None
         except UnicodeDecodeError as error:
-            problem = f"this is not {name} text; save it as UTF-8, or give encoding="
-            raise self.log.error(problem, line_at(data, error.start)) from None
-        if not self._encoding and not name.lower().startswith("utf"):
-            if found := GARBLED.search(text):
-                problem = (
-                    f"this is not UTF-8, and as {name} it looks garbled ({quoted(found[0])}); save it as "
-                    'UTF-8, or name its code page, as in encoding="cp1251" or encoding="cp1252"'
-                )
-                raise self.log.error(problem, line_at(data, found.start()))
-            self.log.note(f"The text was read as {name}; if names look garbled, give encoding=.")
-        return text
+            problem = f"this is not {name} text; save it as UTF-8, or give "
+            raise self.log.error(problem, fix, place=line_at(data, error.start)) from None
 
 
 def line_at(data: bytes, offset: int) -> str:

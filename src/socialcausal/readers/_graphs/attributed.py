@@ -1,96 +1,76 @@
-"""Graphs that list their nodes: what they share, and NetworkX, igraph and GML."""
+"""Graphs that list their nodes: how they are labelled, and igraph and GML."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from socialcausal._base.labels import label_array
-from socialcausal.readers._files.log import Log, quoted
-from socialcausal.readers._files.opening import File
-from socialcausal.readers._graphs.edges import Edges
+from socialcausal._base.types import Label
+from socialcausal.errors import InputError
+from socialcausal.network.graphs import AttributedGraph, Attributes
+from socialcausal.readers._files.log import ReadLog, as_given
+from socialcausal.readers._files.opening import SourceFile
+from socialcausal.readers._graphs.edges import SourceEdges, note_weights
 from socialcausal.readers._tables.cells import number_in, tidy
 
-Attributes = dict[str, Any]
 
+class SourceGraph(NamedTuple):
+    """`names` are the node attributes that serve as labels by default, where the ids mean nothing."""
 
-@dataclass
-class Graph:
-    """Nodes by id, and edges as (source, target, undirected, attributes)."""
-
-    log: Log
-    nodes: dict[Any, Attributes] = field(default_factory=dict)
-    links: list[tuple[Any, Any, bool, Attributes]] = field(default_factory=list)
+    graph: AttributedGraph
+    log: ReadLog
     names: tuple[str, ...] = ()
-    """The node attributes that serve as labels by default, where the ids mean nothing."""
     from_file: bool = True
 
-    def edges(self, weight: Any, label: str | None) -> Edges:
-        places = {node: i for i, node in enumerate(self.nodes)}
+    def edges(self, weight: Label, label: str | None) -> SourceEdges:
         try:
-            u, v = (np.array([places[link[end]] for link in self.links], np.int32) for end in (0, 1))
-        except KeyError as error:
-            raise self.log.error(
-                f"an edge ends at {quoted(error.args[0])}, which is not among the nodes"
-            ) from None
-        undirected = np.array([link[2] for link in self.links], bool)
-        return Edges(self.log, label_array(self._labels(label)), u, v, self._weights(weight), undirected)
+            u, v = self.graph.ends()
+            name, weights = self.graph.weights(weight, _written_number if self.from_file else float)
+        except InputError as error:
+            raise self.log.error(error.message) from None
+        agents = label_array(self._labels(label))
+        if weights is not None:
+            note_weights(f"the edges' attribute {name!r}", self.log)
+        return SourceEdges(self.log, agents, u, v, weights, np.array([x[2] for x in self.graph.edges], bool))
 
-    def _labels(self, label: str | None) -> list[Any]:
+    def _labels(self, label: str | None) -> list[Label]:
+        nodes = self.graph.nodes
         spelled = (lambda x: tidy(str(x))) if self.from_file else (lambda x: x)
         for name in self.names if label is None else () if label == "id" else (label,):
-            labels = [spelled(node[name]) for node in self.nodes.values() if name in node]
-            if len(set(labels)) == len(self.nodes):
+            labels = [spelled(node[name]) for node in nodes.values() if name in node]
+            if len(set(labels)) == len(nodes):
                 return labels
             if label is not None:
-                raise self.log.error(
-                    f"label={label!r} needs a distinct value of that attribute on every node"
-                )
+                problem = " needs a distinct value of that attribute on every node"
+                raise self.log.error(as_given("label", label), problem)
             if labels:
                 self.log.note(f"Some nodes lack a {name} or share one, so agents are labelled by their ids.")
-        ids = list(map(spelled, self.nodes))
-        return ids if len(set(ids)) == len(ids) else list(map(str, self.nodes))
-
-    def _weights(self, weight: Any) -> Any:
-        for name in () if weight is False else ("weight", "Weight") if weight is None else (weight,):
-            if any(name in link[3] for link in self.links):
-                given = [link[3].get(name, 1) for link in self.links]
-                numbers = [x if isinstance(x, int | float) else number_in(str(x), ".") for x in given]
-                if None in numbers:
-                    raise self.log.error(f"the weight {quoted(given[numbers.index(None)])} is not a number")
-                self.log.note(f"The weights are the edges' attribute {name!r}; weight=False ignores them.")
-                return np.array(numbers, np.float64)
-            if weight is not None:
-                raise self.log.error(f"no edge has the attribute weight={weight!r}")
-        return None
+        ids = list(map(spelled, nodes))
+        return ids if len(set(ids)) == len(ids) else list(map(str, nodes))
 
 
-def from_networkx(source: Any, log: Log) -> Graph:
-    undirected = not source.is_directed()
-    links = [(u, v, undirected, data) for u, v, data in source.edges(data=True)]
-    return Graph(log, dict(source.nodes(data=True)), links, from_file=False)
+def _written_number(weight: object) -> float | None:
+    return weight if isinstance(weight, int | float) else number_in(str(weight), ".")
 
 
-def from_igraph(source: Any, log: Log) -> Graph:
+def from_igraph(source: Any) -> SourceGraph:
     def each(items: Any) -> list[Attributes]:
         columns = {name: items[name] for name in items.attribute_names()}
         return [{name: x[i] for name, x in columns.items() if x[i] is not None} for i in range(len(items))]
 
     undirected = not source.is_directed()
-    links = [
-        (u, v, undirected, data) for (u, v), data in zip(source.get_edgelist(), each(source.es), strict=True)
-    ]
-    return Graph(log, dict(enumerate(each(source.vs))), links, ("name",), from_file=False)
+    edges = [(u, v, undirected, x) for (u, v), x in zip(source.get_edgelist(), each(source.es), strict=True)]
+    graph = AttributedGraph(dict(enumerate(each(source.vs))), edges)
+    return SourceGraph(graph, ReadLog("the graph", "igraph"), ("name",), from_file=False)
 
 
-def from_gml(file: File) -> Graph:
+def from_gml(file: SourceFile) -> SourceGraph:
     import networkx
 
     file.log.format = "GML"
     # NetworkX refuses a repeated edge unless the file declares a multigraph, which few do.
     text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", file.text.decode(), count=1)
     with file.failures("GML file", Exception):
-        graph = from_networkx(networkx.parse_gml(text, label=None), file.log)
-    graph.names, graph.from_file = ("label", "name"), True
-    return graph
+        graph = AttributedGraph.from_networkx(networkx.parse_gml(text, label=None))
+    return SourceGraph(graph, file.log, ("label", "name"))

@@ -6,17 +6,19 @@ import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.types import Flags, Floats, Integers, Labels
-from socialcausal.network import weights as _combination
+from socialcausal.errors import Message, option
 from socialcausal.network.network import Network, trusted_network
-from socialcausal.network.weights import DIRECTIONS, transition_matrix
-from socialcausal.readers._files.log import Log, quoted
+from socialcausal.network.weights import DIRECTIONS, first_bad_weight, transition_matrix
+from socialcausal.readers._files.log import ReadLog, quoted
+
+UNWEIGHTED = option("weight", False)
 
 
 @dataclass
-class Edges:
+class SourceEdges:
     """Edge i joins `agents[u[i]]` to `agents[v[i]]`."""
 
-    log: Log
+    log: ReadLog
     agents: Labels
     u: Integers
     v: Integers
@@ -52,16 +54,14 @@ class Edges:
         a, b = (quoted(self.agents[ends[first]]) for ends in (self.u, self.v))
         readings = {"follows": f"{a} follows {b}", "influences": f"{a} influences {b}"}
         if self.headed and edges not in (None, "both", self.headed):
-            raise self.log.error(
-                f'the header says that {readings[self.headed]}, but edges="{edges}" says that '
-                f"{readings[edges]}; leave edges= out, or correct the header"
-            )
+            stated = f"the header says that {readings[self.headed]}, but "
+            given = Message(option("edges", edges), f" says that {readings[edges]}; leave ", option("edges"))
+            raise self.log.error(stated, given, " out, or correct the header")
         if (edges := edges or self.headed) is None:
-            raise self.log.error(
-                f'nothing says which way the edges point. The first is ({a}, {b}): give edges="follows" if '
-                f'{readings["follows"]} (and so hears {b}), edges="influences" if {readings["influences"]}, '
-                f'or edges="both"{self.hint}'
-            )
+            cause = f"nothing says which way the edges point. The first is ({a}, {b}): give "
+            follows = Message(option("edges", "follows"), f" if {a} follows {b} (and so hears {b}), ")
+            influences = Message(option("edges", "influences"), f" if {a} influences {b}, or ")
+            raise self.log.error(cause, follows, influences, option("edges", "both"), self.hint)
         self.log.note(f"The edge ({a}, {b}) means that {readings.get(edges, 'each hears the other')}.")
         return edges
 
@@ -83,25 +83,28 @@ class Edges:
             edges = "influences"
         edges = self.direction(edges)
         u, v, weights = self.both_ways(edges)
-        if weights is not None and (bad := _combination.first_bad_weight(weights)) is not None:
+        if weights is not None and (bad := first_bad_weight(weights)) is not None:
             ends = f"({quoted(self.agents[u[bad]])}, {quoted(self.agents[v[bad]])})"
-            raise log.error(f"the edge {ends} {bad_weight(weights[bad])}")
-        net = trusted_network(
-            transition_matrix(u, v, self.agents, edges, weights, rule, self_loops), self.agents
-        )
+            raise log.error(f"the edge {ends} ", bad_weight(weights[bad]))
+        transition = transition_matrix(u, v, self.agents, edges, weights, rule, self_loops)
 
         links = u != v
         log.count("self-loops", len(u) - np.count_nonzero(links))
         if weights is not None:
             log.count("edges of weight 0, left out", np.count_nonzero(weights == 0))
             links &= weights > 0
-        repeats = np.count_nonzero(links) - net.link_count // (2 if edges == "both" else 1)
+        distinct = transition.nnz - np.count_nonzero(transition.diagonal())
+        repeats = np.count_nonzero(links) - distinct // (2 if edges == "both" else 1)
         log.count(f"repeated edges, {'counted once' if weights is None else 'added up'}", repeats)
-        return trusted_network(
-            net.listening, net.agents, log.origin({"agents": len(net), "edges": len(self.u)}, edges)
-        )
+        origin = log.origin({"agents": len(self.agents), "edges": len(self.u)}, edges)
+        return trusted_network(transition, self.agents, origin)
 
 
 def bad_weight(weight: float) -> str:
     problem = "no weight" if np.isnan(weight) else f"the weight {weight:g}"
-    return f"has {problem}; weights must be finite and not negative, so correct it or give weight=False"
+    rule = "weights must be finite and not negative"
+    return Message(f"has {problem}; {rule}, so correct it or give ", UNWEIGHTED)
+
+
+def note_weights(whence: str, log: ReadLog) -> None:
+    log.note(f"The weights are {whence}; ", UNWEIGHTED, " ignores them.")

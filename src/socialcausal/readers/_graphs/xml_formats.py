@@ -4,38 +4,36 @@ import re
 from xml.parsers import expat
 
 from socialcausal.errors import InputError
-from socialcausal.readers._files.log import quoted
-from socialcausal.readers._files.opening import BLOCK, File
-from socialcausal.readers._graphs.attributed import Attributes, Graph
+from socialcausal.network.graphs import AttributedGraph, Attributes
+from socialcausal.readers._files.log import ReadLog, quoted
+from socialcausal.readers._files.opening import BYTES_PER_READ, SourceFile
+from socialcausal.readers._graphs.attributed import SourceGraph
 
-FORMATS = {"graphml": "GraphML", "gexf": "GEXF"}
+XML_FORMATS = {"graphml": "GraphML", "gexf": "GEXF"}
 UNDIRECTED = ("undirected", "mutual", "false", "0")
 
 
-def from_xml(file: File) -> Graph:
-    reader = _Reader(file)
+def from_xml(file: SourceFile) -> SourceGraph:
     # A declaration names the encoding, and expat follows it.
-    declared = re.match(rb"<\?xml[^>]*encoding", file.data) and not file.options.get("encoding")
+    declared = re.match(rb"<\?xml[^>]*encoding", file.data) and not file.options.encoding
     data = file.data if declared else file.text.lstrip()
-    parser = reader.parser = expat.ParserCreate(None if declared else "utf-8", namespace_separator=" ")
-    parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
-    parser.EntityDeclHandler = reader.refuse_entity
-    with file.failures("XML", (expat.ExpatError, ValueError, LookupError)):
-        for start in range(0, len(data), BLOCK):
-            parser.Parse(data[start : start + BLOCK], start + BLOCK >= len(data))
-    graph = reader.graph
+    parser = expat.ParserCreate(None if declared else "utf-8", namespace_separator=" ")
+    graph = _XmlGraphBuilder(parser, file.log).graph
+    with file.failures("XML", expat.ExpatError, ValueError, LookupError):
+        for start in range(0, len(data), BYTES_PER_READ):
+            parser.Parse(data[start : start + BYTES_PER_READ], start + BYTES_PER_READ >= len(data))
     # igraph, yEd and graph-tool number their nodes, and keep the names in an attribute.
-    if all(re.fullmatch(r"n\d+", node) for node in graph.nodes):
-        graph.names = ("name", "label")
-    return graph
+    numbered = all(re.fullmatch(r"n\d+", str(node)) for node in graph.nodes)
+    return SourceGraph(graph, file.log, ("name", "label") if numbered else ())
 
 
-class _Reader:
-    parser: expat.XMLParserType
+class _XmlGraphBuilder:
+    """Fills `graph` as the parser goes."""
 
-    def __init__(self, file: File) -> None:
-        self.graph, self.log = Graph(file.log), file.log
+    def __init__(self, parser: expat.XMLParserType, log: ReadLog) -> None:
+        self.parser, self.log, self.graph = parser, log, AttributedGraph({}, [])
+        parser.buffer_text, parser.EntityDeclHandler = True, self.refuse_entity
+        parser.StartElementHandler, parser.EndElementHandler = self.start, self.end
         self.path: list[str] = []
         # The nodes and edges that are open, and each open graph's default kind of edge.
         self.owners: list[Attributes] = []
@@ -49,7 +47,7 @@ class _Reader:
         self.text: list[str] = []
 
     def error(self, problem: str) -> InputError:
-        return self.log.error(problem, f"line {self.parser.CurrentLineNumber:,}")
+        return self.log.error(problem, place=f"line {self.parser.CurrentLineNumber:,}")
 
     def refuse_entity(self, name: str, *_: object) -> None:
         raise self.error(f"it declares the XML entity {quoted(name)}, and entities are never expanded")
@@ -60,9 +58,9 @@ class _Reader:
         self.path.append(tag)
         try:
             if parent is None:
-                if tag not in FORMATS:
+                if tag not in XML_FORMATS:
                     raise self.error(f"this is {quoted(tag)}, not GraphML or GEXF")
-                self.log.format = FORMATS[tag]
+                self.log.format = XML_FORMATS[tag]
             elif tag in ("node", "edge") and parent in ("graph", "nodes", "edges"):
                 self.add(tag, given)
             elif tag in ("data", "attvalue") and self.owners:
@@ -72,9 +70,9 @@ class _Reader:
                 if tag == "attvalue":
                     self.owners[-1][self.name] = given["value"]
                 else:
-                    self.listen()
+                    self.collect_text()
             elif tag == "default":
-                self.listen()
+                self.collect_text()
             else:
                 self.declare(tag, given)
         except KeyError as error:
@@ -104,11 +102,10 @@ class _Reader:
             self.graph.nodes[given["id"]] = attributes
         else:
             kind = given.get("directed") or given.get("type") or "".join(self.edge_kinds[-1:])
-            self.graph.links.append(
-                (given["source"], given["target"], kind.lower() in UNDIRECTED, attributes)
-            )
+            undirected = kind.lower() in UNDIRECTED
+            self.graph.edges.append((given["source"], given["target"], undirected, attributes))
 
-    def listen(self) -> None:
+    def collect_text(self) -> None:
         self.text = []
         self.parser.CharacterDataHandler = self.text.append
 

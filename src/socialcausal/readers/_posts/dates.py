@@ -2,12 +2,15 @@
 
 import re
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
+from socialcausal._base.threads import slices
+from socialcausal.errors import option
+from socialcausal.readers._files.log import give_either
 from socialcausal.readers._tables.cells import MISSING, Cells
 from socialcausal.readers._tables.headers import MONTHS
 
@@ -27,17 +30,18 @@ ZONE = re.compile(
 )
 OFFSET = re.compile(r"(?:\d:\d\d[\d.,]*|T\d+) ?(?:[AaPp][Mm] ?)?(?:[Zz]|[-+]\d)")
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(Z|[-+]\d\d:?\d\d)?)?\n")
-AT_ONCE = 100_000
+# Fewer make Ctrl-C act sooner, and more spread the cost of a call to pandas.
+DATES_PER_CALL = 100_000
 
 
-def parse(cells: Cells, dayfirst: bool | None) -> Any:
+def parse(cells: Cells, dayfirst: bool | None) -> NDArray[np.datetime64]:
     """The moment of each distinct cell, as datetime64[us], with NaT for a missing one."""
     texts = list(map(str, cells.distinct))
     shapes = set("\n".join(texts).translate(str.maketrans("123456789", "0" * 9)).split("\n"))
     matches = [ISO.fullmatch(shape + "\n") for shape in shapes]
     if not all(matches) or len({bool(match and match[1]) for match in matches}) > 1:
         texts = _spelled_out(texts, cells, dayfirst)
-    moments = np.concatenate([_parsed(texts[i : i + AT_ONCE]) for i in range(0, len(texts), AT_ONCE)])
+    moments = np.concatenate([_parsed(texts[part]) for part in slices(len(texts), DATES_PER_CALL)])
     for code in np.flatnonzero(np.isnat(moments)).tolist():
         if texts[code]:
             raise cells.error(code, "is not a date that exists; correct it")
@@ -54,9 +58,8 @@ def _spelled_out(texts: list[str], cells: Cells, dayfirst: bool | None) -> list[
         day, month = (match[1], match[3]) if dayfirst else (match[3], match[1])
         year = match[4] if len(match[4]) == 4 else ("20" if match[4] < "69" else "19") + match[4]
         if int(month) > 12:
-            raise cells.error(
-                code, f"has no month {month}; write every date in one order, and check dayfirst="
-            )
+            fix = "; write every date in one order, and check "
+            raise cells.error(code, f"has no month {month}", fix, option("dayfirst"))
         texts[code] = f"{year}-{month:0>2}-{day:0>2}{match[5]}"
 
     zoned: dict[bool, int] = {}
@@ -78,17 +81,13 @@ def _spelled_out(texts: list[str], cells: Cells, dayfirst: bool | None) -> list[
 def _day_comes_first(short: dict[int, re.Match[str]], cells: Cells) -> bool:
     for code, match in short.items():
         if len(match[4]) == 2:
-            raise cells.error(
-                code, "has a short year; if it comes last, give dayfirst=True or dayfirst=False"
-            )
+            raise cells.error(code, "has a short year; if it comes last, ", give_either("dayfirst"))
     for match in short.values():
         if max(int(match[1]), int(match[3])) > 12:
             return int(match[1]) > 12
     for code, match in short.items():
         if int(match[1]) != int(match[3]):
-            raise cells.error(
-                code, "may have the day or the month first; give dayfirst=True or dayfirst=False"
-            )
+            raise cells.error(code, "may have the day or the month first; ", give_either("dayfirst"))
     return True
 
 
@@ -97,7 +96,7 @@ def _offset(zone: re.Match[str]) -> str:
     return f" {ZONES[zone[4]]:+03}00" if zone[4] else f" {zone[1]}{zone[2]:0>2}{zone[3] or '00'}"
 
 
-def _parsed(texts: list[str]) -> Any:
+def _parsed(texts: list[str]) -> NDArray[np.datetime64]:
     """Tries the quick ways first: ISO 8601, then the layout of the first date left, then each on its own."""
     given, moments = np.array(texts, object), np.full(len(texts), np.datetime64("NaT", "us"))
     left = given != ""

@@ -1,145 +1,133 @@
 """Tables of posts: which layout they have, and which column is which."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from socialcausal._base.types import Floats, Integers, Labels
-from socialcausal.errors import InputError
+from socialcausal.errors import InputError, Message, option
 from socialcausal.readers._files.log import quoted
-from socialcausal.readers._posts import times as _times
+from socialcausal.readers._posts.times import Bin, Times, header_times, read_times
 from socialcausal.readers._tables import headers as words
-from socialcausal.readers._tables.cells import Cells, number_in, objects
+from socialcausal.readers._tables.cells import Cells, ErrorAt, number_in, objects
 from socialcausal.readers._tables.matching import Roster
-from socialcausal.readers._tables.table import Table
+from socialcausal.readers._tables.table import Column, Columns, SourceTable
 
 # Probabilities that were rounded to two decimals still sum to 1 within this.
-ROUGH_SUM = 0.02
+ROUNDED_SUM_TOLERANCE = 0.02
 # A table without a header that has this many columns has one for each time.
-MANY_COLUMNS = 10
+MIN_WIDE_COLUMNS = 10
 VERDICT = re.compile(r"pos(itive)?|neg(ative)?|neu(tral)?|label_\d", re.I)
-TWO_SIDES = ("positive", "negative")
+SCORE_OR_TEXT = Message(option("score"), " or ", option("text"))
 
 
 @dataclass
-class Request:
+class PostOptions:
     """What the caller said about the table."""
 
     layout: str | None
-    user: Any
-    time: Any
-    score: Any
-    text: Any
-    bin: Any
+    user: Column | None
+    time: Column | None
+    score: Columns | None
+    text: Column | None
+    bin: Bin
     dayfirst: bool | None
 
 
 @dataclass
-class Entries:
+class RawPosts:
     """Post i is by `labels[users[i]]` (−1: by nobody), at `times[i]`, with `scores[i]` or else a text."""
 
     users: Integers
     labels: Labels
-    times: Any
+    times: Times
     scores: Floats
-    complain: Callable[[int, str], InputError]
-    """The error for a problem in a post."""
-    hypotheses: tuple[str, ...] = TWO_SIDES
+    error_at: ErrorAt
+    hypotheses: tuple[str, ...] = ("positive", "negative")
     scale: str | None = None
     texts: Cells | None = None
-    span: Any = None
+    span: Times | None = None
     """For a wide table, all of its times, whether or not anyone posted."""
 
 
-def entries(table: Table, roster: Roster, request: Request) -> Entries:
-    if (request.layout or _layout(table, roster, request)) == "long":
-        return _long(table, roster, request)
-    if request.score is not None or request.text is not None:
-        raise InputError("every cell of a wide table is a score, so score= and text= do not apply")
-    if _users_across(table, roster, request):
-        return _column_for_each_user(table, request)
-    return _row_for_each_user(table, roster, request)
+def raw_posts(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
+    names_score = asked.score is not None or asked.text is not None
+    if (asked.layout or ("long" if names_score else _layout(table, roster, asked))) == "long":
+        return _long(table, roster, asked)
+    if names_score:
+        cause = "every cell of a wide table is a score, so "
+        raise InputError(cause, option("score"), " and ", option("text"), " do not apply")
+    if _users_across(table, roster, asked):
+        return _column_for_each_user(table, asked)
+    return _row_for_each_user(table, roster, asked)
 
 
-def _layout(table: Table, roster: Roster, request: Request) -> str:
-    if request.score is not None or request.text is not None:
-        return "long"
+def _layout(table: SourceTable, roster: Roster, asked: PostOptions) -> str:
+    timed = asked.time is not None or table.having(words.TIME)
     if table.names is not None:
         times = sum(bool(name) and words.is_value(name) for name in table.names)
-        has_time = request.time is not None or not words.TIME.isdisjoint(table.roles)
-        wide = _users_across(table, roster, request) or (not has_time and 2 * times >= table.width > 2)
+        wide = _users_across(table, roster, asked) or (not timed and 2 * times >= table.width > 2)
         return "wide" if wide else "long"
-    if len(table.used) <= 3 or request.time is not None:
-        return "long"
-    if len(table.used) < MANY_COLUMNS and _sum_to_one(table, table.used[2:]):
-        return "long"
-    if len(table.used) >= MANY_COLUMNS:
+    if not timed and len(table.used) >= MIN_WIDE_COLUMNS:
         return "wide"
-    raise table.log.error(
-        f"there are {table.width} columns and no header; give user=, time= and score= as positions from 0, "
-        'or layout="wide" if each row is a user'
-    )
+    if timed or len(table.used) <= 3 or _sum_to_one(table, table.used[2:]):
+        return "long"
+    cause = f"there are {table.width} columns and no header; give "
+    long = option("user"), ", ", option("time"), " and ", option("score"), " as positions from 0, or "
+    raise table.log.error(cause, *long, option("layout", "wide"), " if each row is a user")
 
 
-def _users_across(table: Table, roster: Roster, request: Request) -> bool:
+def _users_across(table: SourceTable, roster: Roster, asked: PostOptions) -> bool:
     """Whether the header names users, so that each row is a time."""
-    if table.names is None or request.user is not None or not words.USER.isdisjoint(table.roles):
+    if table.names is None or asked.user is not None or table.having(words.USER):
         return False
     names = [table.names[j] for j in table.used]
     agents = [name for name in names if name in roster]
-    timed = request.time is not None or not words.TIME.isdisjoint(table.roles)
+    timed = asked.time is not None or bool(table.having(words.TIME))
     return 2 * len(agents) >= len(names) and (timed or not all(map(words.is_value, agents)))
 
 
-def _sum_to_one(table: Table, columns: list[int]) -> bool:
+def _sum_to_one(table: SourceTable, columns: list[int]) -> bool:
     if len(columns) < 2 or not all(map(table.is_numeric, columns)):
         return False
     sums = table.numbers(columns, "a score").sum(axis=1)
-    return bool(np.mean(np.abs(sums - 1) <= ROUGH_SUM) > 0.5)
+    return bool(np.mean(np.abs(sums - 1) <= ROUNDED_SUM_TOLERANCE) > 0.5)
 
 
-def _user_column(table: Table, roster: Roster, request: Request) -> int | None:
-    if request.user is not None:
-        return table.column(request.user, "user")
+def _user_column(table: SourceTable, roster: Roster, asked: PostOptions) -> int | None:
+    if asked.user is not None:
+        return table.column(asked.user, "user")
     for names in (words.USER, words.ANY_NAME):
-        if found := [j for j, role in enumerate(table.roles) if role in names]:
+        if found := table.having(names):
             # Of user_id and user_name, say, take the one that the network uses.
             known = [j for j in found if any(row[j] in roster for row in table.head)]
             return known[0] if len(known) == 1 else table.find(names, "user")
     return None
 
 
-def _long(table: Table, roster: Roster, request: Request) -> Entries:
-    user = _user_column(table, roster, request)
-    time = table.find(words.TIME, "time") if request.time is None else table.column(request.time, "time")
-    text = None if request.text is None else table.column(request.text, "text")
-    scores = [] if request.score is None else table.columns(request.score, "score")
+def _long(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
+    user = _user_column(table, roster, asked)
+    time = table.find(words.TIME, "time") if asked.time is None else table.column(asked.time, "time")
+    text = None if asked.text is None else table.column(asked.text, "text")
+    scores = [] if asked.score is None else table.columns(asked.score, "score")
     if text is not None and scores:
-        raise InputError("give score= or text=, not both")
+        raise InputError("give ", SCORE_OR_TEXT, ", not both")
     free = [j for j in table.used if j not in (user, time, text, *scores)]
     if table.names is None:
         user = free.pop(0) if user is None and free else user
         time = free.pop(0) if time is None and free else time
     if user is None or time is None:
-        option = "user" if user is None else "time"
-        raise table.log.error(
-            f"no column is known to hold the {option}, so give {option}=; {table.describe()}"
-        )
+        role = "user" if user is None else "time"
+        raise table.column_error(f"no column is known to hold the {role}, so give ", option(role))
     if text is None and not scores:
         scores, text = _score_columns(table, free)
-    what = (
-        f"text in {table.title(text)}"
-        if text is not None
-        else f"score in {', '.join(map(table.title, scores))}"
-    )
+    what = f"text in {table.title(text)}" if text is not None else f"score in {table.titles(scores, ', ')}"
     table.log.note(f"Each row is a post: user in {table.title(user)}, time in {table.title(time)}, {what}.")
 
-    users, times = table.labels([user]), _times.read_times(table, time, request.bin, request.dayfirst)
+    users, times = table.labels([user]), read_times(table, time, asked.bin, asked.dayfirst)
     values = table.numbers(scores, "a score") if scores else np.empty((len(times), 1))
-    found = Entries(users.codes[:, 0], users.distinct, times, values, table.error)
+    found = RawPosts(users.codes[:, 0], users.distinct, times, values, table.error)
     if text is not None:
         found.texts, found.scale = table.cells([text]), "probability"
     elif len(scores) > 1:
@@ -149,18 +137,14 @@ def _long(table: Table, roster: Roster, request: Request) -> Entries:
     return found
 
 
-def _score_columns(table: Table, free: list[int]) -> tuple[list[int], int | None]:
+def _score_columns(table: SourceTable, free: list[int]) -> tuple[list[int], int | None]:
     """The columns of scores, or else the column of text."""
     _refuse_verdicts(table, free)
     ids = {j for j, name in enumerate(table.names or []) if words.plain(name).endswith(("id", "idstr"))}
     taken = set(range(table.width)) - set(free)
     numeric = [j for j in free if table.is_numeric(j)]
     if table.names is None:
-        if (
-            len(free) == 1
-            and not numeric
-            and 2 * sum(" " in row[free[0]] for row in table.head) > len(table.head)
-        ):
+        if len(free) == 1 and not numeric and np.mean([" " in row[free[0]] for row in table.head]) > 0.5:
             return [], free[0]
         if len(free) == 1 or _sum_to_one(table, free):
             return free, None
@@ -172,29 +156,28 @@ def _score_columns(table: Table, free: list[int]) -> tuple[list[int], int | None
         return [], text
     elif len(free) == 1:
         return free, None
-    raise table.log.error(
-        f"no column is known to hold the score, so give score= or text=; {table.describe()}"
-    )
+    raise table.column_error("no column is known to hold the score, so give ", SCORE_OR_TEXT)
 
 
-def _refuse_verdicts(table: Table, free: list[int]) -> None:
+def _refuse_verdicts(table: SourceTable, free: list[int]) -> None:
     """A classifier's confidence in "negative" would pass for a high score."""
     for j in free:
         cells = [row[j] for row in table.head if row[j]]
         if cells and all(map(VERDICT.fullmatch, cells)):
-            raise table.log.error(
-                f"{table.title(j)} holds words such as {quoted(cells[0])}, so a score beside it may be a "
-                "classifier's confidence and not a belief; give score= or text="
-            )
+            cause = f"{table.title(j)} holds words such as {quoted(cells[0])}, so a score beside it may be a "
+            raise table.log.error(cause, "classifier's confidence and not a belief; give ", SCORE_OR_TEXT)
 
 
-def _may_be_shares(table: Table, column: int) -> bool:
+def _may_be_shares(table: SourceTable, column: int) -> bool:
     numbers = [number_in(row[column].replace(",", "."), ".") for row in table.head]
     return 2 * sum(x is not None and 0 <= x <= 1 for x in numbers) > len(numbers)
 
 
-def _row_for_each_user(table: Table, roster: Roster, request: Request) -> Entries:
-    user = _user_column(table, roster, request)
+def _row_for_each_user(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
+    def header_error(_: int, *problem: str) -> InputError:
+        return table.log.error(*problem, place="header")
+
+    user = _user_column(table, roster, asked)
     if user is None and _holds_labels(table, roster, first := 0 if table.names else table.used[0]):
         user = first
     columns = [j for j in table.used if j != user]
@@ -208,30 +191,28 @@ def _row_for_each_user(table: Table, roster: Roster, request: Request) -> Entrie
         cells = table.labels([user])
         users, labels = cells.codes[:, 0], cells.distinct
         if (twice := np.bincount(users[users >= 0], minlength=1) > 1).any():
-            raise cells.error(int(twice.argmax()), 'has several rows; if each is a post, give layout="long"')
+            problem = "has several rows; if each is a post, give "
+            raise cells.error(int(twice.argmax()), problem, option("layout", "long"))
     names = [table.names[j] for j in columns] if table.names else []
     if names and all(numbered := [re.fullmatch(r"[A-Za-z]+[ _.]?(\d+)", name) for name in names]):
         names = [match[1] for match in numbered if match]  # day1, day2...
     times = np.arange(len(columns), dtype=np.float64)
     if names:
-        header = Cells(
-            np.arange(len(names))[None], objects(names), None, lambda _, x: table.log.error(x, "header")
-        )
-        times = _times.header_times(header, request.bin, request.dayfirst, table.log)
+        header = Cells(np.arange(len(names))[None], objects(names), None, header_error)
+        times = header_times(header, asked.bin, asked.dayfirst, table.log)
     table.log.note("Each row is a user, and each column a time.")
     return _from_grid(scores, users[:, None], labels, times[None, :], table)
 
 
-def _holds_labels(table: Table, roster: Roster, column: int) -> bool:
+def _holds_labels(table: SourceTable, roster: Roster, column: int) -> bool:
     if table.names:
         return not table.names[column] or not re.search(r"\d", table.names[column])
     cells = [row[column] for row in table.head]
-    return not table.is_numeric(column) or (
-        len(set(cells)) == len(cells) and 2 * sum(x in roster for x in cells) > len(cells)
-    )
+    are_agents = len(set(cells)) == len(cells) and 2 * sum(x in roster for x in cells) > len(cells)
+    return are_agents or not table.is_numeric(column)
 
 
-def _row_labels(count: int, table: Table, roster: Roster) -> Labels:
+def _row_labels(count: int, table: SourceTable, roster: Roster) -> Labels:
     """Rows without names belong to agents that are numbered, from 0 or from 1."""
     if table.row_labels is not None:
         return table.row_labels
@@ -239,38 +220,33 @@ def _row_labels(count: int, table: Table, roster: Roster) -> Labels:
     fits = count in (len(roster.agents), roster.full_size)
     whole = [x for x in choices if fits and sum(label in roster for label in x) == len(roster.agents)]
     if len(whole) != 1:
-        raise table.log.error(
-            f"its {count:,} rows have no names, and do not match the agents in number and numbering; "
-            "put each user's label in a first column"
-        )
+        cause = f"its {count:,} rows have no names, and do not match the agents in number and numbering"
+        raise table.log.error(cause, "; put each user's label in a first column")
     table.log.note(f"The rows have no names, so the first is agent {quoted(whole[0][0])}, and so on.")
     return whole[0]
 
 
-def _column_for_each_user(table: Table, request: Request) -> Entries:
+def _column_for_each_user(table: SourceTable, asked: PostOptions) -> RawPosts:
     names = table.names or []
-    time = (
-        table.find(words.TIME | {""}, "time") if request.time is None else table.column(request.time, "time")
-    )
+    time = table.find(words.TIME | {""}, "time") if asked.time is None else table.column(asked.time, "time")
     columns = [j for j in table.used if j != time]
     scores = table.numbers(columns, "a score")
     if time is None:
         times = np.arange(len(scores), dtype=np.float64)
     else:
-        times = _times.read_times(table, time, request.bin, request.dayfirst)
+        times = read_times(table, time, asked.bin, asked.dayfirst)
     table.log.note("Each row is a time, and each column a user.")
-    return _from_grid(
-        scores, np.arange(len(columns))[None, :], objects([names[j] for j in columns]), times[:, None], table
-    )
+    labels = objects([names[j] for j in columns])
+    return _from_grid(scores, np.arange(len(columns))[None, :], labels, times[:, None], table)
 
 
-def _from_grid(scores: Floats, users: Integers, labels: Labels, times: Any, table: Table) -> Entries:
+def _from_grid(scores: Floats, users: Integers, labels: Labels, times: Times, table: SourceTable) -> RawPosts:
     """A post for each cell that is not empty. `users` and `times` broadcast to `scores`."""
     posted = scores == scores
     table.log.count("empty cells, read as silence", posted.size - np.count_nonzero(posted))
 
-    def complain(post: int, problem: str) -> InputError:
-        return table.error(int(np.nonzero(posted)[0][post]), problem)
+    def error_at(post: int, *problem: str) -> InputError:
+        return table.error(int(np.nonzero(posted)[0][post]), *problem)
 
     who, when = (np.broadcast_to(x, scores.shape)[posted] for x in (users, times))
-    return Entries(who, labels, when, scores[posted][:, None], complain, span=times[times == times])
+    return RawPosts(who, labels, when, scores[posted][:, None], error_at, span=times[times == times])

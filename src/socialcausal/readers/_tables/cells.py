@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from socialcausal._base.types import Floats, Integers, Labels
 from socialcausal.errors import InputError
-from socialcausal.readers._files.log import quoted
+from socialcausal.readers._files.log import give_either, quoted
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n"])
 COMMA_NUMBER = re.compile(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")
@@ -19,9 +20,10 @@ THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark} ]\d{{3}})+([^\d{mar
 ROUNDED_ID = re.compile(r"(?<![^\0])\d([.,]\d+)?E\+[12]\d(?=\0)")
 FAILED_FORMULA = re.compile(r"(?<![^\0])#(N/A|NAME\?|REF!|VALUE!)(?=\0)")
 # Curly marks, and the invisible ones that come with text pasted from a web page.
-TYPED = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-"} | dict.fromkeys(
-    "\u200b\u200e\u200f\u202a\u202c", ""
-)
+TYPED = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-"}
+TYPED |= dict.fromkeys("\u200b\u200e\u200f\u202a\u202c", "")
+# From a row, and the parts of a problem in it, to the error that tells the user where it is.
+ErrorAt: TypeAlias = Callable[..., InputError]
 
 
 @dataclass
@@ -34,17 +36,16 @@ class Cells:
     codes: Integers
     distinct: Labels
     values: Floats | None
-    complain: Callable[[int, str], InputError]
-    """The error for a problem in a row."""
+    error_at: ErrorAt
     joined: str | None = None
     """The distinct cells, each followed by a NUL, if that is at hand. One search of it beats one of each."""
 
-    def error(self, code: int, problem: str) -> InputError:
+    def error(self, code: int, *problem: str) -> InputError:
         """The error for the first cell with this code."""
         row = int(np.argmax((self.codes == code).any(axis=1)))
-        return self.complain(row, f"{quoted(self.distinct[code])} {problem}")
+        return self.error_at(row, f"{quoted(self.distinct[code])} ", *problem)
 
-    def spread(self, each: Any, empty: Any) -> Any:
+    def spread(self, each: Any, empty: Any) -> NDArray[Any]:
         """For every cell, its entry of `each`, which has one for each distinct cell."""
         return np.append(each, [empty])[self.codes]
 
@@ -52,14 +53,14 @@ class Cells:
         """Each distinct cell becomes the one that `places` gives, which stays as it is, or −1 for empty."""
         kept = places == np.arange(len(places))
         codes = np.where(places < 0, -1, (np.cumsum(kept) - 1)[places]).astype(np.int32)
-        return Cells(self.spread(codes, np.int32(-1)), self.distinct[kept], None, self.complain)
+        return Cells(self.spread(codes, np.int32(-1)), self.distinct[kept], None, self.error_at)
 
 
-def objects(items: Any) -> Labels:
+def objects(items: Collection[object]) -> Labels:
     return np.fromiter(items, dtype=object, count=len(items))
 
 
-def text_of(value: Any) -> str:
+def text_of(value: object) -> str:
     """A typed cell as a text file would hold it."""
     if isinstance(value, float) and value.is_integer():
         # Past 15 digits a spreadsheet has rounded the number.
@@ -102,7 +103,7 @@ def as_labels(cells: Cells, separator: str | None) -> Cells:
     places: dict[str, int] = {"": -1}
     merged = [places.setdefault(tidy(label), len(places) - 1) for label in cells.distinct]
     codes = cells.spread(np.array(merged, np.int32), np.int32(-1))
-    return Cells(codes, objects(list(places)[1:]), None, cells.complain)
+    return Cells(codes, objects(list(places)[1:]), None, cells.error_at)
 
 
 def decimal_mark(cells: Cells) -> str:
@@ -113,7 +114,7 @@ def decimal_mark(cells: Cells) -> str:
         return "."
     points = any("." in text and not THOUSANDS["."].fullmatch(text) for text in texts)
     if points or all(THOUSANDS[","].fullmatch(texts[code]) for code in commas):
-        raise cells.error(commas[0], 'may have a decimal comma or not; give decimal="," or decimal="."')
+        raise cells.error(commas[0], "may have a decimal comma or not; ", give_either("decimal", (",", ".")))
     return ","
 
 

@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from socialcausal._base.labels import label_array
-from socialcausal.readers._files.log import Log
-from socialcausal.readers._files.opening import FileOptions
+from socialcausal.readers._files.log import ReadLog
+from socialcausal.readers._files.opening import ReadOptions
 from socialcausal.readers._tables.cells import Cells, objects, text_of
-from socialcausal.readers._tables.table import HEAD_ROWS, Table
+from socialcausal.readers._tables.table import HEAD_ROWS, SourceTable
 
 
-class FrameTable(Table):
+class FrameTable(SourceTable):
     """Labels keep their types, unless the frame came `from_file`."""
 
-    def __init__(self, frame: Any, log: Log, options: FileOptions, from_file: bool = False) -> None:
+    def __init__(self, frame: Any, log: ReadLog, options: ReadOptions, from_file: bool = False) -> None:
         self.log, self.options, self._from_file = log, options, from_file
         if not isinstance(frame, pd.DataFrame):
             frame = pd.DataFrame({column.name: _from_polars(column) for column in frame.get_columns()})
@@ -32,9 +33,8 @@ class FrameTable(Table):
         self._frame, self.width = frame, frame.shape[1]
         self.names = list(map(text_of, frame.columns)) if headed else None
         top = frame.head(HEAD_ROWS)
-        self.head = [
-            list(map(text_of, row)) for row in top.astype(object).where(top.notna(), None).to_numpy()
-        ]
+        top = top.astype(object).where(top.notna(), None)
+        self.head = [list(map(text_of, row)) for row in top.to_numpy()]
 
     def cells(self, columns: Sequence[int], numeric: bool = False) -> Cells:
         part = self._frame.iloc[:, list(columns)]
@@ -66,20 +66,16 @@ class FrameTable(Table):
         merged, distinct = pd.factorize(objects([None if label == "" else label for label in labels]))
         return Cells(cells.spread(merged, -1), label_array(distinct), None, self.error)
 
-    def moments(self, column: int) -> Any:
-        series = self._frame.iloc[:, column]
-        return (
-            pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy()
-            if series.dtype.kind == "M"
-            else None
-        )
+    def moments(self, column: int) -> NDArray[np.datetime64] | None:
+        if (series := self._frame.iloc[:, column]).dtype.kind != "M":
+            return None
+        return pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy()
 
     def place(self, row: int) -> str:
         return f"row {row:,} (counting from 0)"
 
 
-def _from_polars(column: Any) -> Any:
+def _from_polars(column: Any) -> NDArray[Any]:
     """polars' own `to_pandas` needs pyarrow, and its `to_numpy` rounds long ids where one is null."""
-    return (
-        objects(column.to_list()) if column.dtype.is_integer() and column.null_count() else column.to_numpy()
-    )
+    has_gaps = column.dtype.is_integer() and column.null_count()
+    return objects(column.to_list()) if has_gaps else column.to_numpy()

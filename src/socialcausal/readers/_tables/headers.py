@@ -13,8 +13,8 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-LISTENER = _words("follower followedby listener subscriber retweeter influencee influenced")
-SPEAKER = _words("followee followed following follows influencer speaker leader retweeted")
+FOLLOWER = _words("follower followedby listener subscriber retweeter influencee influenced")
+FOLLOWEE = _words("followee followed following follows influencer speaker leader retweeted")
 SOURCE = _words("source src from sender ego start")
 TARGET = _words("target tgt dst dest destination to receiver recipient alter end")
 WEIGHT = _words("weight weights")
@@ -25,10 +25,10 @@ SCORE = _words("score sentiment sentimentscore opinion belief probability prob s
 SCALES = {"logodds": "log-odds", "logit": "log-odds", "compound": "signed", "polarity": "signed"}
 TEXT = _words("text tweet content message body fulltext comment post")
 OTHER = _words("type kind index informativeness")
-KNOWN = LISTENER.union(SPEAKER, SOURCE, TARGET, WEIGHT, USER, ANY_NAME, TIME, SCORE, SCALES, TEXT, OTHER)
+KNOWN = FOLLOWER.union(FOLLOWEE, SOURCE, TARGET, WEIGHT, USER, ANY_NAME, TIME, SCORE, SCALES, TEXT, OTHER)
 
 # How far down a header is looked for.
-MOST_TITLE_ROWS = 20
+MAX_TITLE_ROWS = 20
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 VALUE = re.compile(
     r"[-+−]?(\d[-+\d.,:/ TZ]*|\.\d+)([eE][-+]?\d+)?|[-+]?inf"
@@ -71,13 +71,13 @@ def find_header(rows: list[list[str]], header: bool | None, named: Collection[st
     """How many rows stand above the table, and whether its first row is a header."""
     size = usual([filled(row) for row in rows])
     full_rows = 0
-    for number, row in enumerate(rows[:MOST_TITLE_ROWS] if header is not False else []):
+    for number, row in enumerate(rows[:MAX_TITLE_ROWS] if header is not False else []):
         if known_count(row, named) >= 2 and len(row) >= size and full_rows <= 1:
             return number, True
         full_rows += filled(row) >= max(size, 2) and (1 + any(map(is_value, filter(None, row))))
 
     top = 0
-    while top < min(MOST_TITLE_ROWS, len(rows) - 1) and _is_title(rows[top], rows[top + 1 :], size):
+    while top < min(MAX_TITLE_ROWS, len(rows) - 1) and _is_title(rows[top], rows[top + 1 :], size):
         top += 1
     return top, _is_header(rows[top], rows[top + 1 :], named) if header is None else header
 
@@ -102,6 +102,4 @@ def _is_header(row: list[str], below: list[list[str]], named: Collection[str]) -
     if known_count(row, named):
         return True
     columns = zip(row, zip(*(other + [""] * len(row) for other in below), strict=False), strict=False)
-    return any(
-        name and any(map(VALUE.fullmatch, cells)) and all(map(is_value, cells)) for name, cells in columns
-    )
+    return any(name and any(map(VALUE.fullmatch, x)) and all(map(is_value, x)) for name, x in columns)

@@ -1,14 +1,12 @@
 """Finding a file's labels among a network's agents."""
 
-from typing import Any
-
 import numpy as np
 
 from socialcausal._base.threads import cached_property
-from socialcausal._base.types import Integers, Labels
-from socialcausal.errors import InputError
+from socialcausal._base.types import Integers, Label, Labels
+from socialcausal.errors import InputError, argument
 from socialcausal.network import Network
-from socialcausal.readers._files.log import Log, quoted
+from socialcausal.readers._files.log import ReadLog, quoted
 from socialcausal.readers._tables.cells import folded, tidy
 
 
@@ -17,9 +15,8 @@ class Roster:
 
     def __init__(self, net: Network) -> None:
         if not isinstance(net, Network):
-            raise InputError(
-                f"net must be a Network, such as read_network returns, not a {type(net).__name__}"
-            )
+            kind = "a Network, such as read_network returns"
+            raise InputError(argument("net"), f" must be {kind}, not {type(net).__name__}")
         self.agents = net.agents
         # The size of the network as it was read, before any component was taken from it.
         self.full_size = net.origin.counts["agents"] if net.origin else len(net)
@@ -35,7 +32,7 @@ class Roster:
         places = {folded(text): position for text, position in self._spelled.items()}
         return places if len(places) == len(self._spelled) else {}
 
-    def position(self, label: Any, alike: bool = True) -> int:
+    def position(self, label: Label, alike: bool = True) -> int:
         """The agent's position, or −1. With `alike`, "ANN" finds "Ann"."""
         if (found := self._exact.get(label)) is not None:
             return found
@@ -44,16 +41,15 @@ class Roster:
         found = self._spelled.get(text, self._spelled.get(text.removeprefix("'"), -1))
         return self._alike.get(folded(text), -1) if found < 0 and alike else found
 
-    def positions(self, labels: Labels, log: Log) -> Integers:
+    def positions(self, labels: Labels, log: ReadLog) -> Integers:
         places = np.fromiter((self.position(label, alike=False) for label in labels), np.intp, len(labels))
         unknown = np.flatnonzero(places < 0)
         places[unknown] = [self.position(label) for label in labels[unknown]]
         if len(near := unknown[places[unknown] >= 0]):
             log.count("labels matched to an agent spelled almost alike", len(near))
-            log.note(
-                f"{quoted(labels[near[0]])} was taken to be the agent {quoted(self.agents[places[near[0]]])}."
-            )
+            label, agent = quoted(labels[near[0]]), quoted(self.agents[places[near[0]]])
+            log.note(f"{label} was taken to be the agent {agent}.")
         return places
 
-    def __contains__(self, label: Any) -> bool:
+    def __contains__(self, label: Label) -> bool:
         return self.position(label, alike=False) >= 0

@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socialcausal._base.threads import run_tasks, thread_count
-from socialcausal._base.types import Floats, Integers
-from socialcausal._core.io.csv_scanner import Scanner
+from socialcausal._base.compute import Compute
+from socialcausal._base.types import Floats, Integers, Span
+from socialcausal._core.io.csv_scanner import CsvScanner
 
-SMALLEST_PART = 1 << 20
+# A shorter part would cost more to hand to a thread than to read.
+MIN_PART_BYTES = 1 << 20
 # Each part's labels are merged into the first's on one thread.
-MOST_PARTS = 6
-CELLS_AT_ONCE = 1 << 21
+MAX_TEXT_PARTS = 6
+# Fewer make Ctrl-C act sooner, and more make the threads wait for each other less often.
+CELLS_PER_SCAN = 1 << 21
 
 
-class Body(NamedTuple):
+class TextBody(NamedTuple):
     """Rows of text from the offset `start` on, and their layout."""
 
     data: bytes
@@ -26,9 +28,9 @@ class Body(NamedTuple):
     width: int
     numeric_ids: bool
 
-    def scanner(self, columns: Sequence[int], start: int, stop: int) -> Scanner:
+    def scanner(self, columns: Sequence[int], start: int, stop: int) -> CsvScanner:
         layout = self.separator, self.width, np.array(columns, np.int64), self.numeric_ids
-        return Scanner(self.data, start, stop, *layout, csv.field_size_limit())
+        return CsvScanner(self.data, start, stop, *layout, csv.field_size_limit())
 
     def cuts(self, parts: int) -> list[int]:
         """Offsets that cut the rows into at most this many parts, outside quotation marks."""
@@ -41,7 +43,7 @@ class Body(NamedTuple):
         return [*cuts, len(data)]
 
 
-class Scan(NamedTuple):
+class ScannedColumns(NamedTuple):
     """The regular rows, which end at `offset`. The first three fields are those of `Cells`."""
 
     codes: Integers
@@ -51,10 +53,11 @@ class Scan(NamedTuple):
     empty_rows: int
 
 
-class _Part:
-    def __init__(self, body: Body, columns: Sequence[int], kind: str | None, start: int, stop: int) -> None:
+class _TextPart:
+    def __init__(self, body: TextBody, columns: Sequence[int], kind: str | None, span: Span) -> None:
+        start, stop = span
         self.scanner, self.kind = body.scanner(columns, start, stop), kind
-        self.rows, self.step = 0, max(1, CELLS_AT_ONCE // body.width)
+        self.rows, self.step = 0, max(1, CELLS_PER_SCAN // body.width)
         # The first part has room for the rows of all. For a few columns a rough bound on their number saves
         # a pass, as memory that is never written costs nothing.
         end = len(body.data) if start == body.start else stop
@@ -63,15 +66,14 @@ class _Part:
         self.values = np.empty(self.codes.shape) if kind else None
 
     def advance(self) -> bool:
-        """Read some rows, few enough for Ctrl-C to be heard. Says whether there may be more."""
+        """Read some rows, few enough for Ctrl-C to act soon. Says whether there may be more."""
         span = slice(self.rows, self.rows + self.step)
-        rows = self.scanner.scan(
-            self.codes[span], None if self.values is None else self.values[span], self.kind
-        )
+        values = None if self.values is None else self.values[span]
+        rows = self.scanner.scan(self.codes[span], values, self.kind)
         self.rows += rows
         return rows == self.step
 
-    def append(self, other: "_Part") -> None:
+    def append(self, other: "_TextPart") -> None:
         span = slice(self.rows, self.rows + other.rows)
         self.scanner.absorb(other.scanner, other.codes[: other.rows].ravel(), self.codes[span].ravel())
         if self.values is not None and other.values is not None:
@@ -79,18 +81,19 @@ class _Part:
         self.rows += other.rows
 
 
-def scan(body: Body, columns: Sequence[int], kind: str | None, threads: int | None) -> Scan:
+def scan(body: TextBody, columns: Sequence[int], kind: str | None, compute: Compute) -> ScannedColumns:
     """These columns, up to the first irregular row. `kind` is that of the values to parse, if any."""
-    count = min(thread_count(threads), MOST_PARTS, (len(body.data) - body.start) // SMALLEST_PART)
-    parts = [_Part(body, columns, kind, *span) for span in pairwise(body.cuts(count))]
-    while any(run_tasks(_Part.advance, parts, threads)):
+    count = min(compute.threads, MAX_TEXT_PARTS, (len(body.data) - body.start) // MIN_PART_BYTES)
+    parts = [_TextPart(body, columns, kind, span) for span in pairwise(body.cuts(count))]
+    while any(compute.map(_TextPart.advance, parts)):
         pass
     first = last = parts[0]
-    empty_rows = first.scanner.empty_rows
+    empty = first.scanner.empty_rows
     for part in parts[1:]:
         if last.scanner.offset < last.scanner.stop:
             break
         first.append(last := part)
-        empty_rows += part.scanner.empty_rows
+        empty += part.scanner.empty_rows
     values = None if first.values is None else first.values[: first.rows]
-    return Scan(first.codes[: first.rows], values, first.scanner.texts(), last.scanner.offset, empty_rows)
+    codes = first.codes[: first.rows]
+    return ScannedColumns(codes, values, first.scanner.texts(), last.scanner.offset, empty)

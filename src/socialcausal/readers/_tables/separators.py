@@ -3,26 +3,24 @@
 import re
 from collections import Counter
 
-from socialcausal.errors import InputError
-from socialcausal.readers._files.log import Log
+from socialcausal.errors import InputError, argument, option
+from socialcausal.readers._files.log import ReadLog
 from socialcausal.readers._tables.cells import COMMA_NUMBER
 
 NAMES = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
+SPELLINGS = {name: mark for mark, name in NAMES.items()} | {r"\t": "\t", r"\s+": " "}
+QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
 PLAIN_NUMBERS = re.compile(r"(\s*-?\d+(\.\d+)?\b)+")
 
 
 def checked(separator: str) -> str:
     """The caller's separator, which may be spelled out."""
-    mark = ({name: mark for mark, name in NAMES.items()} | {r"\t": "\t", r"\s+": " "}).get(
-        separator, separator
-    )
-    if (
-        not (isinstance(mark, str) and len(mark) == 1 and mark.isascii())
-        or mark in '"\r\n\0.'
-        or mark.isalnum()
-    ):
-        raise InputError(f"separator must be one mark, such as ';', or 'tab' or 'space', not {separator!r}")
-    return mark
+    mark = SPELLINGS.get(separator, separator)
+    is_ascii = isinstance(mark, str) and len(mark) == 1 and mark.isascii()
+    if is_ascii and mark not in '"\r\n\0.' and not mark.isalnum():
+        return mark
+    kinds = "one mark, such as ';', or 'tab' or 'space'"
+    raise InputError(argument("separator"), f" must be {kinds}, not {separator!r}")
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -31,13 +29,11 @@ def split(line: str, separator: str) -> list[str]:
 
 def unquoted(lines: list[str]) -> list[str]:
     """The lines, with whatever could hide a separator taken out of quoted cells."""
-    text = re.sub(
-        r'(?<![^\s,;|])"(?:[^"]|"")*+"', lambda x: re.sub(r'[\s,;|"]', "", x[0]) or "x", "\n".join(lines)
-    )
+    text = QUOTED_CELL.sub(lambda x: re.sub(r'[\s,;|"]', "", x[0]) or "x", "\n".join(lines))
     return text.replace(",\t", ",").split("\n")
 
 
-def find(lines: list[str], log: Log) -> str:
+def find(lines: list[str], log: ReadLog) -> str:
     """The separator that splits most of these unquoted lines alike. Spaces come last, as labels hold them."""
     shares = {mark: _share(lines, mark) for mark in NAMES}
     fitting = [mark for mark in NAMES if mark != " " and shares[mark] >= 0.5]
@@ -52,7 +48,8 @@ def find(lines: list[str], log: Log) -> str:
     if best == [","] and shares[" "] >= shares[","] and _commas_are_decimal(lines, " "):
         best.append(" ")
     if best[1:]:
-        raise log.error(f"a {NAMES[best[0]]} or a {NAMES[best[1]]} may separate the cells; give separator=")
+        marks = f"a {NAMES[best[0]]} or a {NAMES[best[1]]}"
+        raise log.error(marks, " may separate the cells; give ", option("separator"))
     return best[0]
 
 

@@ -5,66 +5,56 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Container
-from typing import Any
+from collections.abc import Container, Sequence
+from typing import IO, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from socialcausal._base import checks
-from socialcausal._base.threads import thread_count
-from socialcausal.errors import InputError
-from socialcausal.readers._files.log import Log
-from socialcausal.readers._files.opening import File, FileOptions
+from socialcausal._base.types import FilePath
+from socialcausal.readers._files.log import ReadLog
+from socialcausal.readers._files.opening import ReadOptions, SourceFile
 from socialcausal.readers._tables import headers
 from socialcausal.readers._tables.cells import text_of
 from socialcausal.readers._tables.delimited import TextTable
-from socialcausal.readers._tables.table import Row, RowTable, Table, as_list
+from socialcausal.readers._tables.table import Row, RowTable, SourceTable, as_list
 
 JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
 XML = re.compile(rb"\s*<(\?xml|!--|!doctype|graphml|gexf|html)", re.I)
-OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+# A path, an open file, a pandas or polars frame, an array, or a list of rows.
+TableLike: TypeAlias = FilePath | IO[Any] | io.IOBase | ArrayLike | Sequence[object]
 
 
-def open_source(source: Any, options: FileOptions, wanted: str) -> Any:
-    """A path or an open file as a `File`, and anything else as it is."""
-    if unknown := set(options) - set(FileOptions.__annotations__):
-        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    if options.get("decimal") is not None:
-        checks.choice(options["decimal"], "decimal", (".", ","))
-    if options.get("header") is not None and not isinstance(options["header"], bool):
-        raise InputError(f"header must be True or False, not {options['header']!r}")
-    thread_count(options.get("threads"))
-    if not (isinstance(source, str | os.PathLike) or hasattr(type(source), "read")):
-        return source
-    file = File(source, options, wanted)
-    if file.data.startswith(OLD_EXCEL):
-        raise file.log.error(
-            "this is an old or locked Excel file; save it as xlsx or CSV, without a password"
-        )
-    return file
+def open_source(source: object, options: ReadOptions, wanted: str) -> Any:
+    """A path or an open file as a `SourceFile`, and anything else as it is."""
+    is_file = isinstance(source, str | os.PathLike) or hasattr(type(source), "read")
+    return SourceFile(source, options, wanted) if is_file else source
 
 
-def open_table(source: Any, options: FileOptions, columns: Any, agents: Container[str] = ()) -> Table:
+def open_table(
+    source: object, options: ReadOptions, columns: object, agents: Container[str] = ()
+) -> SourceTable:
     """The table in what `open_source` gave. The `columns` that the caller names mark its header."""
     named = {headers.plain(x) for x in as_list(columns) if isinstance(x, str) and not x.isdecimal()} - {""}
-    if not isinstance(source, File):
-        return frame_table(source, Log(f"the {type(source).__name__}"), options)
+    if not isinstance(source, SourceFile):
+        return frame_table(source, ReadLog(f"the {type(source).__name__}"), options)
     log = source.log
     if source.kind == "xlsx":
         return RowTable(_sheet(source), log, options, named)
     if source.kind != "text":
-        return frame_table(
-            _parquet(source) if source.kind == "parquet" else load_array(source), log, options, True
-        )
+        frame = _parquet(source) if source.kind == "parquet" else load_array(source)
+        return frame_table(frame, log, options, from_file=True)
     if XML.match(source.text):
         raise log.error("this is XML or a web page, not a table; save the table as CSV")
     if JSON.match(source.text):
-        return RowTable(_records(source), log, options | {"header": True}, named)
+        return RowTable(_records(source), log, options._replace(header=True), named)
     return TextTable(source.text, log, options, named, agents)
 
 
-def frame_table(frame: Any, log: Log, options: FileOptions, from_file: bool = False) -> Table:
+def frame_table(frame: Any, log: ReadLog, options: ReadOptions, from_file: bool = False) -> SourceTable:
     import pandas as pd
 
     from socialcausal.readers._tables.frames import FrameTable
@@ -80,7 +70,7 @@ def frame_table(frame: Any, log: Log, options: FileOptions, from_file: bool = Fa
     return FrameTable(frame, log, options, from_file)
 
 
-def load_array(file: File) -> Any:
+def load_array(file: SourceFile) -> Any:
     """The dense or sparse array in a NumPy file. Pickled objects are refused."""
     file.log.format = file.kind
     with file.failures("NumPy file", Exception):
@@ -95,7 +85,7 @@ def load_array(file: File) -> Any:
         return matrix
 
 
-def _parquet(file: File) -> Any:
+def _parquet(file: SourceFile) -> object:
     parquet = checks.optional_module("pyarrow.parquet", "parquet", "reading Parquet")
     file.log.format = "Parquet"
     with file.failures("Parquet file", Exception):
@@ -105,7 +95,7 @@ def _parquet(file: File) -> Any:
         return reader.read().to_pandas(integer_object_nulls=True)
 
 
-def _sheet(file: File) -> list[Row]:
+def _sheet(file: SourceFile) -> list[Row]:
     """The rows of the only sheet that holds a table, or of the one that is named."""
     checks.optional_module("defusedxml", "excel", "reading xlsx")  # with it, openpyxl refuses entities
     openpyxl = checks.optional_module("openpyxl", "excel", "reading xlsx")
@@ -116,7 +106,7 @@ def _sheet(file: File) -> list[Row]:
         widths = {}
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # some programs state them wrongly
-            top = sheet.iter_rows(max_row=headers.MOST_TITLE_ROWS, values_only=True)
+            top = sheet.iter_rows(max_row=headers.MAX_TITLE_ROWS, values_only=True)
             widths[sheet.title] = min(2, max((len(row) - row.count(None) for row in top), default=0))
         name = file.choose(list(widths), [x for x in widths if widths[x] == max(widths.values())])
         rows = []
@@ -126,12 +116,12 @@ def _sheet(file: File) -> list[Row]:
         return rows
 
 
-def _records(file: File) -> list[Row]:
+def _records(file: SourceFile) -> list[Row]:
     """JSON objects, one a line or in one list, as rows under a header. Numbers keep their digits."""
     file.log.format = "JSON"
     decoder, text = json.JSONDecoder(parse_int=str, parse_float=str), file.text.decode()
     records: list[Any] = []
-    with file.failures("JSON", (ValueError, RecursionError)):
+    with file.failures("JSON", ValueError, RecursionError):
         end = 0
         while start := re.compile(r"\S").search(text, end):
             value, end = decoder.raw_decode(text, start.start())
