@@ -48,7 +48,7 @@ def clipped_ratios(scores: Floats, scale: str, clip: float, error_at: ErrorAt) -
                 clipped = (shares < clip) | (shares > 1 - clip)
                 ratios = np.log(np.clip(shares, clip, 1 - clip) / np.clip(1 - shares, clip, 1 - clip))
         else:
-            logs = _normalized(np.log(scores) if scale == "probability" else scores)
+            logs = _normalized(np.log(scores, order="C") if scale == "probability" else scores.copy())
             clipped = (logs < np.log(clip)).any(axis=1)
             ratios = log_ratios(np.maximum(logs, np.log(clip)), 0)
     if clip == 0 and (certain := ~np.isfinite(ratios).all(axis=1)).any():
@@ -58,8 +58,8 @@ def clipped_ratios(scores: Floats, scale: str, clip: float, error_at: ErrorAt) -
 
 
 def _normalized(logs: Floats) -> Floats:
-    """Each row less its log-sum-exp. Unlike `log_sum`, the kernel keeps the digits of a belief near 1."""
-    logs, rows = np.array(logs, order="C"), max(1, NUMBERS_PER_TILE // logs.shape[1])
+    """Subtract each row's log-sum-exp, in place. Unlike `log_sum`, this keeps the digits of logs near 0."""
+    rows = max(1, NUMBERS_PER_TILE // logs.shape[1])
     normalize(logs, np.empty((rows, logs.shape[1])), np.empty(rows))
     return logs
 
@@ -83,9 +83,12 @@ def binned(cells: Integers, ratios: Floats, size: int) -> tuple[Floats, int]:
     """Log-beliefs (size, H) from the mean log-ratios of each cell's posts, and how many cells have any."""
     counts = np.bincount(cells, minlength=size)
     occupied = np.flatnonzero(counts > 0)
-    means = [np.bincount(cells, column, size)[occupied] / counts[occupied] for column in ratios.T]
-    logs = np.full((size, len(means) + 1), np.nan)
-    logs[occupied] = _normalized(-np.column_stack([np.zeros(len(occupied)), *means]))
+    means = np.zeros((len(occupied), ratios.shape[1] + 1))
+    for hypothesis, column in enumerate(ratios.T, 1):
+        np.divide(np.bincount(cells, column, size)[occupied], -counts[occupied], out=means[:, hypothesis])
+    logs = np.full((size, means.shape[1]), np.nan)
+    for hypothesis, column in enumerate(_normalized(means).T):  # quicker than scattering short rows
+        logs[:, hypothesis][occupied] = column
     return logs, len(occupied)
 
 
