@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 import socialcausal as sc
-from socialcausal.estimation import algorithm2
+from socialcausal.estimation import gcl
 
 
 def literal(net, logs, delta, beta=1.0, truth=None):
@@ -35,8 +35,8 @@ def random_case(seed, steps=50, size=9, hypotheses=3, kept=1.0, scale=2.0):
 def test_matches_the_literal_algorithm_in_every_form(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     if seed % 2:
-        monkeypatch.setattr(algorithm2, "TILE_COLUMNS", 12)
-        monkeypatch.setattr(algorithm2, "TILE_VALUES", 100)
+        monkeypatch.setattr(gcl, "TILE_COLUMNS", 12)
+        monkeypatch.setattr(gcl, "TILE_VALUES", 100)
     steps, kept = [2, 7, 40, 2100][seed // 3], [1, 0.6, 0.2][seed % 3]
     net, logs = random_case(seed, steps, rng.integers(8, 20), rng.integers(2, 5), kept)
     delta, beta, beliefs = rng.choice([0, 0.3]), rng.uniform(0.5, 2), np.exp(logs)
@@ -95,7 +95,7 @@ def test_memory_does_not_grow_with_the_horizon():
 
 
 def test_threads_change_nothing(monkeypatch):
-    monkeypatch.setattr(algorithm2, "TILE_VALUES", 100)
+    monkeypatch.setattr(gcl, "TILE_VALUES", 100)
     net, logs = random_case(3, 500, kept=0.5)
     one, three = (sc.gcl(net, np.exp(logs), 0.1, threads=n).informativeness for n in (1, 3))
     assert np.array_equal(one, three)

@@ -9,10 +9,10 @@ from .errors import InputError as InputError
 from .errors import MissingExtraError as MissingExtraError
 from .errors import SocialCausalError as SocialCausalError
 from .errors import TooLargeError as TooLargeError
-from .estimation.algorithm2 import GclEstimate as GclEstimate
-from .estimation.algorithm2 import gcl as gcl
 from .estimation.fitting import Fit as Fit
 from .estimation.fitting import fit as fit
+from .estimation.gcl import GclEstimate as GclEstimate
+from .estimation.gcl import gcl as gcl
 from .estimation.intervals import InfluenceIntervals as InfluenceIntervals
 from .estimation.intervals import RankIntervals as RankIntervals
 from .model import Model as Model

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from socialcausal._base.types import Integers, Labels
 from socialcausal._linalg.logspace import log_ratios
-from socialcausal.estimation._fill_error import FillError
+from socialcausal.estimation._imputation import Calibration
+from socialcausal.estimation._imputation_bias import FillError
 from socialcausal.estimation._regression import Predictor, Regression, Shrinkage
-from socialcausal.estimation._silence import Calibration
 from socialcausal.model import Model
 from socialcausal.network import weights as _combination
 from socialcausal.network.network import trusted_network

@@ -11,10 +11,10 @@ from scipy import special
 
 from socialcausal._base.progress import Progress
 from socialcausal._base.types import Floats, Integers
-from socialcausal.estimation import _silence
+from socialcausal.estimation import _imputation
 from socialcausal.estimation._regression import Links, Predictor, Regression
 from socialcausal.estimation._series import Series
-from socialcausal.estimation.algorithm2 import mean_innovation
+from socialcausal.estimation.gcl import mean_innovation
 from socialcausal.network import Network
 
 NETWORK, OWN_PAST, CROWD = "network", "own past", "own past and crowd"
@@ -23,7 +23,7 @@ MOST_BATCHES = 30
 
 @dataclass(frozen=True)
 class Validation:
-    settings: _silence.Settings
+    settings: _imputation.Settings
     errors: dict[str, float]
     held_out: int
     p_value: float
@@ -56,10 +56,10 @@ def validate(
         NETWORK: network
     }
     for name, regression in regressions.items():
-        settings = _silence.tune(regression, silence, tuning, testing, threads)
+        settings = _imputation.tune(regression, silence, tuning, testing, threads)
         losses[name] = loss(regression.fit(np.arange(1, testing), (settings.shrinkage,), threads))
         if settings.filler is not None and name != NETWORK:
-            _silence.hold_posts(series)
+            _imputation.hold_posts(series)
         progress.advance()
 
     counts = series.usable[trained, testing:].sum(axis=0, dtype=np.int64)

@@ -13,11 +13,11 @@ from socialcausal._base.progress import Progress
 from socialcausal._base.result import Result
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats, Integers, Labels, Seed, Sparse
-from socialcausal.estimation import _shared, _silence, _validation
+from socialcausal.estimation import _imputation, _shared, _validation
 from socialcausal.estimation._estimator import Estimator
 from socialcausal.estimation._regression import Regression
 from socialcausal.estimation._series import Series
-from socialcausal.estimation.algorithm2 import informativeness_columns
+from socialcausal.estimation.gcl import informativeness_columns
 from socialcausal.estimation.intervals import Bootstrap, InfluenceIntervals, RankIntervals
 from socialcausal.model import Model
 from socialcausal.network import Network
@@ -208,7 +208,7 @@ def fit(
 
     The fit draws nothing at random: `rng` seeds its intervals.
     """
-    seed, silence = _draw_seed(rng), checks.choice(silence, "silence", _silence.READINGS)
+    seed, silence = _draw_seed(rng), checks.choice(silence, "silence", _imputation.READINGS)
     with Progress(5, "Fitting", progress) as bar:
         series = Series(net.agents, list(_shared.chunks(net, shared, log_shared, keep=True)), threads)
         if truth is None:
@@ -218,8 +218,8 @@ def fit(
         bar.advance()
         checked = _validation.validate(net, regression, silence, threads, bar)
         steps = np.arange(1, series.steps)
-        filler = _silence.settle(regression, checked.settings, steps, threads)
-        calibration = None if filler is None else _silence.Calibration.of(series, filler)
+        filler = _imputation.settle(regression, checked.settings, steps, threads)
+        calibration = None if filler is None else _imputation.Calibration.of(series, filler)
         estimator = Estimator(net.agents, regression, checked.settings.shrinkage, truth, calibration, filler)
         model = estimator.model(steps, threads)
     return Fit(
