@@ -127,9 +127,7 @@ def real_sets():
 def real(_):
     for name, net, posts in real_sets():
         fit, paper = sc.fit(net, posts, rng=0), sc.gcl(net, posts, 0)
-        print(
-            f"## {name}\n{fit.summary()}\n{fit.rank_intervals(top=3).to_frame().head(4).round(3).to_string()}"
-        )
+        print(f"## {name}\n{fit.summary()}\n{fit.rank_intervals(top=3).top(4).round(3).to_string()}")
         hub, ranking = np.argmax(np.bincount(net.listening.indices)), paper.model.rank()
         ratios = posts.log_shared[:, :, paper.truth] - posts.log_shared[:, :, 1 - paper.truth]
         latest = np.maximum.accumulate(~np.isnan(ratios) * np.arange(len(ratios))[:, None], axis=0)

@@ -1,5 +1,8 @@
+import io
 import pickle
+import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
@@ -9,7 +12,9 @@ from numpy.testing import assert_allclose
 from scipy.stats import spearmanr
 
 import socialcausal as sc
-from socialcausal.estimation import _regression, _series, intervals
+from socialcausal import _ranking
+from socialcausal._effects import solver
+from socialcausal.estimation import _regression, _series, intervals, verdict
 
 
 def case(seed, size=20, steps=1000, hypotheses=2, active=1.0):
@@ -170,13 +175,13 @@ def test_scores_of_exactly_0_and_1_are_clipped_and_counted():
 
 @pytest.mark.parametrize("kept", [1, 0.3])
 def test_the_result_follows_labels_not_order_threads_or_chunks(kept, monkeypatch):
-    monkeypatch.setattr(_series, "PANEL_SIZE", 12)
+    monkeypatch.setattr(_series, "MAX_PANEL", 12)
     net, logs, *_ = case(7, 30)
     rng = np.random.default_rng(0)
     logs, order = opinions.with_gaps(logs, kept, rng), rng.permutation(30)
     fit = sc.fit(net, log_shared=logs, threads=1)
     monkeypatch.setattr(_regression, "TASK_VALUES", 5000)
-    monkeypatch.setattr(_series, "TILE_VALUES", 2000)
+    monkeypatch.setattr(_series, "VALUES_PER_READ", 2000)
     shuffled = sc.Network(net.matrix[order][:, order], order)
     other = sc.fit(shuffled, log_shared=iter(np.array_split(logs[:, order], 3)), threads=3)
     assert_allclose(other.to_frame().sort_index(), fit.to_frame(), atol=1e-6)
@@ -221,7 +226,7 @@ def test_intervals_cover_the_true_effects():
 
 
 def test_intervals_cover_the_true_effects_when_posts_are_lost():
-    # Over so many steps, the bias that filled gaps leave in the fit outweighs its noise.
+    # Over so many steps, the bias that imputed gaps leave in the fit outweighs its noise.
     covered = []
     for seed in range(3):
         net, logs, weights, _, informativeness = case(seed, 15, 60_000)
@@ -277,7 +282,7 @@ def test_the_same_rng_gives_the_same_bits_anywhere(monkeypatch):
     assert not table(2).equals(first)
     with ProcessPoolExecutor(2, get_context("spawn")) as executor:
         assert table(executor=executor).equals(first)
-    monkeypatch.setattr(intervals, "MOST_SIDE_BY_SIDE", 0)
+    monkeypatch.setattr(intervals, "MAX_CONCURRENT_VALUES", 0)
     assert table().equals(first)
     assert pickle.dumps(np.random.get_state()) == state  # noqa: NPY002
 
@@ -304,7 +309,119 @@ def test_large_networks_rank_resamples_approximately_where_they_can(belief, monk
     net, logs, *_ = case(12, 60, 300)
     fit = sc.fit(net, log_shared=logs, rng=0)
     exact = fit.rank_intervals(level=0.5, resamples=6, belief=belief)
-    monkeypatch.setattr(intervals, "MOST_EXACT", 10)
+    monkeypatch.setattr(solver, "MAX_EXACT_IF_ROUGH", 10)
     quick = fit.rank_intervals(level=0.5, resamples=6, belief=belief)
     assert_allclose(quick.score_high, exact.score_high, atol=0.02 * exact.score_high.max())
     assert np.array_equal(quick.score_high, exact.score_high) == (belief is not None)
+
+
+@pytest.mark.parametrize(
+    ("method", "tolerance", "expected"),
+    [
+        ("auto", 0.3, [0.3] * 5),
+        ("approximate", 0.3, [0.3] * 5),
+        ("auto", None, [None] + [0.02] * 4),
+        ("approximate", None, [None] * 5),
+    ],
+)
+def test_the_tolerance_reaches_the_estimate_and_the_resamples(method, tolerance, expected, monkeypatch):
+    net, logs, *_ = case(12, 60, 300)
+    fit, given, approximate = sc.fit(net, log_shared=logs, rng=0), [], _ranking.approximate_scores
+
+    def recorded(solver, dose, damping, tolerance, compute):
+        scores = approximate(solver, dose, damping, tolerance, compute)
+        given.append(tolerance)
+        return scores
+
+    monkeypatch.setattr(_ranking, "approximate_scores", recorded)
+    monkeypatch.setattr(solver, "MAX_EXACT_IF_ROUGH", 10)
+    found = fit.rank_intervals(level=0.5, resamples=4, method=method, tolerance=tolerance)
+    assert given == expected
+    assert np.array_equal(
+        found.ranking.scores, fit.model.rank(None, None, "approximate", tolerance=tolerance).scores
+    )
+
+
+def test_a_bad_tolerance_is_refused_on_a_network_that_is_ranked_exactly():
+    net, logs, *_ = case(11, steps=100)
+    with pytest.raises(sc.InputError, match="tolerance must be"):
+        sc.fit(net, log_shared=logs).rank_intervals(tolerance=2)
+
+
+def test_top_gives_the_best_agents_with_their_intervals():
+    net, logs, *_ = case(8)
+    found = sc.fit(net, log_shared=logs, rng=0).rank_intervals(top=5, resamples=20)
+    best, top = np.argsort(-found.ranking.scores)[:3], found.top(3)
+    assert found.top_size == 5
+    assert top.index.tolist() == net.agents[best].tolist()
+    assert top.score_high.tolist() == found.score_high[best].tolist()
+    assert top.equals(found.to_frame().head(3))
+
+
+@pytest.mark.parametrize(("sources", "targets"), [(None, None), (["h", "c", "d"], ["d", "s", "a", "h"])])
+@pytest.mark.parametrize("n", [0, 4, 1000])
+def test_top_gives_the_strongest_pairs_of_different_agents(sources, targets, n):
+    net, logs, *_ = case(9)
+    fit = sc.fit(sc.Network(net.matrix, list("tsrqponmlkjihgfedcba")), log_shared=logs, rng=0)
+    found = fit.influence_intervals(sources, targets, resamples=20)
+    pairs = found.to_frame().query("source != target and effect != 0")
+    expected = pairs.sort_values("effect", key=abs, ascending=False).head(n)
+    assert found.top(n).index.tolist() == expected.index.tolist()
+    assert np.array_equal(found.top(n), expected)
+
+
+@pytest.mark.parametrize("influenced", [True, False])
+def test_summaries_share_the_verdict_and_findings_leave_it_out(influenced):
+    net, logs, *_ = case(8)
+    logs = logs if influenced else opinions.independent(20, 1000, np.random.default_rng(0))
+    fit = sc.fit(net, log_shared=logs, rng=0)
+    assert fit.summary().splitlines()[0] == verdict.verdict(influenced, fit.p_value)
+    warning = [] if influenced else [f"{verdict.UNSUPPORTED}. {verdict.CAUTION}"]
+    for found in (fit.rank_intervals(resamples=20), fit.influence_intervals(resamples=20)):
+        assert found.model is fit.model
+        assert "90% intervals from 20 block resamples" in found.finding()
+        lines = [*warning, *found.finding().splitlines(), f"Model: {fit.model.describe()}."]
+        assert found.summary().splitlines() == lines
+
+
+@pytest.mark.parametrize("used", [False, True])
+@pytest.mark.parametrize("silence", ["held", "drifts"])
+def test_a_fit_restored_from_read_only_buffers_gives_the_same_intervals(silence, used):
+    net, logs, *_ = case(13, steps=300)
+    logs = opinions.with_gaps(logs, 0.5, np.random.default_rng(0))
+    fit, buffers = sc.fit(net, log_shared=logs, silence=silence, rng=0), []
+
+    def tables(fit):
+        return [query(resamples=20).to_frame() for query in (fit.rank_intervals, fit.influence_intervals)]
+
+    if used:  # so that its factorization is restored too
+        tables(fit)
+    data = pickle.dumps(fit, 5, buffer_callback=buffers.append)
+    restored = pickle.loads(data, buffers=[bytes(buffer.raw()) for buffer in buffers])
+    assert not restored._estimator.regression.series.values.flags.writeable
+    for found, expected in zip(tables(restored), tables(fit), strict=True):
+        assert found.equals(expected)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_every_result_prints_whatever_the_encoding(encoding, monkeypatch):
+    net, logs, *_ = case(14, steps=100)
+    net, logs[:, 0] = sc.Network(net.matrix, [f"李{k}" for k in range(20)]), np.nan
+    fit, estimate = sc.fit(net, log_shared=logs, rng=0), sc.gcl(net, delta=0.1, log_shared=logs)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding, write_through=True))
+    for result in (fit, estimate, fit.rank_intervals(resamples=20), fit.influence_intervals(resamples=20)):
+        print(result)
+        print(result.summary())
+        assert result.summary().replace("李", "").isascii()
+    assert sys.stdout.buffer.getvalue().count(rb"Never posted: '\u674e0'") == 4
+    assert "Never posted: '李0'" in f"{fit.summary()}"
+
+
+@pytest.mark.parametrize("name", ["threads", "progress", "executor"])
+def test_running_options_are_checked_first(name):
+    net, logs, *_ = case(11, steps=20)
+    fit = sc.fit(net, log_shared=logs)
+    calls = [partial(fit.rank_intervals, level=2), partial(fit.influence_intervals, level=2)]
+    for call in calls + [partial(sc.fit, net), partial(sc.gcl, net)] * (name != "executor"):
+        with pytest.raises(sc.InputError, match=f"{name} must be"):
+            call(**{name: "many"})

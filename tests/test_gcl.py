@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 import socialcausal as sc
+from socialcausal.errors import Argument
 from socialcausal.estimation import gcl
 
 
@@ -180,8 +181,14 @@ NET, LOGS = random_case(7)
     ],
 )
 def test_bad_beliefs_are_refused(estimator, arguments, message):
-    with pytest.raises(sc.InputError, match=message):
+    with pytest.raises(sc.InputError, match=message) as caught:
         estimator(**arguments)
+    assert not [x for x in caught.value.message.parts if "log_shared" in x and not isinstance(x, Argument)]
+
+
+def test_the_summary_marks_the_other_estimator_for_the_command_line():
+    parts = sc.gcl(NET, delta=0.1, log_shared=LOGS).summary().parts
+    assert [(x.name, x.value) for x in parts if isinstance(x, Argument)] == [("estimator", "fit")]
 
 
 def test_delta_has_no_default():

@@ -59,7 +59,7 @@ def test_regress_finds_the_constrained_optimum(seed):
         assert_allclose(error, (misses**2).sum(axis=0) * usable[0, 2:], atol=1e-9)
 
 
-def test_predict_gaps_follows_the_recursion():
+def test_impute_follows_the_recursion():
     rng = np.random.default_rng(0)
     values, gaps = rng.normal(size=(7, 2, 50)), (rng.random((50, 5)) < 0.6).astype(np.uint8)
     agents, weights, intercepts = np.int32([3, 0, 4]), rng.random((3, 7)) / 7, rng.normal(size=(2, 3))
@@ -69,5 +69,5 @@ def test_predict_gaps_follows_the_recursion():
         expected[agents, :, t] = np.where(gaps[t, agents, None], predicted, expected[agents, :, t])
     links = agents, np.arange(0, 22, 7, dtype=np.int32), np.tile(np.arange(7, dtype=np.int32), 3)
     for start, stop in [(1, 20), (20, 50)]:
-        time_series.predict_gaps(values, gaps, start, stop, *links, weights.ravel(), intercepts)
+        time_series.impute(values, gaps, start, stop, *links, weights.ravel(), intercepts)
     assert_allclose(values, expected)

@@ -1,4 +1,4 @@
-"""Algorithm 2's pass over time: sums of log-beliefs, with the last post carried through silence."""
+"""GCL's pass over time: sums of log-beliefs, with the last observation carried forward through silence."""
 
 from cython cimport floating
 from libc.math cimport INFINITY
@@ -14,36 +14,36 @@ cdef extern from "simd.h" nogil:
 
 cdef enum:
     # Steps read side by side, so that the running values are loaded and stored once for them all.
-    TOGETHER = 4
+    UNROLLED_STEPS = 4
     # A product of this many mantissas, each under 2, cannot overflow.
-    BETWEEN_LOGS = 1000
+    MAX_MANTISSAS = 1000
 
 
 cdef inlined _add_steps(
     const floating* x, Py_ssize_t stride, int steps, Py_ssize_t n, bint logs, writes total, writes last,
-    writes posts, writes waits, writes low, writes high, writes product, writes exponent,
+    writes posts, writes leading, writes low, writes high, writes product, writes exponent,
 ) noexcept nogil:
     cdef Py_ssize_t j
     cdef int i
-    cdef double value, held, count, waited, least, most, running
+    cdef double value, carried, count, before, least, most, running
     cdef uint64_t powers
     for j in range(n):
-        held, count, waited, least, most = last[j], posts[j], waits[j], low[j], high[j]
+        carried, count, before, least, most = last[j], posts[j], leading[j], low[j], high[j]
         running = total[j] if logs else product[j]
         powers = 0
         for i in range(steps):
             value = x[i * stride + j]
-            held = value if value == value else held
+            carried = value if value == value else carried
             count += 1.0 if value == value else 0.0
-            waited += 1.0 if count == 0 else 0.0
+            before += 1.0 if count == 0 else 0.0
             least, most = sc_min(value, least), sc_max(value, most)
             if logs:
-                running += held
+                running += carried
             else:
                 # A sum of logs is the log of a product of mantissas, plus a sum of exponents.
-                running *= sc_from_bits((sc_bits(held) & 0x000fffffffffffffULL) | 0x3ff0000000000000ULL)
-                powers += sc_bits(held) >> 52
-        last[j], posts[j], waits[j], low[j], high[j] = held, count, waited, least, most
+                running *= sc_from_bits((sc_bits(carried) & 0x000fffffffffffffULL) | 0x3ff0000000000000ULL)
+                powers += sc_bits(carried) >> 52
+        last[j], posts[j], leading[j], low[j], high[j] = carried, count, before, least, most
         if logs:
             total[j] = running
         else:
@@ -54,10 +54,10 @@ cdef inlined _add_steps(
 cdef inlined _add_span(
     const floating* x, Py_ssize_t stride, Py_ssize_t steps, Py_ssize_t n, bint logs, double* out
 ) noexcept nogil:
-    cdef Py_ssize_t i, whole = steps - steps % TOGETHER
-    for i in range(steps // TOGETHER):
+    cdef Py_ssize_t i, whole = steps - steps % UNROLLED_STEPS
+    for i in range(steps // UNROLLED_STEPS):
         _add_steps(
-            x + i * TOGETHER * stride, stride, TOGETHER, n, logs,
+            x + i * UNROLLED_STEPS * stride, stride, UNROLLED_STEPS, n, logs,
             out, out + n, out + 2 * n, out + 3 * n, out + 4 * n, out + 5 * n, out + 6 * n, out + 7 * n,
         )
     for i in range(whole, steps):
@@ -67,7 +67,7 @@ cdef inlined _add_span(
         )
 
 
-cdef cloned _tally(
+cdef cloned _column_sums(
     const floating* x, Py_ssize_t stride, Py_ssize_t steps, Py_ssize_t n, bint logs, double* out
 ) noexcept nogil:
     cdef Py_ssize_t piece, start, j
@@ -80,16 +80,16 @@ cdef cloned _tally(
     if logs:
         _add_span(x, stride, steps, n, True, out)
         return
-    for piece in range((steps + BETWEEN_LOGS - 1) // BETWEEN_LOGS):
-        start = piece * BETWEEN_LOGS
+    for piece in range((steps + MAX_MANTISSAS - 1) // MAX_MANTISSAS):
+        start = piece * MAX_MANTISSAS
         for j in range(n):
             product[j], exponent[j] = 1, 0
-        _add_span(x + start * stride, stride, min(steps - start, BETWEEN_LOGS), n, False, out)
+        _add_span(x + start * stride, stride, min(steps - start, MAX_MANTISSAS), n, False, out)
         for j in range(n):
             out[j] += (sc_log(product[j]) + exponent[j] * SC_LN2_HIGH) + exponent[j] * SC_LN2_LOW
 
 
-def tally(const floating[:, :] x, bint logs, double[:, ::1] out):
+def column_sums(const floating[:, :] x, bint logs, double[:, ::1] out):
     """Go down each column of x, which holds probabilities or `logs`, and NaN for silence.
 
     `out` has eight rows. The first six get the sum of logs from the first post on, the last post, the
@@ -99,4 +99,4 @@ def tally(const floating[:, :] x, bint logs, double[:, ::1] out):
     """
     cdef Py_ssize_t stride = x.strides[0] // <Py_ssize_t> sizeof(floating)
     with nogil:
-        _tally(&x[0, 0], stride, x.shape[0], x.shape[1], logs, &out[0, 0])
+        _column_sums(&x[0, 0], stride, x.shape[0], x.shape[1], logs, &out[0, 0])

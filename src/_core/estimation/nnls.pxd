@@ -1,7 +1,7 @@
 # Least squares with a ridge, over weights that are not negative and whose sum has a cap.
 #
 # It minimizes |y − Xᵀw|² + Σ ridge_i (w_i − prior_i)². Block principal pivoting chooses
-# which weights are free and whether the cap is tight, and conjugate gradients solve for the free ones.
+# which weights are free and whether the cap is active, and conjugate gradients solve for the free ones.
 
 from libc.math cimport NAN, fabs
 
@@ -18,7 +18,7 @@ cdef enum:
     # Values of each row that the Gram matrix takes at a time, so that they stay in cache.
     GRAM_SPAN = 512
     # Fruitless rounds of swapping every wrong weight, before swapping one at a time, which cannot cycle.
-    PATIENCE = 5
+    MAX_STALLED_PIVOTS = 5
 
 ctypedef struct Problem:
     Py_ssize_t size, n
@@ -102,28 +102,28 @@ cdef inline inlined _multiply(const Problem* p, reads w, writes out) noexcept no
 
 
 cdef inline inlined _solve_free(
-    const Problem* p, reads inverse, reads slack, bint tight, double tolerance,
-    writes w, writes descent, writes direction, writes image, double* price,
+    const Problem* p, reads inverse, reads slack, bint capped, double tolerance,
+    writes w, writes descent, writes direction, writes image, double* dual,
 ) noexcept nogil:
     """Minimize over the weights where `inverse`, the preconditioner, is not 0.
 
-    `descent` ends as minus the gradient, less the `price` of the cap.
+    `descent` ends as minus the gradient, less `dual`, the cap's Lagrange multiplier.
     """
     cdef Py_ssize_t i, _, size = p.size
-    cdef double shift, step, energy, before = 0, spread = sc_sum(inverse, size)
+    cdef double shift, step, energy, before = 0, trace = sc_sum(inverse, size)
     cdef bint done
-    if tight:
-        shift = (p.cap - sc_sum(w, size)) / spread
+    if capped:
+        shift = (p.cap - sc_sum(w, size)) / trace
         for i in range(size):
             w[i] += shift * inverse[i]
     _multiply(p, w, image)
-    price[0] = 0
+    dual[0] = 0
     for i in range(size):
         descent[i] = p.moments[i] + p.ridge[i] * p.prior[i] - image[i]
         direction[i] = 0
     for _ in range(50 + 10 * size):
-        shift = sc_dot(inverse, descent, size) / spread if tight else 0
-        price[0] += shift
+        shift = sc_dot(inverse, descent, size) / trace if capped else 0
+        dual[0] += shift
         done = True
         for i in range(size):
             descent[i] -= shift
@@ -140,27 +140,27 @@ cdef inline inlined _solve_free(
         for i in range(size):
             w[i] += step * direction[i]
             descent[i] -= step * image[i]
-    price[0] = NAN
+    dual[0] = NAN
 
 
 cdef inline inlined solve(const Problem* p, double* w, double* work, bint* solved) noexcept nogil:
     """Improve the weights `w` until each is within about 1e-9 of the best."""
-    cdef Py_ssize_t i, _, last, wrong, size = p.size, fewest = size + 2, patience = PATIENCE
+    cdef Py_ssize_t i, _, last, wrong, size = p.size, fewest = size + 2, patience = MAX_STALLED_PIVOTS
     cdef double* inverse = work
     cdef double* slack = work + size
     cdef double* descent = work + 2 * size
-    cdef double price, tolerance = 1e-9 if p.gram else 1e-4
-    cdef bint tight = False, cap_is_wrong
+    cdef double dual, tolerance = 1e-9 if p.gram else 1e-4
+    cdef bint capped = False, cap_is_wrong
     for i in range(size):
         inverse[i] = 1 / (p.squares[i] + p.ridge[i])
         # A trend that all rows share makes X Xᵀ large, yet the noise still sets how well each weight is
         # known. The last term allows for rounding.
         slack[i] = min(p.squares[i], p.noise) + p.ridge[i] + 1e-5 * p.squares[i]
     for _ in range(100 + 100 * size):
-        _solve_free(p, inverse, slack, tight, tolerance, w, descent, work + 3 * size, work + 4 * size, &price)
-        if price != price:
+        _solve_free(p, inverse, slack, capped, tolerance, w, descent, work + 3 * size, work + 4 * size, &dual)
+        if dual != dual:
             break
-        cap_is_wrong = price < 0 if tight else sc_sum(w, size) > p.cap + 1e-12
+        cap_is_wrong = dual < 0 if capped else sc_sum(w, size) > p.cap + 1e-12
         wrong, last = 0, size
         for i in range(size):
             if w[i] < 0 or descent[i] > 2 * tolerance * slack[i]:
@@ -172,11 +172,11 @@ cdef inline inlined solve(const Problem* p, double* w, double* work, bint* solve
         if wrong == 0 or (wrong >= fewest and patience == 1):
             tolerance = 1e-9
         if 0 < wrong < fewest:
-            fewest, patience = wrong, PATIENCE
+            fewest, patience = wrong, MAX_STALLED_PIVOTS
         else:
             patience -= 1
         if cap_is_wrong and (patience > 0 or last == size):
-            tight = not tight
+            capped = not capped
         for i in range(0 if patience > 0 else last, size):
             if w[i] < 0:
                 w[i] = inverse[i] = 0

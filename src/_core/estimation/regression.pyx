@@ -15,9 +15,9 @@ from common cimport cloned, inlined, reads, sc_dot, sc_prefetch, sc_sum, writes
 from nnls cimport WORK_VECTORS, Problem, dot_rows, fill_gram, solve
 
 cdef enum:
-    # Up to here a Gram matrix costs less than the passes over X that it saves.
-    ALWAYS_GRAM = 48
-    NEVER_GRAM = 1024
+    # Sources up to which a Gram matrix beats the passes over X that it saves: always, and given many posts.
+    MAX_ALWAYS_GRAM = 48
+    MAX_GRAM = 1024
 
 
 cdef inlined _centred(
@@ -41,7 +41,7 @@ cdef inlined _centred(
 
 
 cdef class Sample:
-    """The posts at `steps`, which may repeat, and scratch for regressions with up to `most` sources."""
+    """The posts at `steps`, which may repeat, and scratch for regressions of up to `max_sources`."""
 
     cdef const double[:, :, ::1] series
     cdef const uint8_t[:, ::1] usable
@@ -50,13 +50,13 @@ cdef class Sample:
     cdef double[::1] x, means, gram, work
     cdef Py_ssize_t n
 
-    def __init__(self, series, usable, steps, Py_ssize_t most):
+    def __init__(self, series, usable, steps, Py_ssize_t max_sources):
         self.series, self.usable, self.steps = series, usable, steps
         self.chosen = np.empty(len(steps) + 1, np.int64)
-        self.x = np.empty((most + 2) * series.shape[1] * len(steps) + 1)
-        self.means = np.empty((most + 1) * series.shape[1])
-        self.gram = np.empty((min(most, NEVER_GRAM) + 1) ** 2)
-        self.work = np.empty((WORK_VECTORS + 2) * most)
+        self.x = np.empty((max_sources + 2) * series.shape[1] * len(steps) + 1)
+        self.means = np.empty((max_sources + 1) * series.shape[1])
+        self.gram = np.empty((min(max_sources, MAX_GRAM) + 1) ** 2)
+        self.work = np.empty((WORK_VECTORS + 2) * max_sources)
 
 
 cdef inlined _gather(Sample s, Py_ssize_t agent, const int32_t* sources, Py_ssize_t size) noexcept nogil:
@@ -107,7 +107,7 @@ cdef cloned _prepare(Sample s, Py_ssize_t agent, const int32_t* sources, Problem
     cdef double* moments = squares + size
     _gather(s, agent, sources, size)
     p.n, p.x, p.fitted, p.squares, p.moments = s.n, &s.x[0], &s.x[(size + 1) * s.n], squares, moments
-    p.gram = &s.gram[0] if size <= ALWAYS_GRAM or size <= min(NEVER_GRAM, s.n // 8) else NULL
+    p.gram = &s.gram[0] if size <= MAX_ALWAYS_GRAM or size <= min(MAX_GRAM, s.n // 8) else NULL
     if p.gram:
         fill_gram(p.x, size + 1, p.n, &s.gram[0])
         for i in range(size):
@@ -171,21 +171,21 @@ def regress(
 
 cdef cloned _add_errors(
     reads series, Py_ssize_t stride, Py_ssize_t agent, const uint8_t* usable, const int32_t* sources,
-    reads weights, Py_ssize_t size, double intercept, Py_ssize_t n, writes miss, writes out,
+    reads weights, Py_ssize_t size, double intercept, Py_ssize_t n, writes residuals, writes out,
 ) noexcept nogil:
     cdef Py_ssize_t i, t
     cdef const double* row = series + agent * stride + 1
     for t in range(n):
-        miss[t] = row[t] - intercept
+        residuals[t] = row[t] - intercept
     for i in range(size):
         if i + 2 < size:
             for t in range(0, min(n, 64), 8):
                 sc_prefetch(series + sources[i + 2] * stride + t)
         row = series + sources[i] * stride
         for t in range(n):
-            miss[t] -= weights[i] * row[t]
+            residuals[t] -= weights[i] * row[t]
     for t in range(n):
-        out[t] += miss[t] * miss[t] * usable[t]
+        out[t] += residuals[t] * residuals[t] * usable[t]
 
 
 def add_errors(
@@ -195,7 +195,7 @@ def add_errors(
 ):
     """Add to `out[r, t]` the squared errors of fit r at step `first + t`. A NaN intercept adds nothing."""
     cdef Py_ssize_t i, r, j, n = out.shape[1]
-    cdef double[::1] miss = np.empty(n)
+    cdef double[::1] residuals = np.empty(n)
     with nogil:
         for i in range(agents.shape[0]):
             if intercepts[i, 0, 0] != intercepts[i, 0, 0]:
@@ -205,5 +205,5 @@ def add_errors(
                     _add_errors(
                         &series[0, j, first - 1], series.shape[1] * series.shape[2], agents[i],
                         &usable[agents[i], first], &sources[starts[i]], &weights[r, starts[i]],
-                        starts[i + 1] - starts[i], intercepts[i, r, j], n, &miss[0], &out[r, 0],
+                        starts[i + 1] - starts[i], intercepts[i, r, j], n, &residuals[0], &out[r, 0],
                     )

@@ -1,46 +1,44 @@
 """Shared beliefs as the time series that `fit` regresses on each other."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.memory import require_memory
-from socialcausal._base.threads import cached_property, run_tasks, spans
+from socialcausal._base.threads import cached_property, slices
 from socialcausal._base.types import Floats, Integers, Labels
 from socialcausal._core.estimation import time_series as kernels
 from socialcausal.errors import InputError
 from socialcausal.estimation import _shared
 
-FEWEST_STEPS = 10
-# What all agents have in common, and the amount of shrinkage, are learned from at most this many of them.
-PANEL_SIZE = 2048
-# Three are filled here. The last is for `_validation` to use on dense graphs.
-CROWD_ROWS = 4
-TILE_VALUES = 1 << 18
+MIN_STEPS = 10
+# The pooled fit and the shrinkage are learned from a panel of agents. A larger one is steadier, but slower.
+MAX_PANEL = 2048
+# Three are computed here. The last is for `_validation` to use on dense graphs.
+COMMON_FACTORS = 4
+# More would leave the cache between the passes over a tile, and fewer would cost more calls.
+VALUES_PER_READ = 1 << 18
 # Posts whose log-ratios change by less than this differ only by rounding.
-ROUNDING = 1e-12
+MIN_CHANGE = 1e-12
 
 
 class Series:
     """Each agent's belief at each step, as H − 1 contrasts of its logs that favour no hypothesis.
 
-    At first each post stands until the next; `Predictor.fill_gaps` overwrites the steps between.
+    At first the last observation is carried forward. `Predictor.impute` overwrites the silent steps.
 
-    `values` is (rows, H − 1, steps). The agents' rows are followed by the `crowd`'s, and then by a `spare`
-    row for each agent of the `panel`.
+    `values` is (rows, H − 1, steps). The agents' rows are followed by the common `factors`, and then by the
+    `neighbour_means`: a row for each agent of the `panel`, which `Regression.refresh` keeps up to date.
     """
 
-    def __init__(self, agents: Labels, parts: list[_shared.Chunk], threads: int | None) -> None:
+    def __init__(self, agents: Labels, parts: list[_shared.Chunk], compute: Compute) -> None:
         size, self.steps = len(agents), sum(part.values.shape[0] for part in parts)
-        if self.steps < FEWEST_STEPS:
-            raise InputError(
-                f"fit needs at least {FEWEST_STEPS} steps to hold some out, and has {self.steps}; "
-                "use shorter bins, or gcl"
-            )
+        if self.steps < MIN_STEPS:
+            cause = f"fit needs at least {MIN_STEPS} steps to hold some out, and has {self.steps}"
+            raise InputError(cause, "; use shorter bins, or gcl")
         self.hypotheses = parts[0].values.shape[2]
-        shape = (size + CROWD_ROWS + min(size, PANEL_SIZE), self.hypotheses - 1, self.steps)
+        shape = (size + COMMON_FACTORS + min(size, MAX_PANEL), self.hypotheses - 1, self.steps)
         what = f"fitting {size:,} agents over {self.steps:,} steps"
         require_memory(8 * np.prod(shape, dtype=float) + size * self.steps, what, "use longer bins, or gcl")
         self.values = np.zeros(shape)
@@ -49,30 +47,27 @@ class Series:
         self.posts, self.firsts = np.zeros((2, size), np.int64)
         self.means = np.zeros((size, self.hypotheses - 1))
 
-        width = max(8, TILE_VALUES // (self.steps * self.hypotheses))
-        groups = [slice(*span) for span in spans(size, width)]
+        groups = slices(size, max(8, VALUES_PER_READ // (self.steps * self.hypotheses)))
         deviations, changes = np.zeros((2, size))
-        self.clipped = sum(
-            run_tasks(partial(self._read, agents, parts, deviations, changes), groups, threads)
-        )
+        self.clipped = sum(compute.map(partial(self._read, agents, parts, deviations, changes), groups))
         if not self.posts.any():
             raise InputError("fit needs at least one post, but every shared belief is NaN")
 
         counts = np.maximum(self.posts - 1, 1) * (self.hypotheses - 1)
-        self.varies = changes > counts * ROUNDING**2
+        self.varies = changes > counts * MIN_CHANGE**2
         self.usable[~self.varies] = 0
         self.active = np.flatnonzero(self.varies)
-        self.noise, voices = np.ones(size), np.zeros(size)
+        self.noise, weights = np.ones(size), np.zeros(size)
         if len(self.active):
             variance, change = (deviations / counts)[self.active], (changes / counts)[self.active]
             self.noise[self.active] = _unexplained_variance(variance, change, self.posts[self.active])
             # Steadier accounts measure the news better, but none may drown out the rest.
-            voices[self.active] = 1 / (variance + np.median(variance))
-            voices /= voices.sum()
+            weights[self.active] = 1 / (variance + np.median(variance))
+            weights /= weights.sum()
         self.panel = self._panel()
-        self.crowd = size + np.arange(CROWD_ROWS)
-        self.spare = size + CROWD_ROWS + np.arange(len(self.panel))
-        self._fill_crowd(voices, groups, threads)
+        self.factors = size + np.arange(COMMON_FACTORS)
+        self.neighbour_means = size + COMMON_FACTORS + np.arange(len(self.panel))
+        self._set_factors(weights, groups, compute)
 
     @property
     def silent_share(self) -> float:
@@ -97,48 +92,38 @@ class Series:
         self, agents: Labels, parts: list[_shared.Chunk], deviations: Floats, changes: Floats, group: slice
     ) -> int:
         """Fill in a group of agents, and return how many of their posts were clipped."""
+        values, usable = self.values[group], self.usable[group]
         first, clipped, before = 0, 0, None
         for part in parts:
-            for rows in spans(part.values.shape[0], TILE_VALUES // 8):
-                tile = part.tile(slice(*rows), group)
-                logs, count = _shared.finite_logs(tile, part.logs, agents[group], before)
-                if (uneven := kernels.transpose(logs, self.values[group], self.usable[group], first)) >= 0:
+            for rows in slices(part.values.shape[0], VALUES_PER_READ // 8):
+                logs, count = _shared.finite_logs(part.tile(rows, group), part.logs, agents[group], before)
+                if (uneven := kernels.contrasts(logs, values, usable, first)) >= 0:
                     raise _shared.partly_missing(agents[group][[uneven]])
                 first, clipped, before = first + len(logs), clipped + count, logs[-1]
-        outputs: tuple[Any, ...] = (
-            self.values,
-            self.usable,
-            self.posts,
-            self.firsts,
-            self.means,
-            deviations,
-            changes,
-        )
-        kernels.carry(*(output[group] for output in outputs))
+        moments = self.means[group], deviations[group], changes[group]
+        kernels.carry_forward(values, usable, self.posts[group], self.firsts[group], *moments)
         return clipped
 
     def _panel(self) -> Integers:
         """All active agents, or an even sample of their posts that does not depend on the agents' order."""
-        if len(self.active) <= PANEL_SIZE:
+        if len(self.active) <= MAX_PANEL:
             return self.active
         order = self.active[np.argsort(self.noise[self.active], kind="stable")]
         reached = np.cumsum(self.posts[order])
-        marks = (np.arange(PANEL_SIZE) + 0.5) * reached[-1] / PANEL_SIZE
+        marks = (np.arange(MAX_PANEL) + 0.5) * reached[-1] / MAX_PANEL
         return np.unique(order[np.searchsorted(reached, marks)])
 
-    def _fill_crowd(self, voices: Floats, groups: list[slice], threads: int | None) -> None:
-        """Measures of news that everyone saw: the mean latest post, its change, and the mean new post."""
+    def _set_factors(self, weights: Floats, groups: list[slice], compute: Compute) -> None:
+        """Proxies for news that everyone saw: the mean latest post, its change, and the mean new post."""
 
-        def add_up(series: Series, group: slice) -> Floats:
-            sums = np.zeros((3, *series.values.shape[1:]))
-            kernels.add_voices(
-                series.values[group], series.usable[group], series.means[group], voices[group], sums
-            )
+        def add_up(values: Floats, group: slice) -> Floats:
+            sums = np.zeros((3, *values.shape[1:]))
+            kernels.add_factors(values[group], self.usable[group], self.means[group], weights[group], sums)
             return sums
 
-        latest, new, heard = sum(Compute(threads).spread(add_up, self, groups), np.zeros((3, 1, 1)))
-        new /= heard + 1 / max(len(self.active), 1)
-        self.values[self.crowd[:3]] = latest, np.diff(latest, prepend=latest[:, :1]), new
+        latest, new, coverage = sum(compute.spread(add_up, self.values, groups), np.zeros((3, 1, 1)))
+        new /= coverage + 1 / max(len(self.active), 1)
+        self.values[self.factors[:3]] = latest, np.diff(latest, prepend=latest[:, :1]), new
 
 
 def _unexplained_variance(variance: Floats, change: Floats, posts: Integers) -> Floats:

@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.types import Floats, Labels
+from socialcausal._base.types import Flags, Floats, Integers, Labels, PerAgent
 from socialcausal._base.wording import some_labels
-from socialcausal.errors import InputError
+from socialcausal.errors import InputError, argument, option
 from socialcausal.model.arguments import is_keyed, labelled_step, require_network
 from socialcausal.network import Network
 
@@ -19,14 +18,39 @@ CLIP = 0.001
 ROUNDS_TO_ZERO = 1e-6
 
 
-@dataclass(frozen=True)
-class Chunk:
+class RecordedBeliefs(Protocol):
+    """A `Run` or `Posts`."""
+
+    @property
+    def log_shared(self) -> Floats: ...
+
+
+SharedBeliefs: TypeAlias = PerAgent | RecordedBeliefs | Iterable[PerAgent | RecordedBeliefs]
+
+
+class InactiveAgents(NamedTuple):
+    """The labels of the agents who never posted, and of those whose posts never changed."""
+
+    silent: Labels
+    constant: Labels
+
+    @classmethod
+    def of(cls, agents: Labels, posts: Integers, varies: Flags) -> Self:
+        return cls(agents[posts == 0], agents[(posts > 0) & ~varies])
+
+    def notes(self) -> list[str]:
+        """The lines of a summary that name them."""
+        named = {"Never posted": self.silent, "Never changed": self.constant}
+        return [f"{what}: {some_labels(who)}." for what, who in named.items() if len(who)]
+
+
+class Chunk(NamedTuple):
     """Consecutive steps, of shape (steps, K, H). `values` may be on disk, and is read a tile at a time."""
 
     values: Any
     logs: bool
 
-    def tile(self, steps: slice, agents: slice) -> Floats:
+    def tile(self, steps: slice = slice(None), agents: slice = slice(None)) -> Floats:
         """A float32 or float64 array in which each step is contiguous. It may be the caller's own."""
         part = self.values[steps, agents]
         if isinstance(part, np.ma.MaskedArray):
@@ -44,7 +68,7 @@ def chunks(net: Network, shared: Any, log_shared: Any, keep: bool = False) -> It
     """
     require_network(net)
     if (shared is None) == (log_shared is None):
-        raise InputError("give either the shared beliefs, or their logs as log_shared=")
+        raise InputError("give either the shared beliefs, or their logs as ", option("log_shared"))
     logs = shared is None
     source = log_shared if logs else shared
     if isinstance(source, str | os.PathLike):
@@ -57,11 +81,7 @@ def chunks(net: Network, shared: Any, log_shared: Any, keep: bool = False) -> It
         if chunk.values.shape[2] != hypotheses:
             raise InputError(f"one chunk has {hypotheses} hypotheses and another {chunk.values.shape[2]}")
         if chunk.values.shape[0]:
-            yield (
-                Chunk(chunk.tile(slice(None), slice(None)).copy(), chunk.logs)
-                if keep and not whole
-                else chunk
-            )
+            yield Chunk(chunk.tile().copy(), chunk.logs) if keep and not whole else chunk
 
 
 def _chunk(net: Network, part: Any, logs: bool, one_step_allowed: bool) -> Chunk:
@@ -86,8 +106,9 @@ def _chunk(net: Network, part: Any, logs: bool, one_step_allowed: bool) -> Chunk
             f"{shape}; read_posts makes them from a table of scores"
         )
     chunk = Chunk(part, logs)
-    if logs and shape[0] and _are_probabilities(chunk.tile(slice(-1, None), slice(None))[0]):
-        raise InputError("log_shared holds probabilities; pass their logs, or pass them as shared")
+    if logs and shape[0] and _are_probabilities(chunk.tile(slice(-1, None))[0]):
+        cause = " holds probabilities; pass their logs, or pass them as "
+        raise InputError(argument("log_shared"), cause, argument("shared"))
     return chunk
 
 
@@ -108,10 +129,9 @@ def finite_logs(
     if most == np.inf or (not logs and (least < 0 or most > 1 + checks.SUM_TOLERANCE)):
         bad = most if most > 1 else least
         agent = some_labels(agents[np.nonzero(values == bad)[1][:1]])
-        raise InputError(
-            f"agent {agent} shares {bad:g}, which is no {'log of a ' * logs}probability; pass probabilities "
-            "as shared or logs as log_shared=, with NaN for silence"
-        )
+        cause = f"agent {agent} shares {bad:g}, which is no {'log of a ' * logs}probability"
+        remedy = "; pass probabilities as ", argument("shared"), " or logs as ", option("log_shared")
+        raise InputError(cause, *remedy, ", with NaN for silence")
     with np.errstate(divide="ignore"):
         result = values.astype(np.float64, copy=False) if logs else np.log(values, dtype=np.float64)
     if least != (-np.inf if logs else 0):
@@ -122,10 +142,9 @@ def finite_logs(
         raise InputError(f"agent {some_labels(agents[empty])} gives every hypothesis 0; use NaN for silence")
     earlier = np.concatenate([result[:1] if before is None else before[None], result[:-1]])
     if (faded := (zero & (earlier > -np.inf) & (earlier < np.log(ROUNDS_TO_ZERO))).any(axis=(0, 2))).any():
-        raise InputError(
-            f"the beliefs of agent {some_labels(agents[faded])} shrink until they round to 0; compute them "
-            f"in logs and pass log_shared=, or clip them if they are posted scores"
-        )
+        cause = f"the beliefs of agent {some_labels(agents[faded])} shrink until they round to 0"
+        in_logs = "; compute them in logs and pass ", option("log_shared")
+        raise InputError(cause, *in_logs, ", or clip them if they are posted scores")
     lost = zero.sum(axis=2, keepdims=True)
     odds = CLIP / (1 - CLIP)
     return np.where(zero, np.log(odds), result) - np.log1p(lost * odds), int(np.count_nonzero(lost))
@@ -136,13 +155,3 @@ def partly_missing(agents: Labels) -> InputError:
         f"agent {some_labels(agents)} has NaN for some hypotheses of a post but not for all; silence is NaN "
         "for every one"
     )
-
-
-def account_notes(silent: Labels, constant: Labels, clipped: int) -> list[str]:
-    """The lines of a summary about accounts and posts that needed special care."""
-    notes = [
-        (len(silent), f"Never posted: {some_labels(silent)}."),
-        (len(constant), f"Never changed: {some_labels(constant)}."),
-        (clipped, f"Posts with a probability of 0, which became {CLIP}: {clipped:,}."),
-    ]
-    return [line for count, line in notes if count]

@@ -1,205 +1,217 @@
-"""Graph Causality Learning: the paper's Algorithm 2."""
-
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+"""Graph Causality Learning (GCL): Algorithm 2 of Kayaalp and Sayed, in one pass over time."""
 
 import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
-from socialcausal._base.labels import label_index
-from socialcausal._base.result import Result
-from socialcausal._base.threads import spans
-from socialcausal._base.types import Floats, Integers, Labels
-from socialcausal._core.estimation.gcl_sums import tally
-from socialcausal._linalg.logspace import log_ratios
-from socialcausal.errors import InputError
+from socialcausal._base.result import result_class
+from socialcausal._base.threads import slices
+from socialcausal._base.types import Floats, Labels
+from socialcausal._core.estimation.gcl_sums import column_sums
+from socialcausal._linalg.logspace import log_ratios, softmax
+from socialcausal.errors import Argument, InputError, Message, argument
 from socialcausal.estimation import _shared
+from socialcausal.estimation._shared import SharedBeliefs
+from socialcausal.estimation.results import Estimate
 from socialcausal.model import Model
 from socialcausal.network import Network
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # A tile's running values stay in the second-level cache, and a tile takes a few milliseconds.
 TILE_COLUMNS = 4096
 TILE_VALUES = 1 << 22
-ROUNDING = 1e-9  # of the largest estimate
-SMALLEST_NORMAL = np.finfo(np.float64).tiny
+MIN_NEGATIVE = 1e-9  # of the largest estimate; anything nearer to 0 is rounding
+MIN_NORMAL = np.finfo(np.float64).tiny
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class GclEstimate(Result):
-    """What Algorithm 2 found. Ask `model` for influence and ranks."""
+@result_class
+class GclEstimate(Estimate):
+    """The estimate from `gcl`. Its table has each agent's informativeness and number of posts.
 
-    agents: Labels
-    model: Model
-    steps: int
-    posts: Integers
-    """The number of steps at which each agent posted."""
-    silent: Labels
-    """The agents that never posted."""
-    constant: Labels
-    """The agents whose posts never changed."""
-    clipped: int
-    """The number of posts that held a probability of 0."""
+    Attributes
+    ----------
+    model : Model
+        The network as given, with the estimates. Ask it for influence and ranks.
+    agents : ndarray
+        The labels.
+    steps : int
+        How many steps were read.
+    posts : ndarray of int
+        The number of steps at which each agent posted.
+    silent, constant : ndarray
+        The labels of the agents who never posted, and of those whose posts never changed.
+    clipped : int
+        How many posts held a probability of 0, which became 0.001.
 
-    @property
-    def informativeness(self) -> Floats:
-        """(128), with a column for each hypothesis but the true one."""
-        return self.model.informativeness
-
-    @property
-    def truth(self) -> int:
-        return self.model.truth
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> net = sc.examples.network()
+    >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
+    >>> estimate = sc.gcl(net, run, delta=0.2)
+    >>> estimate.truth, estimate.informativeness.shape
+    (0, (11, 1))
+    """
 
     @property
     def negative(self) -> int:
         """How many estimates are below 0, as no divergence is, by more than rounding."""
-        return int(np.count_nonzero(self.informativeness < -ROUNDING * np.abs(self.informativeness).max()))
+        estimates = self.informativeness
+        return int(np.count_nonzero(estimates < -MIN_NEGATIVE * np.abs(estimates).max()))
 
     def summary(self) -> str:
-        model = self.model
+        model, fit = self.model, Argument("`fit`", "estimator", "fit")
         lines = [
             f"Algorithm 2 on {len(self.agents):,} agents and {self.steps:,} steps, with the network's own "
-            f"weights, δ = {np.max(model.delta):g} and β = {model.beta:g}. True state: {self.truth}.",
+            f"weights, delta = {np.max(model.delta):g} and beta = {model.beta:g}. True state: {self.truth}.",
             f"{self.negative:,} of {self.informativeness.size:,} estimates of informativeness are negative.",
         ]
         if not np.any(model.delta) and model.network.is_strongly_connected and not model.learns_truth:
             lines.append("With these estimates the network would not learn the truth, as its effects assume.")
-        lines.append("This estimator assumes that there is influence; `fit` tests for it.")
-        return "\n".join(lines + _shared.account_notes(self.silent, self.constant, self.clipped))
-
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        columns = informativeness_columns(self.model) | {"posts": self.posts}
-        return pd.DataFrame(columns, index=label_index(self.agents))
-
-
-def informativeness_columns(model: Model) -> dict[str, Any]:
-    others = [h for h in range(model.hypotheses) if h != model.truth]
-    names = ["informativeness"] if len(others) == 1 else [f"informativeness_{h}" for h in others]
-    return dict(zip(names, model.informativeness.T, strict=True))
+        lines.append(Message("This estimator assumes that there is influence; ", fit, " tests for it."))
+        return self._with_notes(lines)
 
 
 def gcl(
     net: Network,
-    shared: Any = None,
+    shared: SharedBeliefs | None = None,
     delta: float | None = None,
     beta: float = 1.0,
     truth: int | None = None,
     *,
-    log_shared: Any = None,
+    log_shared: SharedBeliefs | None = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> GclEstimate:
-    """Estimate informativeness as D = Σ_i (Λ_i − (1 − δ) AᵀΛ_(i−1)) / (βM), the paper's (128).
+    """Estimate each agent's informativeness by Graph Causality Learning, given the weights and `delta`.
 
-    `shared` holds the beliefs ψ in the shape (M + 1, K, H): an array, which may be memory-mapped, a
-    simulation's run, the result of `read_posts`, or an iterable of chunks or single steps, which may be
-    keyed by label. `log_shared` takes their logs instead. NaN is silence: the last post stands, and before
-    the first an agent is undecided. `delta` must be given, and is 0 for NBSL. `truth` is (124)'s by default.
+    With Λ_i the log-ratios of the beliefs shared at step i of 0 to M, and A the combination matrix, the
+    estimate is Σ_i (Λ_i − (1 − δ) AᵀΛ_(i−1)) / (βM). It takes one pass, in memory that does not grow with M.
+    Through silence an agent's last post stands, and before its first it is undecided.
 
-    >>> net = Network([[0.5, 0.5], [0.5, 0.5]])
-    >>> gcl(net, [[[0.5, 0.5], [0.5, 0.5]], [[0.8, 0.2], [0.5, 0.5]]], delta=0).informativeness.round(3)
+    It finds influence in any data. `fit` tests whether there is some, and learns the weights and δ too.
+
+    Parameters
+    ----------
+    net : Network
+        Who hears whom, and how much.
+    shared : array_like, Run, Posts or iterable, optional
+        The shared beliefs, of shape (steps, K, H) in the order of `net.agents`, with NaN for silence. It may
+        be memory-mapped. An iterable gives chunks of steps, or single steps, which may be keyed by label.
+    delta : float in [0, 1)
+        How fast agents forget: 0 for NBSL. It must be given.
+    beta : float, default 1
+        The weight of new observations.
+    truth : int, optional
+        The index of the true hypothesis. By default, that with the most belief in all agents' last posts.
+    log_shared : array_like or iterable, optional
+        Their logs in the same forms, in place of `shared`. Use it where beliefs round to 0, as under NBSL.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+
+    Returns
+    -------
+    GclEstimate
+        The estimates, and a model that holds them.
+
+    References
+    ----------
+    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Algorithm 2, with equation (128) for the estimate and (124) for the true hypothesis.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> net = sc.Network([[0.5, 0.5], [0.5, 0.5]])
+    >>> sc.gcl(net, [[[0.5, 0.5], [0.5, 0.5]], [[0.8, 0.2], [0.5, 0.5]]], delta=0).informativeness.round(3)
     array([[1.386],
            [0.   ]])
     """
+    compute, sums = Compute.checked(threads, progress), None
     if delta is None:
-        raise InputError("gcl needs delta: 0 for NBSL, or the rate at which agents forget for ASL")
+        remedy = ": 0 for NBSL, or the rate at which agents forget for ASL"
+        raise InputError("gcl needs ", argument("delta"), remedy)
     delta, beta = checks.number(delta, "delta", "[0, 1)"), checks.number(beta, "beta", "(0, inf)")
-    sums = None
     for chunk in _shared.chunks(net, shared, log_shared):
         if sums is None:
-            sums = _Sums(net.agents, chunk.values.shape[2])
-            if truth is not None:
-                truth = checks.integer(truth, "truth", 0, chunk.values.shape[2] - 1)
-        sums.add(chunk, threads, progress)
+            sums = _RunningSums(net.agents, chunk.values.shape[2])
+            truth = None if truth is None else checks.integer(truth, "truth", 0, chunk.values.shape[2] - 1)
+        sums.add(chunk, compute)
     if sums is None or sums.steps < 2 or not sums.posts.any():
         raise InputError("gcl needs shared beliefs for at least two steps, and at least one post")
 
-    if truth is None:
-        beliefs = np.exp(sums.last - sums.last.max(axis=1, keepdims=True))
-        truth = int(np.argmax((beliefs / beliefs.sum(axis=1, keepdims=True)).sum(axis=0)))
-    total, first, last = (log_ratios(logs, truth) for logs in (sums.total, sums.first, sums.last))
-    informativeness = mean_innovation(net, delta, total, first, last, sums.steps) / beta
+    if truth is None:  # NumPy reduces short rows several times as fast in column-major order
+        truth = int(softmax(np.asfortranarray(sums.last)).sum(axis=0).argmax())
+    total, first, last = log_ratios(sums.logs, truth)
+    informativeness = mean_forcing(net, delta, total, first, last, sums.steps) / beta
     model = Model(net, informativeness, delta, beta, truth, assume_learning=True)
-    posted, unchanged = sums.posts > 0, (sums.low == sums.high).all(axis=1)
-    silent, constant = net.agents[~posted], net.agents[unchanged]
-    return GclEstimate(net.agents, model, sums.steps, sums.posts, silent, constant, sums.clipped)
+    inactive = _shared.InactiveAgents.of(net.agents, sums.posts, np.asarray((sums.low < sums.high).any(1)))
+    return GclEstimate(
+        model=model, agents=net.agents, steps=sums.steps, posts=sums.posts, clipped=sums.clipped,
+        **inactive._asdict(),
+    )  # fmt: skip
 
 
-def mean_innovation(
+def mean_forcing(
     net: Network, delta: float, total: Floats, first: Floats, last: Floats, steps: int
 ) -> Floats:
-    """βD. The sum in (128) telescopes, and needs only the total, the first and the last of the Λ_i."""
+    """β times the estimate. Its sum telescopes, and needs only the total, first and last log-ratios."""
     return ((total - first) - (1 - delta) * (net.listening @ (total - last))) / (steps - 1)
 
 
-class _Sums:
-    """All that Algorithm 2 keeps of the steps so far: logs, of shape (K, H), and counts."""
+class _RunningSums:
+    """All that GCL keeps of the steps so far: logs, of shape (K, H), and counts."""
 
     def __init__(self, agents: Labels, hypotheses: int) -> None:
         self.agents, self.steps, self.clipped = agents, 0, 0
-        self.total, self.first, self.last = np.zeros((3, len(agents), hypotheses))
+        self.total, self.first, self.last = self.logs = np.zeros((3, len(agents), hypotheses))
         self.low, self.high = np.full_like(self.total, np.inf), np.full_like(self.total, -np.inf)
         self.posts = np.zeros(len(agents), np.int64)
 
-    def add(self, chunk: _shared.Chunk, threads: int | None, progress: bool | None) -> None:
+    def add(self, chunk: _shared.Chunk, compute: Compute) -> None:
         steps, size, hypotheses = chunk.values.shape
         width = min(size, max(1, TILE_COLUMNS // hypotheses))
-        tiles = [
-            (slice(*rows), slice(*agents))
-            for rows in spans(steps, max(1, TILE_VALUES // (width * hypotheses)))
-            for agents in spans(size, width)
-        ]
-        tallies = Compute(threads, progress).spread(_tally_tile, chunk, tiles, "Summing beliefs")
-        for (rows, agents), tallied in zip(tiles, tallies, strict=True):
+        height = max(1, TILE_VALUES // (width * hypotheses))
+        tiles = [(rows, agents) for rows in slices(steps, height) for agents in slices(size, width)]
+        found = compute.spread(_sums_if_regular, chunk, tiles, "Summing beliefs")
+        for (rows, agents), sums in zip(tiles, found, strict=True):
+            labels = self.agents[agents]
             if self.steps == rows.start == 0:
-                first, _ = _shared.finite_logs(chunk.tile(slice(1), agents), chunk.logs, self.agents[agents])
-                self.first[agents] = np.nan_to_num(first[0])
-            if tallied is None:
+                first, _ = _shared.finite_logs(chunk.tile(slice(1), agents), chunk.logs, labels)
+                self.first[agents] = np.where(np.isnan(first[0]), 0, first[0])
+            if sums is None:
                 tile = chunk.tile(rows, agents)
-                logs, clipped = _shared.finite_logs(tile, chunk.logs, self.agents[agents], self.last[agents])
-                self.clipped += clipped
-                tallied = _tally(logs, logs=True)
-            self._append(agents, *tallied)
+                logs, clipped = _shared.finite_logs(tile, chunk.logs, labels, self.last[agents])
+                self.clipped, sums = self.clipped + clipped, _tile_sums(logs, logs=True)
+            self._append(agents, sums)
         self.steps += steps
 
-    def _append(
-        self,
-        agents: slice,
-        total: Floats,
-        last: Floats,
-        posts: Floats,
-        waits: Floats,
-        low: Floats,
-        high: Floats,
-    ) -> None:
+    def _append(self, agents: slice, sums: Floats) -> None:
+        total, last, posts, leading, low, high = sums
         if (uneven := posts != posts[:, :1]).any():
             raise _shared.partly_missing(self.agents[agents][uneven.any(axis=1)])
-        self.total[agents] += total + waits * self.last[agents]
+        self.total[agents] += total + leading * self.last[agents]
         np.copyto(self.last[agents], last, where=posts > 0)
         self.posts[agents] += posts[:, 0].astype(np.int64)
         np.fmin(self.low[agents], low, out=self.low[agents])
         np.fmax(self.high[agents], high, out=self.high[agents])
 
 
-def _tally(tile: Floats, logs: bool) -> Floats:
+def _tile_sums(tile: Floats, logs: bool) -> Floats:
+    """The six results of `column_sums`, each of shape (agents, H)."""
     out = np.empty((8, tile[0].size))
-    tally(tile.reshape(len(tile), -1), logs, out)
+    column_sums(tile.reshape(len(tile), -1), logs, out)
     return out[:6].reshape(6, *tile.shape[1:])
 
 
-def _tally_tile(chunk: _shared.Chunk, place: tuple[slice, slice]) -> Floats | None:
-    """A tile's tally in logs, or None if it holds values that must be clipped or refused first."""
-    tallied = _tally(chunk.tile(*place), chunk.logs)
-    _, last, posts, _, low, high = tallied
+def _sums_if_regular(chunk: _shared.Chunk, place: tuple[slice, slice]) -> Floats | None:
+    """A tile's sums in logs, or None if it holds values that must be clipped or refused first."""
+    _, last, posts, _, low, high = sums = _tile_sums(chunk.tile(*place), chunk.logs)
     if chunk.logs:
-        return tallied if low.min() > -np.inf and high.max() < np.inf else None
-    if low.min() < SMALLEST_NORMAL or high.max() > 1 + checks.SUM_TOLERANCE:
+        return sums if low.min() > -np.inf and high.max() < np.inf else None
+    if low.min() < MIN_NORMAL or high.max() > 1 + checks.SUM_TOLERANCE:
         return None
     for row in (last, low, high):
         np.log(row, out=row, where=posts > 0)
-    return tallied
+    return sums

@@ -1,119 +1,178 @@
 """Block-bootstrap intervals for effects, scores and ranks."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.random import SeedSequence
+from numpy.typing import ArrayLike, NDArray
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
 from socialcausal._base.memory import require_memory
-from socialcausal._base.result import Result
-from socialcausal._base.threads import spans
-from socialcausal._base.types import Floats, Integers, Labels
-from socialcausal.errors import ConvergenceError, InputError
+from socialcausal._base.result import PerAgentResult, RankedResult, result_class
+from socialcausal._base.threads import Value, slices
+from socialcausal._base.types import Agents, Floats, Integers, Labels
+from socialcausal.errors import Message, argument
 from socialcausal.estimation._estimator import Estimator
+from socialcausal.estimation.verdict import CAUTION, UNSUPPORTED
 from socialcausal.model import Model
+from socialcausal.model.influence import Influence
+from socialcausal.model.ranking import Ranking, ranking_of
+from socialcausal.model.results import ModelResult
 from socialcausal.network import Network
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from socialcausal import Influence, Ranking
+Resampler = Callable[[SeedSequence], Model]
 
-# Above this many agents, method="auto" ranks approximately: the sampling noise dwarfs that error.
-MOST_EXACT = 2000
+# A resample's sampling noise dwarfs this error, and a smaller one would take more rounds.
 RESAMPLE_TOLERANCE = 0.02
-# Above that, or this many values in the series, resamples take turns and each uses all threads. This bounds
+# A resample keeps every link, at no less than this weight, so that CausalRank's eigenvector stays defined.
+MIN_RESAMPLED_WEIGHT = 1e-12
+# With more agents, or more values in the series, resamples take turns and each uses all threads. This bounds
 # memory, and lets Ctrl-C act inside one.
-MOST_SIDE_BY_SIDE = 1 << 22
-SORTED_AT_ONCE = 1 << 21
-UNSUPPORTED = "The data do not support any influence, so these figures may describe noise or shared news."
+MAX_CONCURRENT_AGENTS, MAX_CONCURRENT_VALUES = 2000, 1 << 22
+# Sorting copies the draws, so more at once would take more memory, and fewer more calls.
+DRAWS_PER_SORT = 1 << 21
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class RankIntervals(Result):
-    """A fitted ranking with the ends of its intervals. Arrays are in the order of `agents`."""
+@result_class
+class Intervals(ModelResult):
+    level: float
+    resamples: int
+    supported: bool
 
-    ranking: "Ranking"
+    def summary(self) -> str:
+        return Message("" if self.supported else f"{UNSUPPORTED}. {CAUTION}\n", super().summary())
+
+    def _method(self) -> str:
+        return f"\n{100 * self.level:g}% intervals from {self.resamples:,} block resamples."
+
+
+@result_class
+class RankIntervals(Intervals, PerAgentResult):
+    """The ranking from `Fit.rank_intervals`. Arrays are in the order of `agents`. Its table is best first.
+
+    Attributes
+    ----------
+    model : Model
+        The fitted model.
+    network : Network
+        The graph that was given to `fit`.
+    agents : ndarray
+        The labels.
+    ranking : Ranking
+        The estimate.
+    score_low, score_high, air_low, air_high : ndarray
+        The ends of the intervals for scores and for the average influence.
+    rank_low, rank_high : ndarray of int
+        The best and the worst rank in each interval.
+    top_chance : ndarray
+        The share of resamples with the agent among the first `top_size`. Tied agents share the places left.
+    top_size : int
+        What was given as `top`.
+    level, resamples
+        As they were given.
+    supported : bool
+        Whether the data support any influence. If not, `summary` begins with a warning.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> net = sc.examples.network()
+    >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
+    >>> sc.fit(net, run, rng=0).rank_intervals(resamples=20).top(3)["rank"].tolist()
+    [1, 2, 3]
+    """
+
+    network: Network
+    agents: Labels
+    ranking: Ranking
     score_low: Floats
     score_high: Floats
     air_low: Floats
     air_high: Floats
     rank_low: Integers
-    """The best rank in the interval."""
     rank_high: Integers
     top_chance: Floats
-    """The share of resamples with the agent among the first `top_size`. Tied agents share the places left."""
     top_size: int
-    level: float
-    resamples: int
-    supported: bool
-    network: Network
-    """The graph that was given to `fit`."""
 
-    @property
-    def agents(self) -> Labels:
-        return self.ranking.agents
-
-    def summary(self) -> str:
-        intervals = _described(self.level, self.resamples)
-        lines = [
-            self.ranking.summary(),
-            f"{intervals} top_chance is the chance of being in the top {self.top_size}.",
-        ]
-        return "\n".join(lines if self.supported else [UNSUPPORTED, *lines])
-
-    def to_frame(self) -> "pd.DataFrame":
-        """Best first."""
-        import pandas as pd
-
-        ranking = self.ranking
-        columns = {
-            "rank": ranking.ranks, "rank_low": self.rank_low, "rank_high": self.rank_high,
-            "score": ranking.scores, "score_low": self.score_low, "score_high": self.score_high,
-            "air": ranking.air, "air_low": self.air_low, "air_high": self.air_high,
+    def _columns(self) -> dict[str, NDArray[np.generic]]:
+        return {
+            "rank": self.ranking.ranks, "rank_low": self.rank_low, "rank_high": self.rank_high,
+            "score": self.ranking.scores, "score_low": self.score_low, "score_high": self.score_high,
+            "air": self.ranking.air, "air_low": self.air_low, "air_high": self.air_high,
             "top_chance": self.top_chance,
         }  # fmt: skip
-        return pd.DataFrame(columns, index=label_index(self.agents)).sort_values("rank", kind="stable")
+
+    def _sorted(self) -> Integers:
+        return np.argsort(self.ranking.ranks, kind="stable")
+
+    def finding(self) -> str:
+        chance = f" top_chance is the chance of being in the top {self.top_size}."
+        return Message(self.ranking.finding(), self._method(), chance)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class InfluenceIntervals(Result):
-    """Fitted effects with the ends of their intervals, which are laid out like `influence.matrix`."""
+@result_class
+class InfluenceIntervals(Intervals, RankedResult):
+    """The effects from `Fit.influence_intervals`.
 
-    influence: "Influence"
+    Its table has a row for each pair, source by source. `top` gives the strongest effects between different
+    agents, with their intervals.
+
+    Attributes
+    ----------
+    model : Model
+        The fitted model.
+    influence : Influence
+        The estimate.
+    low, high : ndarray
+        The ends of the intervals, laid out like `influence.matrix`.
+    level, resamples
+        As they were given.
+    supported : bool
+        Whether the data support any influence. If not, `summary` begins with a warning.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> net = sc.examples.network()
+    >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
+    >>> sc.fit(net, run, rng=0).influence_intervals(resamples=20).top(3).columns.tolist()
+    ['effect', 'effect_low', 'effect_high']
+    """
+
+    influence: Influence
     low: Floats
     high: Floats
-    level: float
-    resamples: int
-    supported: bool
 
-    def summary(self) -> str:
-        lines = [self.influence.summary(), _described(self.level, self.resamples)]
-        return "\n".join(lines if self.supported else [UNSUPPORTED, *lines])
-
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each source and target."""
+    def _rows(self, pairs: "pd.MultiIndex", cells: tuple[Integers, ...] | slice) -> "pd.DataFrame":
         import pandas as pd
 
-        pairs = [label_index(self.influence.sources, "source"), label_index(self.influence.targets, "target")]
         columns = {"effect": self.influence.matrix, "effect_low": self.low, "effect_high": self.high}
-        return pd.DataFrame(
-            {name: x.ravel() for name, x in columns.items()}, pd.MultiIndex.from_product(pairs)
-        )
+        return pd.DataFrame({name: x[cells].ravel() for name, x in columns.items()}, pairs)
+
+    def _head(self, n: int) -> "pd.DataFrame":
+        pairs = self.influence.top(n).index
+        return self._rows(pairs, tuple(pairs.codes))  # the codes are the rows and columns of the matrix
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        ends = [label_index(self.influence.sources, "source"), label_index(self.influence.targets, "target")]
+        return self._rows(pd.MultiIndex.from_product(ends), slice(None))
+
+    def finding(self) -> str:
+        return Message(self.influence.finding(), self._method())
 
 
-def _described(level: float, resamples: int) -> str:
-    return f"{100 * level:g}% intervals from {resamples:,} block resamples."
+class Bootstrap(NamedTuple):
+    """One call's resampling of a fitted `model`."""
 
-
-@dataclass(frozen=True)
-class Bootstrap:
     model: Model
     estimator: Estimator
     supported: bool
@@ -121,122 +180,85 @@ class Bootstrap:
     resamples: int
     block: int
     seed: int
-    threads: int | None
-    progress: bool | None
-    executor: Any
+    compute: Compute
 
     def rank(
         self,
         network: Network,
         top: int,
-        belief: Any,
+        belief: ArrayLike | None,
         damping: float | None,
         method: str,
         tolerance: float | None,
     ) -> RankIntervals:
-        size, top = len(self.estimator.agents), checks.integer(top, "top", 1)
+        size, top = len(network), checks.integer(top, "top", 1)
         require_memory(12 * size * self.resamples, f"{self.resamples:,} resamples", "ask for fewer")
-        ranking = _ranking(self.model, belief, damping, method, tolerance, self.threads, self.progress)
+        rank = partial(ranking_of, belief=belief, method=method, rough=True)
+        ranking = rank(self.model, damping=damping, tolerance=tolerance, compute=self.compute.local)
+        if tolerance is None and method == "auto":
+            tolerance = RESAMPLE_TOLERANCE
+        query = partial(rank, damping=ranking.damping, tolerance=tolerance, compute=self.compute.quiet)
         scores, air = np.empty((2, self.resamples, size), np.float32)
         ranks, places = np.empty((self.resamples, size), np.int32), np.zeros(size)
-        query = partial(_ranked, belief, ranking.damping, method)
-        for i, drawn in enumerate(self._draw(query, connected=ranking.damping is None)):
+        for i, drawn in enumerate(self._draw(partial(_ranked, query), connected=ranking.damping is None)):
             scores[i], air[i], ranks[i] = drawn
             places += np.clip((top + 1 - ranks[i]) / np.bincount(ranks[i])[ranks[i]], 0, 1)
+        score_low, score_high = self._ends(scores, ranking.scores)
+        air_low, air_high = self._ends(air, ranking.air)
+        rank_low, rank_high = self._ends(ranks, ranking.ranks)
         return RankIntervals(
-            ranking,
-            *self._ends(scores, ranking.scores),
-            *self._ends(air, ranking.air),
-            *self._ends(ranks, ranking.ranks),
-            places / self.resamples,
-            top,
-            self.level,
-            self.resamples,
-            self.supported,
-            network,
-        )
+            model=self.model, level=self.level, resamples=self.resamples, supported=self.supported,
+            network=network, agents=network.agents, ranking=ranking,
+            score_low=score_low, score_high=score_high, air_low=air_low, air_high=air_high,
+            rank_low=rank_low, rank_high=rank_high, top_chance=places / self.resamples, top_size=top,
+        )  # fmt: skip
 
-    def influence(self, sources: Any, targets: Any, belief: Any) -> InfluenceIntervals:
+    def influence(self, sources: Agents, targets: Agents, belief: ArrayLike | None) -> InfluenceIntervals:
         net = self.model.network
-        # Lists, since an iterator would serve only the first query.
-        sources, targets = (
-            None if x is None else net.agents[net.positions(x, name)]
-            for x, name in ((sources, "sources"), (targets, "targets"))
-        )
+        # Arrays, since an iterator would serve only the first query.
+        sources = None if sources is None else net.agents[net.positions(sources, "sources")]
+        targets = None if targets is None else net.agents[net.positions(targets, "targets")]
         rows, columns = (len(net if x is None else x) for x in (sources, targets))
-        require_memory(
-            (4 * self.resamples + 24) * rows * columns,
-            f"{self.resamples:,} resamples of {rows:,} × {columns:,} effects",
-            "choose fewer sources or targets",
-        )
-        influence = self.model.influence(
-            sources, targets, belief, threads=self.threads, progress=self.progress
-        )
+        what = f"{self.resamples:,} resamples of {rows:,} x {columns:,} effects"
+        remedy = "choose fewer ", argument("sources"), " or ", argument("targets")
+        require_memory((4 * self.resamples + 24) * rows * columns, what, *remedy)
+        influence = self.model.influence(sources, targets, belief, **self.compute.options)
+        options = {"sources": sources, "targets": targets, "belief": belief} | self.compute.quiet.options
         effects = np.empty((self.resamples, rows * columns), np.float32)
-        for i, drawn in enumerate(self._draw(partial(_effects, sources, targets, belief), connected=False)):
-            effects[i] = drawn.ravel()
+        for i, drawn in enumerate(self._draw(partial(_effects, options), connected=False)):
+            effects[i] = drawn
         low, high = (end.reshape(rows, columns) for end in self._ends(effects, influence.matrix.ravel()))
-        return InfluenceIntervals(influence, low, high, self.level, self.resamples, self.supported)
+        return InfluenceIntervals(
+            model=self.model, level=self.level, resamples=self.resamples, supported=self.supported,
+            influence=influence, low=low, high=high,
+        )  # fmt: skip
 
-    def _draw(self, query: Callable[[Model, int | None], Any], connected: bool) -> Iterator[Any]:
-        values = self.estimator.regression.series.values
-        large = len(self.estimator.agents) > MOST_EXACT or values.size > MOST_SIDE_BY_SIDE
-        inner, outer = (self.threads, 1) if large and self.executor is None else (1, self.threads)
-        task = partial(_answer, query, self.block, connected, inner)
-        seeds = np.random.SeedSequence(self.seed).spawn(self.resamples)
-        return Compute.checked(outer, self.progress, self.executor).spread(
-            task, self.estimator, seeds, "Resampling"
-        )
+    def _draw(self, task: Callable[[Resampler, SeedSequence], Value], connected: bool) -> Iterator[Value]:
+        estimator, compute, floor = self.estimator, self.compute, MIN_RESAMPLED_WEIGHT if connected else 0
+        resample = partial(estimator.resample, block=self.block, min_weight=floor, compute=compute.quiet)
+        values = estimator.regression.series.values
+        if len(estimator.agents) > MAX_CONCURRENT_AGENTS or values.size > MAX_CONCURRENT_VALUES:
+            compute = compute.one_at_a_time
+        return compute.spread(task, resample, SeedSequence(self.seed).spawn(self.resamples), "Resampling")
 
-    def _ends(self, draws: Any, estimate: Any) -> tuple[Any, Any]:
+    def _ends(self, draws: NDArray[Any], estimate: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """Percentile intervals, stretched where need be to hold the estimate."""
         outside = int((1 - self.level) / 2 * (self.resamples + 1) + 1e-9) - 1
         low, high = np.empty_like(estimate), np.empty_like(estimate)
-        for start, stop in spans(len(estimate), max(1, SORTED_AT_ONCE // self.resamples)):
-            ordered = np.ascontiguousarray(draws[:, start:stop].T)
+        for part in slices(len(estimate), max(1, DRAWS_PER_SORT // self.resamples)):
+            ordered = np.ascontiguousarray(draws[:, part].T)
             ordered.sort()
-            low[start:stop], high[start:stop] = ordered[:, outside], ordered[:, -1 - outside]
+            low[part], high[part] = ordered[:, outside], ordered[:, -1 - outside]
         # An end that differs from the estimate only by the draws' single precision is the estimate.
         rounded = estimate.astype(draws.dtype)
         return np.where(low < rounded, low, estimate), np.where(high > rounded, high, estimate)
 
 
-def _answer(
-    query: Callable[[Model, int | None], Any],
-    block: int,
-    connected: bool,
-    threads: int | None,
-    estimator: Estimator,
-    seed: np.random.SeedSequence,
-) -> Any:
-    return query(estimator.resample(seed, block, threads, connected), threads)
-
-
-def _ranked(
-    belief: Any, damping: float | None, method: str, model: Model, threads: int | None
-) -> tuple[Floats, Floats, Integers]:
-    ranking = _ranking(model, belief, damping, method, RESAMPLE_TOLERANCE, threads, progress=False)
+def _ranked(rank: Callable[[Model], Ranking], resample: Resampler, seed: SeedSequence) -> tuple[Any, ...]:
+    """Only the arrays, so that the resample's model does not travel back from a worker."""
+    ranking = rank(resample(seed))
     return ranking.scores, ranking.air, ranking.ranks
 
 
-def _ranking(
-    model: Model,
-    belief: Any,
-    damping: float | None,
-    method: str,
-    tolerance: float | None,
-    threads: int | None,
-    progress: bool | None,
-) -> "Ranking":
-    rank = partial(model.rank, belief, damping, threads=threads, progress=progress)
-    if method == "auto" and len(model.network) > MOST_EXACT:
-        # The approximation refuses some graphs and beliefs that the exact method takes.
-        with suppress(ConvergenceError, InputError):
-            return rank("approximate", tolerance=tolerance)
-    return rank(method)
-
-
-def _effects(sources: Any, targets: Any, belief: Any, model: Model, threads: int | None) -> Floats:
-    return model.influence(sources, targets, belief, threads=threads, progress=False).matrix.astype(
-        np.float32
-    )
+def _effects(options: dict[str, Any], resample: Resampler, seed: SeedSequence) -> Floats:
+    return resample(seed).influence(**options).matrix.astype(np.float32).ravel()

@@ -1,9 +1,9 @@
 from socialcausal._base.types import Floats, Integers
 
-def correlate(
+def add_bias(
     values: Floats,
     means: Floats,
-    surprises: Floats,
+    innovations: Floats,
     counts: Floats,
     starts: Integers,
     sources: Integers,

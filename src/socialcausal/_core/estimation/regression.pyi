@@ -1,10 +1,10 @@
-from typing import Any, final
+from typing import final
 
 from socialcausal._base.types import Floats, Integers
 
 @final
 class Sample:
-    def __init__(self, series: Floats, usable: Any, steps: Integers, most: int) -> None: ...
+    def __init__(self, series: Floats, usable: Integers, steps: Integers, max_sources: int) -> None: ...
 
 def pool(sample: Sample, agents: Integers, sources: Integers, variance: Floats, out: Floats) -> None: ...
 def solve_gram(gram: Floats, cap: float, weights: Floats) -> bool: ...
@@ -22,7 +22,7 @@ def regress(
 ) -> int: ...
 def add_errors(
     series: Floats,
-    usable: Any,
+    usable: Integers,
     first: int,
     agents: Integers,
     starts: Integers,

@@ -1,20 +1,18 @@
-from typing import Any
-
 from socialcausal._base.types import Floats, Integers
 
-def transpose(logs: Floats, series: Floats, posted: Any, first: int) -> int: ...
-def carry(
+def contrasts(logs: Floats, series: Floats, posted: Integers, first: int) -> int: ...
+def carry_forward(
     series: Floats,
-    posted: Any,
+    posted: Integers,
     posts: Integers,
     firsts: Integers,
     means: Floats,
-    spread: Floats,
-    jumps: Floats,
+    deviations: Floats,
+    changes: Floats,
 ) -> None: ...
-def predict_gaps(
+def impute(
     series: Floats,
-    gaps: Any,
+    gaps: Integers,
     start: int,
     stop: int,
     agents: Integers,
@@ -23,4 +21,4 @@ def predict_gaps(
     weights: Floats,
     intercepts: Floats,
 ) -> None: ...
-def add_voices(series: Floats, posted: Any, means: Floats, voices: Floats, out: Floats) -> None: ...
+def add_factors(series: Floats, posted: Integers, means: Floats, weights: Floats, out: Floats) -> None: ...
