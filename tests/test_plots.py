@@ -5,10 +5,10 @@ import pkgutil
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from socialcausal.output.plots.kinds import KINDS
 
 import socialcausal as sc
 from socialcausal._base.result import Result
-from socialcausal.output.plots.kinds import KINDS
 
 # Matplotlib would parse the first as TeX and fail, and leave the second out of a legend.
 NAMES = [r"$\nonsense{$", "_hidden", "x" * 200, "ann", "bo"]

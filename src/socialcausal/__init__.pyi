@@ -28,7 +28,7 @@ from .model.removal import Removal as Removal
 from .model.steady_state import SteadyState as SteadyState
 from .network import Network as Network
 from .network.origin import Origin as Origin
-from .output.report.findings import write_report as write_report
+from .output.report.page import write_report as write_report
 from .output.writers import write_table as write_table
 from .readers import Posts as Posts
 from .readers import read_network as read_network

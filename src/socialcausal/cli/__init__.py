@@ -5,7 +5,6 @@ import atexit
 import gc
 import importlib
 import io
-import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -18,7 +17,7 @@ from socialcausal.cli.delivery import check_destinations, deliver
 from socialcausal.cli.job import Job
 from socialcausal.cli.options import refuse_fileless
 from socialcausal.cli.posts import refuse_unused
-from socialcausal.errors import SocialCausalError
+from socialcausal.errors import Message, SocialCausalError
 from socialcausal.output.display import printable
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -47,8 +46,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("socialcausal: interrupted", file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:
-        # Python flushes stdout once more as it exits, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
 
 
@@ -56,15 +53,15 @@ def _run(args: argparse.Namespace) -> int:
     job = Job(args)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: job.note(str(message))
+            warnings.showwarning = lambda warning, *_: job.note(_text(warning))
             refuse_unused(args)
             refuse_fileless(args)
             check_destinations(args)
-            deliver(job.completed(args.run(job)), job)
+            deliver(args.run(job), job)
     except BrokenPipeError:
         raise
     except SocialCausalError as error:
-        problem = for_command_line(str(error), args)
+        problem = for_command_line(error.message, args)
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except MemoryError:
@@ -75,9 +72,18 @@ def _run(args: argparse.Namespace) -> int:
     return FAILED
 
 
+def _text(warning: Warning | str) -> str:
+    """`str` would lose the marks of a message."""
+    return next((x for x in getattr(warning, "args", ()) if isinstance(x, Message)), str(warning))
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(MISUSED, f"socialcausal: error: {printable(message)} (see `{self.prog} --help`)\n")
+
+    def short_usage(self) -> str:
+        required = [[*x.option_strings[-1:], str(x.metavar)] for x in self._actions if x.required]
+        return " ".join(["%(prog)s", *map(" ".join, required), "[options]"])
 
 
 def _parser(words: list[str]) -> argparse.ArgumentParser:
@@ -96,15 +102,10 @@ def _parser(words: list[str]) -> argparse.ArgumentParser:
             module = importlib.import_module(f"socialcausal.cli.commands.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.description, command.epilog = module.__doc__, _epilog(module.EXAMPLES)
-            required = [action for action in command._actions if action.required]
-            command.usage = " ".join(["%(prog)s", *map(_usage, required), "[options]"])
+            command.usage = command.short_usage()
             command.set_defaults(run=module.run)
             parser.prog = command.prog  # unknown options are reported by the outer parser
     return parser
-
-
-def _usage(action: argparse.Action) -> str:
-    return " ".join([*action.option_strings[-1:], str(action.metavar or action.dest.upper())])
 
 
 def _epilog(examples: str) -> str:

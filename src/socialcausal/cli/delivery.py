@@ -1,18 +1,24 @@
-"""Printing a report, and writing the files of --output, --report and --plot."""
+"""Printing a result's report, and writing the files of --output, --report and --plot."""
 
 import argparse
+import os
 import sys
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from socialcausal._base.files import require_writable
-from socialcausal.cli.advice import flag
+import socialcausal as sc
+from socialcausal._base.files import naming, require_writable
+from socialcausal.cli.advice import flag, for_command_line
 from socialcausal.cli.job import Job
 from socialcausal.errors import InputError, SocialCausalError
 from socialcausal.output.display import text_table, wrapped
-from socialcausal.output.report import Report
+
+if TYPE_CHECKING:
+    from socialcausal.output.report import Report
 
 STDOUT = Path("-")
-MANY_ROWS = 1_000_000
+MAX_UNANNOUNCED_ROWS = 1_000_000  # more take seconds to write
 
 
 def check_destinations(args: argparse.Namespace) -> None:
@@ -39,49 +45,57 @@ def _require_html(path: Path) -> None:
         raise InputError(f"--report writes a web page, so {path} should end in .html")
 
 
-def deliver(report: Report, job: Job) -> None:
-    try:
-        _print(report, job)
-    except BrokenPipeError:  # a reader that stops early, such as `head`, must not cost the files
-        _write_files(report, job)
-        raise
-    _write_files(report, job)
-
-
-def _print(report: Report, job: Job) -> None:
-    if job.args.output == STDOUT:
-        from socialcausal.output.writers import write_csv
-
-        job.note("\n".join(report.paragraphs()))
-        write_csv(report.table, sys.stdout.buffer)
-    else:
-        shown = report.shown(job.args.top)
-        print(*map(wrapped, report.paragraphs()), text_table(shown), sep="\n\n")
-        if rest := len(report.table) - len(shown):
-            print(f"... and {rest:,} more; see --top, --output and --report")
-    sys.stdout.flush()
-
-
-def _write_files(report: Report, job: Job) -> None:
-    """One file that fails does not cost the others."""
+def deliver(result: "sc.Result", job: Job) -> None:
+    """A destination that fails, or a reader such as `head` that stops early, does not cost the others."""
+    from socialcausal._base.compute import Compute
     from socialcausal.output import plots, writers
-    from socialcausal.output.report.page import write_page
+    from socialcausal.output.report import page, report_of
 
     args, failures = job.args, []
-    kind, supported = getattr(args, "plot_kind", None), report.supported in (None, True)
-    if args.output not in (None, STDOUT) and len(report.table) > MANY_ROWS:
-        job.note(f"Writing {len(report.table):,} rows to {args.output}")
+    report = report_of(result, job.estimate, Compute.checked(**job.running))
+    report = replace(report, read=job.read, assumed=job.assumed)
+    listed = report if job.table is None else replace(report, table=job.table)
+
+    def write_table() -> None:
+        if len(listed.table) > MAX_UNANNOUNCED_ROWS:
+            job.note(f"Writing {len(listed.table):,} rows to {args.output}")
+        writers.write_table(listed.table, args.output, report.network)
+
     for path, write in [
-        (args.output, lambda: writers.write_table(report.table, args.output, report.network)),
-        (args.report, lambda: write_page(report, args.report)),
-        (args.plot, lambda: plots.save(report.result, args.plot, kind, supported)),
+        (STDOUT, lambda: _print(listed, job)),
+        (None if args.output == STDOUT else args.output, write_table),
+        (args.report, lambda: page.write_page(report, args.report)),
+        (
+            args.plot,
+            lambda: plots.save(result, args.plot, getattr(args, "plot_kind", None), report.supported),
+        ),
     ]:
-        if path not in (None, STDOUT):
-            try:
+        try:
+            if path is not None:
                 write()
-            except (SocialCausalError, OSError) as error:
-                failures.append(error)
-            else:
+            if path not in (None, STDOUT):
                 job.note(f"Wrote {path}")
-    if failures:
-        raise failures[0]
+        except (SocialCausalError, OSError) as error:
+            failures.append(error)
+    if failures:  # a closed pipe ends the command quietly, so any other failure comes before it
+        raise min(failures, key=lambda error: isinstance(error, BrokenPipeError))
+
+
+def _print(report: "Report", job: Job) -> None:
+    from socialcausal.output.writers import write_csv
+
+    paragraphs = [for_command_line(text, job.args) for text in report.paragraphs()]
+    try:
+        with naming("stdout"):
+            if job.args.output == STDOUT:
+                job.note("\n".join(paragraphs))
+                write_csv(report.table, sys.stdout.buffer)
+            else:
+                shown = report.shown(job.args.top)
+                print(*map(wrapped, paragraphs), text_table(shown), sep="\n\n")
+                if rest := len(report.table) - len(shown):
+                    print(f"... and {rest:,} more; see --top, --output and --report")
+            sys.stdout.flush()
+    except OSError:  # Python flushes stdout once more as it exits, and would complain again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

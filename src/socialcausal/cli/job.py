@@ -3,33 +3,29 @@
 import argparse
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import socialcausal as sc
+from socialcausal._base.wording import some_labels
 from socialcausal.cli import options, posts
 from socialcausal.cli.advice import flag, for_command_line
 from socialcausal.errors import InputError
 from socialcausal.output.display import printable
-from socialcausal.output.report import Report
 
 NO_ROW = -sys.float_info.max
 
 
 class Job:
-    """`args` are the parsed options. What is read and assumed is recorded, for the report."""
+    """`args` are the parsed options. What is `read` and `assumed` is recorded, for the report."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
-        self._read: list[str] = []
-        self._assumed: list[str] = []
-
-    @property
-    def running(self) -> dict[str, Any]:
-        """`threads=` and `progress=` for the library's long calls."""
-        return {"threads": self.args.threads, "progress": False if self.args.quiet else None}
+        self.running: dict[str, Any] = {"threads": args.threads, "progress": False if args.quiet else None}
+        self.read: list[str] = []
+        self.assumed: list[str] = []  # short phrases
+        self.table: Any = None  # the rows to print and for --output, if they are not the report's
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of the named options that the user set, so that the library's defaults serve for the rest."""
@@ -38,17 +34,13 @@ class Job:
     def note(self, text: str) -> None:
         """Tell the user something on stderr."""
         if not self.args.quiet:
-            print(*map(printable, self._reworded(text).splitlines()), sep="\n", file=sys.stderr)
+            print(*map(printable, for_command_line(text, self.args).splitlines()), sep="\n", file=sys.stderr)
 
     def was_read(self, text: str, file: str = "") -> None:
         """A note that the report repeats under "What was read". `file` is the option that named it."""
         text = for_command_line(text, self.args, file)
-        self._read += text.splitlines()
+        self.read += text.splitlines()
         self.note(text)
-
-    def assume(self, text: str) -> None:
-        """A short phrase for the list of assumptions, on stdout and in the report."""
-        self._assumed.append(text)
 
     def read_file(self, name: str, reader: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
         """`reader(path, *args, **keywords)` for the file of `options.add_file(name)`."""
@@ -58,7 +50,7 @@ class Job:
         try:
             return reader(getattr(self.args, name), *args, **keywords)
         except InputError as error:
-            raise InputError(for_command_line(str(error), self.args, name)) from error
+            raise InputError(for_command_line(error.message, self.args, name)) from error
 
     @cached_property
     def _whole_network(self) -> "sc.Network":
@@ -78,38 +70,56 @@ class Job:
 
     @cached_property
     def estimate(self) -> Any:
-        """What the estimator of `posts.add_posts` learned."""
-        return posts.estimate(self)
+        """The `Fit` or `GclEstimate` that is learned from --posts, or None without them."""
+        if getattr(args := self.args, "posts", None) is None:
+            return None
+        net, how = self.network, self.given(*posts.READING) | self.running
+        said = self.read_file("posts", sc.read_posts, net, model=args.text_model, **how)
+        self.was_read(said.summary(), "posts")
+        found: sc.Fit | sc.GclEstimate
+        if args.estimator == "gcl":
+            delta, beta = self.values("delta", options.DELTA), self.values("beta", options.BETA)
+            found = sc.gcl(net, said, delta, beta, args.truth, **self.running)
+        else:
+            found = sc.fit(net, said, args.truth, rng=args.seed or 0, **self.running)
+            self.assumed.append("agents hear each other only along the graph's links")
+            self.assumed.append("no lasting outside cause is shared by neighbours alone")
+        chosen = "as the posts suggest" if args.truth is None else "as given"
+        self.assumed.append(f"the truth is {said.hypotheses[found.truth]!r} ({chosen})")
+        return found
+
+    @property
+    def resampling(self) -> dict[str, Any] | None:
+        """The arguments for a fit's intervals, or None if there are to be none."""
+        wanted = self.args.posts is not None and self.args.estimator != "gcl" and self.args.resamples != 0
+        return self.given(*posts.RESAMPLING) if wanted else None
 
     @cached_property
     def model(self) -> "sc.Model":
         """The model of `options.add_model`, or the one learned from --posts."""
-        if getattr(self.args, "posts", None) is not None:
+        if self.estimate is not None:
             return self.estimate.model
         net = self.network
         informativeness = self.values("informativeness", options.INFORMATIVENESS)
         delta, beta = self.values("delta", options.DELTA), self.values("beta", options.BETA)
         model = sc.Model(net, informativeness, delta, beta, **self.given("truth"))
-        self.assume(
-            f"the {self.args.rule} rule" + (", with self-loops" if net.listening.diagonal().all() else "")
-        )
+        loops = ", with self-loops" if net.listening.diagonal().all() else ""
+        self.assumed.append(f"the {self.args.rule} rule{loops}")
         if model.hypotheses > 2 or model.truth:
-            self.assume(f"of hypotheses 0 to {model.hypotheses - 1}, number {model.truth} is true")
+            self.assumed.append(f"of hypotheses 0 to {model.hypotheses - 1}, number {model.truth} is true")
         return model
 
     def values(self, name: str, default: float) -> Any:
         """The number or per-agent array of `options.add_values(name)`, recorded as an assumption."""
         value = getattr(self.args, name)
         if isinstance(value, Path):
-            self.assume(f"{name} from {value.name}")
+            self.assumed.append(f"{name} from {value.name}")
             return self._values_from_file(name)
-        self.assume(f"{name} {default:g} (the default)" if value is None else f"{name} {value:g}")
+        self.assumed.append(f"{name} {default:g} (the default)" if value is None else f"{name} {value:g}")
         return default if value is None else value
 
     def _values_from_file(self, name: str) -> Any:
         """Agents that --largest-component leaves out may have a row, and need none."""
-        from socialcausal._base.wording import some_labels
-
         net, whole = self.network, self._whole_network
         columns, default = (getattr(self.args, f"{name}_{option}") for option in ("columns", "default"))
         how = {"columns": columns, "default": NO_ROW if default is None else default}
@@ -124,8 +134,6 @@ class Job:
 
     def agents(self, name: str) -> list[Any] | None:
         """The distinct, known labels of `options.add_agents(name)`, or None if neither option was given."""
-        from socialcausal._base.wording import some_labels
-
         labels, whole = getattr(self.args, name), self._whole_network
         if getattr(self.args, f"{name}_file") is not None:
             labels = [*(labels or []), *self.read_file(f"{name}_file", sc.readers.read_agents, whole)]
@@ -136,22 +144,11 @@ class Job:
             raise InputError(f"{flag(name)} names {some_labels(cut)}, which --largest-component leaves out")
         return list(dict.fromkeys(labels))
 
-    def completed(self, report: Report) -> Report:
-        """A command's report, with what was read and assumed, and the verdict of any posts."""
-        loaded = vars(self)
-        # The list of assumptions says the same, and tells which are defaults.
-        finding = "\n".join(line for line in report.finding.splitlines() if not line.startswith("Model: "))
-        if "estimate" in loaded:
-            supported = getattr(self.estimate, "supported", None)
-            report = replace(report, support=self.estimate.summary(), supported=supported)
-        return replace(
-            report,
-            finding=self._reworded(finding),
-            support=self._reworded(report.support),
-            read=[*self._read, *report.read],
-            assumed=[*self._assumed, *report.assumed],
-            network=loaded.get("network") if report.network is None else report.network,
-        )
-
-    def _reworded(self, text: str) -> str:
-        return for_command_line(text, self.args)
+    def group(self, name: str, *, required: bool = True) -> dict[Any, Any] | None:
+        """{label: belief} of `whatif.add_group(name)`, with None where `--belief` applies."""
+        members = dict.fromkeys(getattr(self.args, name) or ())
+        if getattr(self.args, f"{name}_file") is not None:
+            members |= self.read_file(f"{name}_file", sc.readers.read_group, self.network)
+        if required and not members:
+            raise InputError(f"there is no group; give {flag(name)} LABEL ... or {flag(name)}-file FILE")
+        return members or None

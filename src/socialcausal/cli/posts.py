@@ -1,15 +1,10 @@
-"""`--posts`: learning the model from what the agents said."""
+"""The options of `--posts`, for learning the model from what the agents said."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
 
-import socialcausal as sc
 from socialcausal.cli import options
 from socialcausal.cli.advice import flag
 from socialcausal.errors import InputError
-
-if TYPE_CHECKING:
-    from socialcausal.cli.job import Job
 
 READING = ("layout", "user", "time", "score", "text", "scale", "bin", "clip", "repeats", "dayfirst")
 RESAMPLING = ("resamples", "level", "block")
@@ -44,7 +39,7 @@ def add_posts(parser: argparse.ArgumentParser) -> None:
 
 
 def add_intervals(parser: argparse.ArgumentParser) -> None:
-    """The bootstrap of a fit, for `resampling`."""
+    """The bootstrap of a fit, for `job.resampling`."""
     add = parser.add_argument_group("intervals, with --posts").add_argument
     add("--resamples", type=options.whole, metavar="N", help="how many; 0 for no intervals (default: 200)")
     add("--level", type=float, metavar="P", help="their coverage (default: 0.9)")
@@ -70,28 +65,3 @@ def refuse_unused(args: argparse.Namespace) -> None:
     for name in unused:
         if getattr(args, name, None) is not None:
             raise InputError(f"{flag(name)} {reason}")
-
-
-def estimate(job: "Job") -> "sc.Fit | sc.GclEstimate":
-    args, net = job.args, job.network
-    how = job.given(*READING) | job.running
-    posts = job.read_file("posts", sc.read_posts, net, model=args.text_model, **how)
-    job.was_read(posts.summary(), "posts")
-    found: sc.Fit | sc.GclEstimate
-    if args.estimator == "gcl":
-        delta, beta = job.values("delta", options.DELTA), job.values("beta", options.BETA)
-        found = sc.gcl(net, posts, delta, beta, args.truth, **job.running)
-    else:
-        found = sc.fit(net, posts, args.truth, rng=args.seed or 0, **job.running)
-        job.assume("agents hear each other only along the graph's links")
-        job.assume("no lasting outside cause is shared by neighbours alone")
-    chosen = "as the posts suggest" if args.truth is None else "as given"
-    job.assume(f"the truth is {posts.hypotheses[found.truth]!r} ({chosen})")
-    return found
-
-
-def resampling(job: "Job") -> dict[str, Any] | None:
-    """The arguments for a fit's intervals, or None if there are to be none."""
-    args = job.args
-    wanted = args.posts is not None and args.estimator != "gcl" and args.resamples != 0
-    return job.given(*RESAMPLING) if wanted else None

@@ -4,14 +4,14 @@ import shutil
 import sys
 import textwrap
 import unicodedata
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from socialcausal._base.wording import number
 
 if TYPE_CHECKING:
     import pandas as pd
 
-WIDEST_TEXT = 100
+MAX_TEXT_WIDTH = 100  # characters; longer lines are hard to read
 
 
 def printable(text: str) -> str:
@@ -21,7 +21,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def shortened(label: Any, most: int) -> str:
+def shortened(label: object, most: int) -> str:
     text = printable(str(label))
     return text if len(text) <= most else text[: most - 1] + "…"
 
@@ -34,7 +34,7 @@ def wrapped(text: str) -> str:
     """Each line of `text`, made printable and, on a terminal, folded to fit."""
     lines = [printable(line) for line in text.splitlines()]
     if sys.stdout.isatty():
-        width = min(shutil.get_terminal_size().columns, WIDEST_TEXT)
+        width = min(shutil.get_terminal_size().columns, MAX_TEXT_WIDTH)
         lines = [textwrap.fill(line, width, break_on_hyphens=False) for line in lines]
     return "\n".join(lines)
 

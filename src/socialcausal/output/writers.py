@@ -1,35 +1,32 @@
 """Results as files: CSV, TSV, JSON, GraphML and Excel. Numbers keep every digit, and labels stay text."""
 
 import codecs
-import os
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import orjson
+import pandas as pd
 
 from socialcausal._base import checks
 from socialcausal._base.files import replacing
 from socialcausal._base.result import Result
 from socialcausal._base.threads import spans
+from socialcausal._base.types import FilePath
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, TooLargeError
+from socialcausal.network import Network
 from socialcausal.output.display import flat
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from socialcausal.network import Network
-
-Column = Callable[[int, int], list[str]]
+CellTexts = Callable[[int, int], list[str]]
 """The cells of rows start to stop, as they are written."""
 
-CELLS_AT_ONCE = 1 << 17
+CELLS_AT_ONCE = 1 << 17  # more would take more memory, and fewer more calls
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_DIGITS = 1_048_576, 16_384, 15
 # A spreadsheet runs a cell that starts like this, quoted or not. A plain negative number is harmless.
 FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r\n])")
@@ -38,13 +35,27 @@ NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 XML_SPACES = {ord(space): f"&#{ord(space)};" for space in "\t\n\r"}
 
 
-def write_table(
-    result: "Result | pd.DataFrame", path: str | os.PathLike[str], network: "Network | None" = None
-) -> None:
-    """Write a result's table in the format that `path` ends in: .csv, .tsv, .json, .graphml or .xlsx.
+def write_table(result: Result | pd.DataFrame, path: FilePath, network: Network | None = None) -> None:
+    """Write a result's table in the format that `path` ends in. Numbers keep every digit.
 
-    The file appears whole or not at all. In GraphML, a table of agents becomes nodes, joined by the
-    links of `network`, and a table of (source, target) pairs becomes edges.
+    Parameters
+    ----------
+    result : Result or pandas.DataFrame
+        What to write. A table with no rows gives a file with none.
+    path : str or path-like
+        The file: .csv, .tsv, .json, .graphml or .xlsx, which needs the `excel` extra. It appears whole or
+        not at all, and replaces any file of that name.
+    network : Network, optional
+        For GraphML, whose links join a table of agents. By default, that of the result's model. A table of
+        (source, target) pairs becomes edges itself.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> sc.write_table(sc.Model(sc.Network.ring(3), 0.1, delta=0.1).rank(), "ranking.csv")
+    >>> import pandas as pd
+    >>> pd.read_csv("ranking.csv")["rank"].tolist()
+    [1, 1, 1]
     """
     writer = writer_for(Path(path))
     if writer is write_graphml:
@@ -71,7 +82,7 @@ def writer_for(path: Path) -> Callable[..., None]:
     return writer
 
 
-def write_csv(frame: "pd.DataFrame", file: BinaryIO, separator: str = ",") -> None:
+def write_csv(frame: pd.DataFrame, file: BinaryIO, separator: str = ",") -> None:
     table, guarded, unusual = flat(frame), [], []
 
     def quoted(text: str) -> str:
@@ -95,7 +106,7 @@ def write_csv(frame: "pd.DataFrame", file: BinaryIO, separator: str = ",") -> No
         )
 
 
-def write_json(frame: "pd.DataFrame", file: BinaryIO) -> None:
+def write_json(frame: pd.DataFrame, file: BinaryIO) -> None:
     """A list with an object for each row. JSON has no NaN or infinity, so those are null."""
 
     def quoted(text: str) -> str:
@@ -110,10 +121,8 @@ def write_json(frame: "pd.DataFrame", file: BinaryIO) -> None:
     file.write(b"\n]\n")
 
 
-def write_graphml(frame: "pd.DataFrame", file: BinaryIO, network: "Network | None" = None) -> None:
+def write_graphml(frame: pd.DataFrame, file: BinaryIO, network: Network | None = None) -> None:
     """Every edge points the way that influence flows."""
-    import pandas as pd
-
     table = flat(frame)
     if {"source", "target"} <= set(table.columns):
         edges, nodes = table, pd.DataFrame({"agent": pd.concat([table["source"], table["target"]]).unique()})
@@ -145,7 +154,7 @@ def write_graphml(frame: "pd.DataFrame", file: BinaryIO, network: "Network | Non
     file.write(b"</graph>\n</graphml>\n")
 
 
-def _graphml_elements(tag: str, table: "pd.DataFrame", ids: dict[str, str]) -> tuple[str, Iterator[bytes]]:
+def _graphml_elements(tag: str, table: pd.DataFrame, ids: dict[str, str]) -> tuple[str, Iterator[bytes]]:
     """The declarations of a table's columns, and its rows. `ids` are the columns that become attributes."""
     data = [(name, values) for name, values in table.items() if name not in ids]
     types = {"f": "double", "i": "long", "u": "long", "b": "boolean"}
@@ -162,7 +171,7 @@ def _graphml_elements(tag: str, table: "pd.DataFrame", ids: dict[str, str]) -> t
     return keys, _rows(f"<{tag}{attributes}>{children}</{tag}>\n".split("%"), columns, len(table))
 
 
-def write_excel(frame: "pd.DataFrame", file: BinaryIO) -> None:
+def write_excel(frame: pd.DataFrame, file: BinaryIO) -> None:
     import openpyxl
 
     table = flat(frame)
@@ -198,7 +207,7 @@ def _xml(text: str) -> str:
     return escape(_fit_for_xml(text)).translate(XML_SPACES)
 
 
-def _column(values: "pd.Series", quoted: Callable[[str], str], special: tuple[str, ...]) -> Column:
+def _column(values: pd.Series, quoted: Callable[[str], str], special: tuple[str, ...]) -> CellTexts:
     """Text is written as `quoted` spells it. `special` spells NaN, ∞ and −∞."""
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
         numbers = values.to_numpy()
@@ -229,7 +238,7 @@ def _numerals(numbers: np.ndarray, special: tuple[str, ...]) -> list[str]:
     return cells
 
 
-def _rows(between: Sequence[str], columns: Sequence[Column], count: int) -> Iterator[bytes]:
+def _rows(between: Sequence[str], columns: Sequence[CellTexts], count: int) -> Iterator[bytes]:
     """Blocks of rows, where a row is between[0], a cell, between[1], ..., a cell, between[-1]."""
     row = [piece for text in between for piece in (text, "")][:-1]
     for start, stop in spans(count, CELLS_AT_ONCE // len(columns) + 1):

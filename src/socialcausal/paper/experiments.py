@@ -1,5 +1,7 @@
 """The numbers behind Figs. 8 to 12, as tables."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,8 +9,13 @@ import pandas as pd
 from scipy.sparse import csgraph
 from scipy.special import expit
 
-import socialcausal as sc
-from socialcausal._base.types import Floats, Seed
+from socialcausal import examples
+from socialcausal._base.compute import SERIAL, Compute
+from socialcausal._base.types import Floats, Label, Seed
+from socialcausal.estimation.algorithm2 import gcl
+from socialcausal.model import Model
+from socialcausal.network import Network
+from socialcausal.simulation import Gaussian, Run, simulate
 
 DELTA = 0.1
 LISTENER = 4
@@ -32,12 +39,12 @@ class Section8(NamedTuple):
     causation: pd.DataFrame
 
 
-def rerun(rng: Seed, **running: Any) -> Section8:
-    """`running` holds `threads=` and `progress=`."""
-    net, running = sc.examples.network(), running | {"rng": np.random.default_rng(rng)}
-    nbsl = sc.Model(net, sc.examples.informativeness(), delta=0)
-    family = sc.Gaussian(sc.examples.means())
-    simulated = [1 - _mean_belief(net, family, 0, source, running) for source in net.agents]
+def rerun(rng: Seed, compute: Compute = SERIAL) -> Section8:
+    net = examples.network()
+    run = partial(simulate, net, rng=np.random.default_rng(rng), **compute.options)
+    nbsl = Model(net, examples.informativeness(), delta=0)
+    family = Gaussian(examples.means())
+    simulated = [1 - _mean_belief(run, family, 0, source) for source in net.agents]
     agents = pd.Index(net.agents, name="agent")
     influence, simulated_influence, combination = (
         pd.DataFrame(matrix, agents, agents)
@@ -55,72 +62,67 @@ def rerun(rng: Seed, **running: Any) -> Section8:
         combination,
         pd.DataFrame(scores, agents),
         _reach(net),
-        _estimation_error(net, family, running),
-        _belief_correlation(net, running),
-        _causal_effects(net, running),
+        _estimation_error(net, family, run),
+        _belief_correlation(net, run),
+        _causal_effects(net, run),
     )
 
 
-def _mean_belief(net: sc.Network, family: sc.Gaussian, delta: float, source: Any, running: Any) -> Floats:
-    """(16) of the simulated mean log-ratios, with `source`, unless it is None, pinned to be undecided."""
+def _mean_belief(run: Callable[..., Run], family: Gaussian, delta: float, source: Label) -> Floats:
+    """The belief at the simulated mean log-ratios, with `source`, unless it is None, pinned to be undecided."""
     pinned = None if source is None else {source: [0.5, 0.5]}
-    run = sc.simulate(net, family, delta=delta, pinned=pinned, record="moments", **LONG_RUN, **running)
-    assert run.moments is not None
-    return expit(run.moments.mean.mean(axis=0)[:, 0])
+    moments = run(family, delta=delta, pinned=pinned, record="moments", **LONG_RUN).moments
+    assert moments is not None
+    return expit(moments.mean.mean(axis=0)[:, 0])
 
 
-def _reach(net: sc.Network) -> pd.DataFrame:
+def _reach(net: Network) -> pd.DataFrame:
     hops = csgraph.shortest_path(net.listening, unweighted=True, indices=net.positions(LISTENER)[0])
-    models = (sc.Model(net, sc.examples.informativeness(), delta) for delta in FORGETTING)
+    models = (Model(net, examples.informativeness(), delta) for delta in FORGETTING)
     effects = np.array([model.influence(targets=[LISTENER]).matrix[:, 0] for model in models])
     means = {f"{n} hop{'s' * (n > 1)}": effects[:, hops == n].mean(axis=1) for n in (1, 2, 3)}
-    return pd.DataFrame(means, pd.Index(FORGETTING, name="δ"))
+    return pd.DataFrame(means, pd.Index(FORGETTING, name="delta"))
 
 
-def _estimation_error(net: sc.Network, family: sc.Gaussian, running: Any) -> pd.DataFrame:
-    true = sc.Model(net, family.informativeness(), DELTA).influence().matrix
+def _estimation_error(net: Network, family: Gaussian, run: Callable[..., Run]) -> pd.DataFrame:
+    true = Model(net, family.informativeness(), DELTA).influence().matrix
 
     def errors() -> list[Any]:
-        logs = sc.simulate(net, family, SAMPLE_SIZES[-1] + 1, delta=DELTA, **running).log_shared
-        estimates = (sc.gcl(net, log_shared=logs[: size + 1], delta=DELTA, truth=0) for size in SAMPLE_SIZES)
+        logs = run(family, SAMPLE_SIZES[-1] + 1, delta=DELTA).log_shared
+        estimates = (gcl(net, log_shared=logs[: size + 1], delta=DELTA, truth=0) for size in SAMPLE_SIZES)
         return [np.linalg.norm(estimate.model.influence().matrix - true) for estimate in estimates]
 
     mean = np.mean([errors() for _ in range(MONTE_CARLO_RUNS)], axis=0)
     return pd.DataFrame({"error": mean}, pd.Index(SAMPLE_SIZES, name="time samples M"))
 
 
-def _tied(net: sc.Network, pair: tuple[int, int], correlation: float) -> sc.Gaussian:
+def _tied(net: Network, pair: tuple[int, int], correlation: float) -> Gaussian:
     matrix, places = np.eye(len(net)), net.positions(list(pair))
     matrix[places, places[::-1]] = correlation
-    return sc.Gaussian(sc.examples.means(), correlation=matrix)
+    return Gaussian(examples.means(), correlation=matrix)
 
 
 def _by_correlation(columns: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.Index(CORRELATIONS, name="correlation of the observations"))
 
 
-def _belief_correlation(net: sc.Network, running: Any) -> pd.DataFrame:
+def _belief_correlation(net: Network, run: Callable[..., Run]) -> pd.DataFrame:
     def measured(pair: tuple[int, int], correlation: float) -> float:
-        family = _tied(net, pair, correlation)
-        run = sc.simulate(net, family, delta=DELTA, agents=list(pair), every=5, **LONG_RUN, **running)
-        return pd.DataFrame(run.beliefs[..., 0].reshape(-1, 2)).corr().iloc[0, 1]
+        found = run(_tied(net, pair, correlation), delta=DELTA, agents=list(pair), every=5, **LONG_RUN)
+        return pd.DataFrame(found.beliefs[..., 0].reshape(-1, 2)).corr().iloc[0, 1]
 
-    return _by_correlation(
-        {
-            "agents {} and {}".format(*pair): [measured(pair, x) for x in CORRELATIONS]
-            for pair in (PAIR, PAPERS_PAIR)
-        }
-    )
+    pairs = {"agents {} and {}".format(*pair): pair for pair in (PAIR, PAPERS_PAIR)}
+    return _by_correlation({name: [measured(pair, x) for x in CORRELATIONS] for name, pair in pairs.items()})
 
 
-def _causal_effects(net: sc.Network, running: Any) -> pd.DataFrame:
+def _causal_effects(net: Network, run: Callable[..., Run]) -> pd.DataFrame:
     """Measured by pinning in simulation, since the closed form has no correlation in it to vary."""
     families = [_tied(net, PAIR, correlation) for correlation in CORRELATIONS]
-    idle = np.array([_mean_belief(net, family, DELTA, None, running) for family in families])
-    model = sc.Model(net, sc.examples.informativeness(), DELTA)
+    baseline = np.array([_mean_belief(run, family, DELTA, None) for family in families])
+    model = Model(net, examples.informativeness(), DELTA)
     columns: dict[str, Any] = {}
     for source, target in (PAIR, PAIR[::-1]):
-        pinned = np.array([_mean_belief(net, family, DELTA, source, running) for family in families])
-        columns[f"{source} → {target}, simulated"] = (idle - pinned)[:, net.positions(target)[0]]
-        columns[f"{source} → {target}, closed form"] = model.influence([source], [target]).matrix.item()
+        pinned = np.array([_mean_belief(run, family, DELTA, source) for family in families])
+        columns[f"{source} -> {target}, simulated"] = (baseline - pinned)[:, net.positions(target)[0]]
+        columns[f"{source} -> {target}, closed form"] = model.influence([source], [target]).matrix.item()
     return _by_correlation(columns)

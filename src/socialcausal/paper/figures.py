@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from socialcausal.output.plots import draws
 from socialcausal.paper.experiments import DELTA, LISTENER, MONTE_CARLO_RUNS, Section8
 
 SHEET = [
@@ -13,6 +14,7 @@ SHEET = [
 ]
 
 
+@draws(Section8, "figures")
 def draw(results: Section8, ax: Any) -> None:
     """Takes over the whole figure that `ax` is in."""
     figure = ax.figure

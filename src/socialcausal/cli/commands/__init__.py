@@ -1,4 +1,4 @@
-"""One module for each command, with `EXAMPLES`, `add_arguments(parser)` and `run(job) -> Report`.
+"""One module for each command, with `EXAMPLES`, `add_arguments(parser)` and `run(job)` -> Result.
 
 A module's docstring is its command's description. To keep `--help` quick, NumPy and pandas load only
 inside `run`, as they do through the lazy `import socialcausal as sc`.

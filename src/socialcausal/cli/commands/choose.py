@@ -3,9 +3,9 @@ to the sum of the effects' sizes, given the picks before it."""
 
 import argparse
 
+import socialcausal as sc
 from socialcausal.cli import options, whatif
 from socialcausal.cli.job import Job
-from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal choose follows.csv --edges follows --n 5
@@ -20,9 +20,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     whatif.add_rest(parser, top=50)
 
 
-def run(job: Job) -> Report:
-    result = job.model.choose(job.args.n, job.args.belief, candidates=job.agents("candidates"), **job.running)
-    note = (
-        "total is the sum of the effects' sizes on the others, once this pick and those above it are pinned."
-    )
-    return whatif.choice_report("Who together moves the rest most", result, note)
+def run(job: Job) -> "sc.Choice":
+    return job.model.choose(job.args.n, job.args.belief, candidates=job.agents("candidates"), **job.running)

@@ -3,9 +3,9 @@ if they held firmly to the truth. There are fewer than --n if no further pick wo
 
 import argparse
 
+import socialcausal as sc
 from socialcausal.cli import whatif
 from socialcausal.cli.job import Job
-from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal defend follows.csv --edges follows --against ann bo --belief 0.05 --n 5
@@ -23,13 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     whatif.add_rest(parser, top=50)
 
 
-def run(job: Job) -> Report:
-    against, candidates = whatif.group(job, "against"), job.agents("candidates")
-    result = job.model.defend(
-        against, job.args.n, job.args.belief, candidates=candidates, **job.given("confidence"), **job.running
-    )
-    note = (
-        "harm is the sum of the falls in the others' belief in the truth, once this pick and those above it "
-        "are pinned. undone is the share of the group's harm that is then gone."
-    )
-    return whatif.choice_report("Defending against a group", result, note)
+def run(job: Job) -> "sc.Choice":
+    against, how = job.group("against"), job.given("confidence") | {"candidates": job.agents("candidates")}
+    return job.model.defend(against, job.args.n, job.args.belief, **how, **job.running)

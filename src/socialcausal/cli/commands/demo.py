@@ -2,12 +2,10 @@
 a report. It needs no file and no download."""
 
 import argparse
-from dataclasses import replace
 
 import socialcausal as sc
 from socialcausal.cli import options
 from socialcausal.cli.job import Job
-from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal demo
@@ -22,12 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser, ("ranking", "network"), report="socialcausal-demo.html", top=11)
 
 
-def run(job: Job) -> Report:
-    from socialcausal import examples
-    from socialcausal.output.report import findings
-
-    net = examples.network()
-    job.was_read(f"A built-in network of {len(net)} agents and {net.link_count} links.")
-    job.assume("informativeness from Table 1 of Kayaalp and Sayed's paper")
-    model = sc.Model(net, examples.informativeness(), job.values("delta", options.DELTA))
-    return replace(findings.of_ranking(model.rank(**job.running), job.running), support=MADE_UP)
+def run(job: Job) -> "sc.Ranking":
+    net = sc.examples.network()
+    job.was_read(f"A built-in network of {len(net)} agents and {net.link_count} links.\n{MADE_UP}")
+    job.assumed.append("informativeness from Table 1 of Kayaalp and Sayed's paper")
+    return sc.Model(net, sc.examples.informativeness(), job.values("delta", options.DELTA)).rank(
+        **job.running
+    )

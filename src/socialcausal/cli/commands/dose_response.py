@@ -3,9 +3,9 @@ belief in the truth that the agent is pinned to."""
 
 import argparse
 
+import socialcausal as sc
 from socialcausal.cli import options, whatif
 from socialcausal.cli.job import Job
-from socialcausal.output.report import Lines, Report
 
 EXAMPLES = """
 socialcausal dose-response follows.csv --edges follows --agent ann --plot doses.png
@@ -24,15 +24,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     whatif.add_rest(parser, top=25)
 
 
-def run(job: Job) -> Report:
-    result = job.model.dose_response(job.args.agent, job.args.doses, job.agents("targets"), **job.running)
-    table = result.to_frame()
-    curve = Lines("The response", table[["mean_effect"]].sort_index(), "fall in the belief in the truth")
-    return Report(
-        "Dose and response",
-        result.summary(),
-        table,
-        result=result,
-        table_note=f"An {whatif.EFFECT_MEANING}",
-        sections=lambda: [curve],
-    )
+def run(job: Job) -> "sc.DoseResponse":
+    return job.model.dose_response(job.args.agent, job.args.doses, job.agents("targets"), **job.running)

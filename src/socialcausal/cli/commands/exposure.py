@@ -2,9 +2,9 @@
 
 import argparse
 
+import socialcausal as sc
 from socialcausal.cli import options, whatif
 from socialcausal.cli.job import Job
-from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal exposure follows.csv --edges follows --agent bo
@@ -19,7 +19,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     whatif.add_rest(parser)
 
 
-def run(job: Job) -> Report:
-    result = job.model.exposure(job.args.agent, job.args.belief, **job.running)
-    note = f"{whatif.EFFECT_MEANING} share is its part of the sum of all their sizes."
-    return whatif.per_agent_report("Who moves this agent", result, note)
+def run(job: Job) -> "sc.Movers":
+    return job.model.exposure(job.args.agent, job.args.belief, **job.running)

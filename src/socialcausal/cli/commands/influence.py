@@ -3,10 +3,10 @@ falls, in the long run, while a source is pinned to another belief."""
 
 import argparse
 
+import socialcausal as sc
 from socialcausal.cli import options, posts
 from socialcausal.cli.job import Job
 from socialcausal.errors import InputError
-from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal influence follows.csv --edges follows --sources ann
@@ -34,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser, plots=("heatmap", "pairs"))
 
 
-def run(job: Job) -> Report:
-    from socialcausal.output.report import findings, page
+def run(job: Job) -> "sc.Influence | sc.StrongestEffects | sc.InfluenceIntervals":
+    from socialcausal.output.report import effects, page
 
     args, sources, targets = job.args, job.agents("sources"), job.agents("targets")
     everyone = sources is None and targets is None
@@ -45,15 +45,17 @@ def run(job: Job) -> Report:
         raise InputError("a heat map needs all pairs; leave out --strongest, or use --plot-kind pairs")
     if args.strongest is not None and any(job.given(*posts.RESAMPLING).values()):
         raise InputError("--strongest gives no intervals; leave it out, or ask for --sources or --targets")
-    if args.strongest is None and (resampling := posts.resampling(job)) is not None:
-        intervals = job.estimate.influence_intervals(
-            sources, targets, belief=args.belief, **resampling, **job.running
-        )
-        return findings.of_effect_intervals(intervals)
+    how = {"belief": args.belief, **job.running}
+    if args.strongest is None and job.resampling is not None:
+        return job.estimate.influence_intervals(sources, targets, **job.resampling, **how)
 
     strongest = args.strongest
-    if everyone and not (strongest or args.output or args.plot) and len(job.network) ** 2 > page.MOST_ROWS:
-        strongest = max(args.top, findings.EFFECTS_EACH)  # nothing would show the rest
+    if (
+        everyone
+        and not (strongest or args.output or args.plot)
+        and len(job.network) ** 2 > page.MAX_PAGE_ROWS
+    ):
+        strongest = max(args.top, effects.EFFECTS_EACH)  # nothing would show the rest
     if strongest:
-        return findings.of_effects(job.model.strongest_effects(strongest, "both", args.belief, **job.running))
-    return findings.of_effects(job.model.influence(sources, targets, args.belief, **job.running))
+        return job.model.strongest_effects(strongest, "both", **how)
+    return job.model.influence(sources, targets, **how)

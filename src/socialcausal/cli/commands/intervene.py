@@ -2,13 +2,11 @@
 falls: in the long run, or with --horizon after a number of steps."""
 
 import argparse
-from dataclasses import replace
 
 import socialcausal as sc
 from socialcausal.cli import options, whatif
 from socialcausal.cli.job import Job
 from socialcausal.errors import InputError
-from socialcausal.output.report import Lines, Report
 
 EXAMPLES = """
 socialcausal intervene follows.csv --edges follows --group ann bo --belief 0.1
@@ -16,8 +14,6 @@ socialcausal intervene follows.csv --edges follows --group-file group.csv --outp
 socialcausal intervene follows.csv --edges follows --group ann --horizon 50 --recovery 50 --plot curve.png
 socialcausal intervene follows.csv --edges follows --group ann --horizon 50 --curve --output curve.csv
 """
-
-MOST_POINTS, MOST_LINES = 500, 8  # in the report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,11 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     whatif.add_rest(parser)
 
 
-def run(job: Job) -> Report:
+def run(job: Job) -> "sc.Intervention":
     args = job.args
     if args.curve and args.horizon is None:
         raise InputError("--curve needs --horizon")
-    group, initial = whatif.group(job, "group"), args.initial
+    group, initial = job.group("group"), args.initial
     if args.initial_file is not None:
         given = job.read_file("initial_file", sc.readers.read_group, job.network)
         if any(belief is None for belief in given.values()):
@@ -47,14 +43,5 @@ def run(job: Job) -> Report:
         initial = given if initial is None else dict.fromkeys(job.network.agents, initial) | given
     steps = {"horizon": args.horizon, "recovery": args.recovery, "watch": job.agents("watch")}
     result = job.model.intervene(group, args.belief, initial=initial, **steps, **job.running)
-
-    title = "What a group would do"
-    if args.horizon is None:
-        return whatif.per_agent_report(title, result, whatif.EFFECT_MEANING)
-    curve = result.curve_frame()
-    rows = sorted({*range(0, len(curve), -(-len(curve) // MOST_POINTS)), args.horizon, len(curve) - 1})
-    shown = curve.drop(columns="log_mean_effect").iloc[rows, :MOST_LINES]
-    note = f"The pin is lifted after step {args.horizon:,}." if args.recovery else ""
-    lines = Lines("The effect over time", shown, "fall in the belief in the truth", note)
-    report = whatif.per_agent_report(title, result, whatif.EFFECT_MEANING, [lines])
-    return replace(report, table=curve) if args.curve else report
+    job.table = result.curve_frame() if args.curve else None
+    return result

@@ -4,9 +4,9 @@ tested on held-out posts, and ranked with intervals."""
 
 import argparse
 
+import socialcausal as sc
 from socialcausal.cli import options, posts
 from socialcausal.cli.job import Job
-from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal rank follows.csv --edges follows
@@ -43,11 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser, plots=("ranking", "network"))
 
 
-def run(job: Job) -> Report:
-    from socialcausal.output.report import findings
-
+def run(job: Job) -> "sc.Ranking | sc.RankIntervals":
     how = job.given("belief", "damping", "method", "tolerance") | job.running
-    if (resampling := posts.resampling(job)) is None:
-        return findings.of_ranking(job.model.rank(**how), job.running, job.network)
-    intervals = job.estimate.rank_intervals(job.args.top, **resampling, **how)
-    return findings.of_rank_intervals(intervals, job.running, job.network)
+    if job.resampling is None:
+        return job.model.rank(**how)
+    return job.estimate.rank_intervals(job.args.top, **job.resampling, **how)

@@ -6,7 +6,6 @@ import argparse
 import socialcausal as sc
 from socialcausal.cli import options, whatif
 from socialcausal.cli.job import Job
-from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal remove follows.csv --edges follows --agents ann --informativeness evidence.csv
@@ -30,11 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     whatif.add_rest(parser)
 
 
-def run(job: Job) -> Report:
+def run(job: Job) -> "sc.Removal":
     net, links = job.network, job.args.link
     if job.args.links is not None:
         edges = net.origin.edges if net.origin else job.args.edges
         links = [*(links or []), *job.read_file("links", sc.readers.read_links, net, edges)]
-    agents, against = job.agents("agents"), whatif.group(job, "against", required=False)
-    result = job.model.remove(agents, links, against=against, belief=job.args.belief, **job.running)
-    return whatif.per_agent_report("What a removal would change", result, whatif.EFFECT_MEANING)
+    agents, against = job.agents("agents"), job.group("against", required=False)
+    return job.model.remove(agents, links, against=against, belief=job.args.belief, **job.running)

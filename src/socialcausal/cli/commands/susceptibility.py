@@ -3,9 +3,9 @@ as each other agent is pinned in turn."""
 
 import argparse
 
+import socialcausal as sc
 from socialcausal.cli import options, whatif
 from socialcausal.cli.job import Job
-from socialcausal.output.report import Report
 
 EXAMPLES = """
 socialcausal susceptibility follows.csv --edges follows --top 20
@@ -18,7 +18,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     whatif.add_rest(parser)
 
 
-def run(job: Job) -> Report:
-    result = job.model.susceptibility(job.args.belief, **job.running)
-    note = "exposure is the mean size of the other agents' effects on this one's belief in the truth."
-    return whatif.per_agent_report("Who is easiest to move", result, note)
+def run(job: Job) -> "sc.Susceptibility":
+    return job.model.susceptibility(job.args.belief, **job.running)

@@ -1,30 +1,58 @@
 """A picture of each kind of result. Needs the `plot` extra."""
 
 import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, TypeVar
 
 from socialcausal._base import checks
 from socialcausal._base.files import replacing
 from socialcausal.errors import InputError
+from socialcausal.estimation.verdict import UNSUPPORTED
+from socialcausal.output.families import load_family
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Drawing = TypeVar("Drawing", bound=Callable[..., None])
 
 FORMATS = (".png", ".svg", ".pdf")
 FIGURE = {"figsize": (8, 5.5), "layout": "constrained"}
+KINDS: dict[type, dict[str, Callable[..., None]]] = {}
 
 
-def plot(result: Any, ax: Any = None, kind: str | None = None, **options: Any) -> Any:
+def draws(cls: type, kind: str) -> Callable[[Drawing], Drawing]:
+    """Register `function(result, ax, **options)` as a kind of plot. A class's first is its default."""
+
+    def register(function: Drawing) -> Drawing:
+        KINDS.setdefault(cls, {})[kind] = function
+        return function
+
+    return register
+
+
+def plot(result: object, ax: "Axes | None" = None, kind: str | None = None, **options: object) -> "Axes":
     """Draw `result` on `ax`, or on a new figure, and return the axes."""
-    _matplotlib("figure")
-    from socialcausal.output.plots.kinds import KINDS
+    return _plot(result, ax, kind, options, getattr(result, "supported", None))
 
-    kinds = KINDS[type(result)]
+
+def _plot(
+    result: object, ax: "Axes | None", kind: str | None, options: dict[str, object], supported: bool | None
+) -> "Axes":
+    _matplotlib("figure")
+    load_family(__name__, result)
+    kinds = next((KINDS[cls] for cls in type(result).__mro__ if cls in KINDS), None)
+    if kinds is None:
+        raise InputError(f"there is no plot of a {type(result).__name__}")
     kind = next(iter(kinds)) if kind is None else checks.choice(kind, "kind", kinds)
     known = list(inspect.signature(kinds[kind]).parameters)[2:]
     if unknown := [name for name in options if name not in known]:
         raise InputError(f"this plot has no option {unknown[0]!r}; it takes {', '.join(['kind', *known])}")
-    if ax is None:
-        ax = _matplotlib("pyplot").figure(**FIGURE).add_subplot()
+    ax = _matplotlib("pyplot").figure(**FIGURE).add_subplot() if ax is None else ax
     kinds[kind](result, ax, **options)
+    if supported not in (None, True):  # a plot travels without its summary
+        ax.set_title(f"{ax.get_title('left')}\n{UNSUPPORTED}.", loc="left", parse_math=False, usetex=False)
     return ax
 
 
@@ -34,20 +62,13 @@ def require_format(path: Path) -> None:
     _matplotlib("figure")
 
 
-def save(subject: Any, path: Path, kind: str | None = None, supported: bool = True) -> None:
-    """Write the plot of a result, or what a function of the axes draws. No window opens."""
+def save(result: object, path: Path, kind: str | None, supported: bool | None) -> None:
+    """`supported` is the verdict on the fit behind the result. No window opens."""
     figure = _matplotlib("figure").Figure(**FIGURE)
-    from socialcausal.output.plots.drawing import add_verdict
-
-    ax = figure.add_subplot()
-    if callable(subject):
-        subject(ax)
-    else:
-        plot(subject, ax, kind)
-    add_verdict(ax, supported)
+    _plot(result, figure.add_subplot(), kind, {}, supported)
     with replacing(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)
 
 
-def _matplotlib(module: str) -> Any:
+def _matplotlib(module: str) -> ModuleType:
     return checks.optional_module(f"matplotlib.{module}", "plot", "plotting")

@@ -5,38 +5,44 @@ from matplotlib.axes import Axes
 
 from socialcausal._base import checks
 from socialcausal.bots import Comparison, Defence, ExpectedBelief, Exposure, SimulatedBelief
-from socialcausal.bots._outcome import Outcome
 from socialcausal.output.plots import drawing as draw
+from socialcausal.output.plots import draws
+
+MAX_DRAWN_RUNS = 50  # more would merge into a band
 
 
+@draws(ExpectedBelief, "beliefs")
 def expected(result: ExpectedBelief, ax: Axes) -> None:
-    entries = [(ax.plot(result.mean, color=draw.AGAINST, linewidth=2, zorder=3)[0], "mean")]
+    entries: list = [(ax.plot(result.mean, color=draw.AGAINST, linewidth=2, zorder=3)[0], "mean")]
     if len(result.times) > 1:
         regular = result.regular
         entries += draw.agents_over(ax, result.times, result.beliefs[:, regular], result.agents[regular])
     _finish(result, ax, entries, "Expected belief under bots")
 
 
+@draws(SimulatedBelief, "beliefs")
 def simulated(result: SimulatedBelief, ax: Axes) -> None:
-    runs = ax.plot(result.mean[: draw.MOST_RUNS].T, color=draw.MAIN, linewidth=0.6, alpha=0.4)
+    runs = ax.plot(result.mean[:MAX_DRAWN_RUNS].T, color=draw.MAIN, linewidth=0.6, alpha=0.4)
     mean = ax.plot(result.mean.mean(axis=0), color=draw.AGAINST, linewidth=2)[0]
-    _finish(
-        result, ax, [(runs[0], "one run"), (mean, "mean of all runs")], "Simulated mean belief under bots"
-    )
+    entries = [(runs[0], "one run"), (mean, "mean of all runs")]
+    _finish(result, ax, entries, "Simulated mean belief under bots")
 
 
+@draws(Comparison, "beliefs")
 def comparison(result: Comparison, ax: Axes) -> None:
     order = np.argsort(-result.mean[:, -1], kind="stable")
     entries = [(ax.plot(result.mean[i], color=f"C{i}")[0], result.methods[i]) for i in order]
     _finish(result, ax, entries, f"Mean belief under each placement, with a budget of {result.budget:,}")
 
 
+@draws(Defence, "beliefs")
 def defence(result: Defence, ax: Axes) -> None:
     after, before = ax.plot(result.after, color=draw.MAIN)[0], ax.plot(result.before, color=draw.AGAINST)[0]
     title = f"The defence wins back {result.recovered:.0%} of the mean belief lost to bots"
     _finish(result, ax, [(after, "defended"), (before, "undefended")], title)
 
 
+@draws(Exposure, "exposure")
 def exposure(result: Exposure, ax: Axes, top: int = draw.TOP) -> None:
     loss = result.top(checks.integer(top, "top", 1))["loss"]
     draw.bars(ax, loss.index, loss.to_numpy())
@@ -44,7 +50,9 @@ def exposure(result: Exposure, ax: Axes, top: int = draw.TOP) -> None:
     draw.finish(ax, f"What the bots cost each agent{shown}", f"belief lost by step {result.steps:,}")
 
 
-def _finish(result: Outcome, ax: Axes, entries: list, title: str) -> None:
+def _finish(
+    result: ExpectedBelief | SimulatedBelief | Comparison | Defence, ax: Axes, entries: list, title: str
+) -> None:
     free = ax.plot(result.bot_free, color=draw.INK, linestyle="--", linewidth=1)[0]
     draw.legend(ax, [(free, "without bots"), *entries])
     ax.margins(x=0)

@@ -4,32 +4,29 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from mpl_toolkits.axes_grid1 import make_axes_locatable
 
-from socialcausal._base.types import Floats, Integers, Labels
+from socialcausal._base.types import Floats, Integers, Label, Labels
 from socialcausal.output.display import shortened
 
 MAIN, AGAINST, NEUTRAL, INK = "#2467b3", "#c8551b", "#a3acb8", "#1c2128"
 # Labels come from users' files: a $ or a backslash in one is not TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
-LONGEST_LABEL = 24
-UNSUPPORTED = "The data do not support any influence."
-TOP = 20
-MOST_LINES = 12
-MOST_RUNS = 50
-MOST_POINTS = 2000
-MOST_VALUES = 10_000_000
-MOST_BARS = 30
-MOST_TICKS = 60
+# Each limit trades completeness for a figure that stays legible, and quick to draw.
+TOP, MAX_LABEL_LENGTH, MAX_TICKS = 20, 24, 60
+MAX_AGENT_LINES, MAX_AGENT_BARS = 12, 30  # past these, bands and a histogram
+MAX_DRAWN_STEPS, MAX_DRAWN_VALUES = 2000, 10_000_000
 # Past this ratio of largest to smallest, a linear scale would hide the smaller values.
 WIDE_RANGE = np.log(1e3)
 TOO_SMALL = np.log(1e-100)
 
 
-def names(labels: Iterable[Any], most: int = LONGEST_LABEL) -> list[str]:
+def names(labels: Iterable[Label], most: int = MAX_LABEL_LENGTH) -> list[str]:
     return [shortened(label, most) for label in labels]
 
 
@@ -45,13 +42,7 @@ def among(shown: int, total: int, which: str) -> str:
     return f"\nthe {shown:,} {which} of {total:,} agents" if shown < total else ""
 
 
-def add_verdict(ax: Axes, supported: bool) -> None:
-    """Warn in the title, since a plot travels without its summary."""
-    if not supported and UNSUPPORTED not in ax.get_title("left"):
-        ax.set_title(f"{ax.get_title('left')}\n{UNSUPPORTED}", loc="left", **PLAIN)
-
-
-def legend(ax: Axes, entries: Sequence[tuple[Any, Any]]) -> None:
+def legend(ax: Axes, entries: Sequence[tuple[Artist, Label]]) -> None:
     """A legend beside the axes, from (artist, label) pairs."""
     box = ax.legend(
         [artist for artist, _ in entries],
@@ -69,13 +60,19 @@ def side_panel(ax: Axes, gap: float) -> Axes:
     return make_axes_locatable(ax).append_axes("right", "50%", pad=gap)
 
 
-def powers_of_ten(axis: Any) -> None:
+def powers_of_ten(axis: Axis) -> None:
     """Label an axis whose coordinates are log₁₀ of the values."""
     axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     axis.set_major_formatter(FuncFormatter(lambda power, _: f"$10^{{{round(power, 9) + 0.0:.10g}}}$"))
 
 
-def bars(ax: Axes, labels: Iterable[Any], values: Floats, interval: Any = None, colour: str = MAIN) -> None:
+def bars(
+    ax: Axes,
+    labels: Iterable[Label],
+    values: Floats,
+    interval: Iterable[Floats] | None = None,
+    colour: str = MAIN,
+) -> None:
     """A horizontal bar for each label, from the top down. `interval` is (low, high)."""
     rows = np.arange(len(values))
     ax.barh(rows, values, color=np.where(values < 0, AGAINST, colour))
@@ -86,7 +83,7 @@ def bars(ax: Axes, labels: Iterable[Any], values: Floats, interval: Any = None, 
     _label_rows(ax, labels)
 
 
-def sizes(ax: Axes, labels: Iterable[Any], values: Floats, logs: Floats) -> None:
+def sizes(ax: Axes, labels: Iterable[Label], values: Floats, logs: Floats) -> None:
     """`bars`, or where bars would vanish, dots on a logarithmic axis. `logs` is log |values|."""
     finite = logs[np.isfinite(logs)]
     if not finite.size or (np.ptp(finite) <= WIDE_RANGE and finite.max() > TOO_SMALL):
@@ -99,23 +96,25 @@ def sizes(ax: Axes, labels: Iterable[Any], values: Floats, logs: Floats) -> None
     _label_rows(ax, labels)
 
 
-def _label_rows(ax: Axes, labels: Iterable[Any]) -> None:
-    label_ticks(ax.yaxis, shown := list(labels), most=2 * LONGEST_LABEL)
+def _label_rows(ax: Axes, labels: Iterable[Label]) -> None:
+    label_ticks(ax.yaxis, shown := list(labels), most=2 * MAX_LABEL_LENGTH)
     ax.set_ylim(len(shown) - 0.4, -0.6)
 
 
-def label_ticks(axis: Any, labels: Any, upright: bool = False, most: int = LONGEST_LABEL) -> None:
+def label_ticks(
+    axis: Axis, labels: Sequence[Label] | Labels, upright: bool = False, most: int = MAX_LABEL_LENGTH
+) -> None:
     """Name the positions 0, 1, ... along `axis`, skipping some where all would not fit."""
-    places = range(0, len(labels), len(labels) // MOST_TICKS + 1)
+    places = range(0, len(labels), len(labels) // MAX_TICKS + 1)
     shown = names((labels[place] for place in places), most)
-    turn = 90 if upright and sum(map(len, shown)) > MOST_TICKS else 0
+    turn = 90 if upright and sum(map(len, shown)) > MAX_TICKS else 0
     axis.set_ticks(places, shown, fontsize=min(10, 250 / max(1, len(shown))), rotation=turn, **PLAIN)
     axis.set_tick_params(length=0)
 
 
 def per_agent(ax: Axes, agents: Labels, values: Floats, title: str, label: str) -> None:
     """A bar for each of a few agents, or a histogram of many."""
-    if len(agents) <= MOST_BARS:
+    if len(agents) <= MAX_AGENT_BARS:
         bars(ax, agents, values)
         finish(ax, title, label)
     else:
@@ -126,15 +125,17 @@ def per_agent(ax: Axes, agents: Labels, values: Floats, title: str, label: str) 
 
 def evenly(count: int, values_each: int) -> Integers:
     """As many of `count` steps as are worth drawing, from the first to the last."""
-    most = min(count, MOST_POINTS, max(50, MOST_VALUES // values_each))
+    most = min(count, MAX_DRAWN_STEPS, max(50, MAX_DRAWN_VALUES // values_each))
     return np.linspace(0, count - 1, most).round().astype(np.intp)
 
 
-def agents_over(ax: Axes, along: Any, values: Floats, agents: Labels) -> list[tuple[Any, Any]]:
+def agents_over(
+    ax: Axes, along: Floats | Integers, values: Floats, agents: Labels
+) -> list[tuple[Artist, Label]]:
     """Columns of `values` as a line each or, for many agents, as bands. Returns the legend's entries."""
     rows = evenly(*values.shape)
-    along, values = np.asarray(along)[rows], values[rows]
-    if len(agents) <= MOST_LINES:
+    along, values = along[rows], values[rows]
+    if len(agents) <= MAX_AGENT_LINES:
         ax.set_prop_cycle(color=[*TABLEAU_COLORS, INK, "gold"])
         return list(zip(ax.plot(along, values, linewidth=1.2), agents, strict=True))
     low, lower, middle, upper, high = np.quantile(values, [0.05, 0.25, 0.5, 0.75, 0.95], axis=1)

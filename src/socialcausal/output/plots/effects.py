@@ -1,31 +1,27 @@
 """Plots of effects between pairs of agents."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from socialcausal._base import checks
-from socialcausal._base.threads import spans
+from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers
+from socialcausal._linalg.logspace import log_sum
 from socialcausal.model.influence import Influence, StrongestEffects
 from socialcausal.output.display import pair_names
 from socialcausal.output.plots import drawing as draw
+from socialcausal.output.plots import draws
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from socialcausal import InfluenceIntervals
-
-EFFECT = "fall in the target's belief in the truth"
-MOST_CELLS_A_SIDE = 1000
-ROWS_AT_ONCE = 64
+MAX_CELLS_PER_SIDE = 1000  # about the pixels of a figure
+HEAT_ROWS_AT_ONCE = 64  # a block stays in cache, and the matrix is never copied
 
 
-def heat_map(result: Influence, ax: Axes, top: int = draw.MOST_BARS) -> None:
+@draws(Influence, "heatmap")
+def heat_map(result: Influence, ax: Axes, top: int = draw.MAX_AGENT_BARS) -> None:
     """At most `top` sources and targets: those with the strongest effects. An agent's own cell is grey."""
-    top = checks.integer(top, "top", 1, MOST_CELLS_A_SIDE)
+    top = checks.integer(top, "top", 1, MAX_CELLS_PER_SIDE)
     if min(result.matrix.shape) == 1 < result.matrix.size:  # one row or column reads better as bars
         strongest_pairs(result, ax, top)
         return
@@ -42,14 +38,13 @@ def heat_map(result: Influence, ax: Axes, top: int = draw.MOST_BARS) -> None:
         floor = np.quantile(finite, 0.1)
         powers = np.ma.array(np.maximum(logs, floor) / np.log(10), mask=own)
         image = ax.imshow(powers, colormaps["Blues"].with_extremes(bad="0.85"), aspect="auto")
-        draw.powers_of_ten(
-            ax.figure.colorbar(image, ax=ax, label=f"size of the {EFFECT}", extend="min").ax.yaxis
-        )
+        scale = ax.figure.colorbar(image, ax=ax, label=f"size of the {fall(result)}", extend="min")
+        draw.powers_of_ten(scale.ax.yaxis)
     else:
         most, signed = np.abs(values.filled(0)).max() or 1, (values.filled(0) < 0).any()
         colours = colormaps["RdBu" if signed else "Blues"].with_extremes(bad="0.85")
         image = ax.imshow(values, colours, vmin=-most if signed else 0, vmax=most, aspect="auto")
-        ax.figure.colorbar(image, ax=ax, label=EFFECT)
+        ax.figure.colorbar(image, ax=ax, label=fall(result))
     draw.label_ticks(ax.yaxis, result.sources[rows])
     draw.label_ticks(ax.xaxis, result.targets[columns], upright=True)
     title = "Who moves whom" + draw.among(len(rows), len(sources), "strongest")
@@ -62,34 +57,22 @@ def _strongest(logs: Floats, rows: Integers, columns: Integers, top: int) -> Int
     """The `top` rows by their total off the diagonal, or all rows in their own order."""
     if len(rows) <= top:
         return np.arange(len(rows))
-    totals = np.empty(len(rows))
-    for start, stop in spans(len(rows), ROWS_AT_ONCE):
-        block = np.where(rows[start:stop, None] == columns, -np.inf, logs[start:stop])
-        peaks = np.nan_to_num(block.max(axis=1, keepdims=True))
-        with np.errstate(divide="ignore"):
-            totals[start:stop] = peaks[:, 0] + np.log(np.exp(block - peaks).sum(axis=1))
-    return draw.largest(totals, top)
+    parts = slices(len(rows), HEAT_ROWS_AT_ONCE)
+    totals = [log_sum(np.where(rows[part, None] == columns, -np.inf, logs[part])) for part in parts]
+    return draw.largest(np.concatenate(totals), top)
 
 
+@draws(Influence, "pairs")
+@draws(StrongestEffects, "pairs")
 def strongest_pairs(result: Influence | StrongestEffects, ax: Axes, top: int = draw.TOP) -> None:
-    top = checks.integer(top, "top", 1)
-    pairs = result.top(top) if isinstance(result, Influence) else result.to_frame().head(top)
-    draw.sizes(ax, _names(pairs), pairs["effect"].to_numpy(), pairs["log_effect"].to_numpy())
-    draw.finish(ax, "The strongest effects", EFFECT)
+    pairs = result.top(checks.integer(top, "top", 1))
+    draw.sizes(ax, names(pairs), pairs["effect"].to_numpy(), pairs["log_effect"].to_numpy())
+    draw.finish(ax, "The strongest effects", fall(result))
 
 
-def with_intervals(result: "InfluenceIntervals", ax: Axes, top: int = draw.TOP) -> None:
-    pairs = result.influence.top(checks.integer(top, "top", 1))
-    cells = tuple(pairs.index.codes)
-    draw.bars(ax, _names(pairs), pairs["effect"].to_numpy(), (result.low[cells], result.high[cells]))
-    draw.finish(ax, f"The strongest effects, with {result.level:.0%} intervals", EFFECT)
-    draw.add_verdict(ax, result.supported)
+def fall(result: Influence | StrongestEffects) -> str:
+    return f"fall in the target's {result.model.link.noun}"
 
 
-def fitted_heat_map(result: "InfluenceIntervals", ax: Axes, top: int = draw.MOST_BARS) -> None:
-    heat_map(result.influence, ax, top)
-    draw.add_verdict(ax, result.supported)
-
-
-def _names(pairs: "pd.DataFrame") -> list[str]:
-    return pair_names(pairs.index, draw.LONGEST_LABEL - 4)
+def names(pairs: pd.DataFrame) -> list[str]:
+    return pair_names(pairs.index, draw.MAX_LABEL_LENGTH - 4)

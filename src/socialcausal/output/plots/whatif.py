@@ -5,13 +5,14 @@ from matplotlib.axes import Axes
 
 from socialcausal._base import checks
 from socialcausal._base.result import PerAgentResult
-from socialcausal.errors import InputError
+from socialcausal.errors import InputError, option
+from socialcausal.model.results import ModelResult
 from socialcausal.output.plots import drawing as draw
+from socialcausal.output.plots import draws
 from socialcausal.whatif import Choice, DoseResponse, Intervention, Movers, Removal, Susceptibility
 
-FALL = "fall in belief in the truth"
 
-
+@draws(Intervention, "auto")
 def intervention(result: Intervention, ax: Axes, top: int = draw.TOP) -> None:
     """The curve where there is a horizon, and otherwise the agents who are moved most."""
     if result.horizon is None:
@@ -20,26 +21,28 @@ def intervention(result: Intervention, ax: Axes, top: int = draw.TOP) -> None:
         curve(result, ax)
 
 
+@draws(Intervention, "agents")
 def most_moved(result: Intervention, ax: Axes, top: int = draw.TOP) -> None:
     others = int(np.count_nonzero(~result.pinned))
-    _leading(result, ax, top, others, "Whom the pinned group moves", "most moved", FALL)
+    _leading(result, ax, top, others, "Whom the pinned group moves", "most moved", _fall(result))
 
 
+@draws(Intervention, "curve")
 def curve(result: Intervention, ax: Axes) -> None:
     if result.curve is None or result.horizon is None or result.paths is None or result.watched is None:
-        raise InputError("a long-run effect has no curve; give horizon=")
+        raise InputError("a long-run effect has no curve; give ", option("horizon"))
     steps = np.arange(len(result.curve))
-    entries = [
-        (ax.plot(steps, result.curve, color=draw.INK, linewidth=2.5, zorder=3)[0], "mean of the others")
-    ]
+    mean = ax.plot(steps, result.curve, color=draw.INK, linewidth=2.5, zorder=3)[0]
+    entries: list = [(mean, "mean of the others")]
     entries += draw.agents_over(ax, steps, result.paths, result.watched) if len(result.watched) else []
     if result.horizon < steps[-1]:
         entries.append((ax.axvline(result.horizon, color=draw.INK, linestyle=":"), "the pin is lifted"))
     draw.legend(ax, entries)
     ax.margins(x=0)
-    draw.finish(ax, "The effect over time", "step", FALL)
+    draw.finish(ax, "The effect over time", "step", _fall(result))
 
 
+@draws(DoseResponse, "doses")
 def dose_response(result: DoseResponse, ax: Axes) -> None:
     """The mean over the targets, with a line for each of a few, or bands for many."""
     order = np.argsort(result.doses)
@@ -49,21 +52,27 @@ def dose_response(result: DoseResponse, ax: Axes) -> None:
     lines = draw.agents_over(ax, doses, result.matrix[order], result.targets) if count > 1 else []
     draw.legend(ax, [(mean, "mean" if lines else result.targets[0]), *lines])
     name = draw.names([result.agent])[0]
-    draw.finish(ax, "Dose and response", f"the belief in the truth that {name} is pinned to", FALL)
+    draw.finish(
+        ax, "Dose and response", f"the {result.model.link.noun} that {name} is pinned to", _fall(result)
+    )
 
 
+@draws(Movers, "agents")
 def movers(result: Movers, ax: Axes, top: int = draw.TOP) -> None:
     title = f"Who moves {draw.names([result.agent])[0]}"
-    _leading(result, ax, top, len(result.agents), title, "strongest", "fall in its belief in the truth")
+    label = f"fall in its {result.model.link.noun}"
+    _leading(result, ax, top, len(result.agents), title, "strongest", label)
 
 
+@draws(Susceptibility, "agents")
 def susceptibility(result: Susceptibility, ax: Axes, top: int = draw.TOP) -> None:
     label = "mean size of another agent's effect on it"
     _leading(result, ax, top, len(result.agents), "Who is easiest to move", "easiest", label)
 
 
+@draws(Removal, "agents")
 def removal(result: Removal, ax: Axes, top: int = draw.TOP) -> None:
-    _leading(result, ax, top, len(result.agents), "What the removal changes", "most changed", FALL)
+    _leading(result, ax, top, len(result.agents), "What the removal changes", "most changed", _fall(result))
 
 
 def _leading(
@@ -81,6 +90,7 @@ def _leading(
         draw.finish(side, f"all {len(moved):,} above 0", "place in the order", "size")
 
 
+@draws(Choice, "picks")
 def choice(result: Choice, ax: Axes) -> None:
     """A row for each pick, with the total once it and those above it are pinned."""
     if len(result.against):
@@ -89,3 +99,7 @@ def choice(result: Choice, ax: Axes) -> None:
     else:
         draw.sizes(ax, result.chosen, result.totals[1:], result.log_totals[1:])
         draw.finish(ax, "The chosen agents, in the order of picking", "total effect on the others so far")
+
+
+def _fall(result: ModelResult) -> str:
+    return f"fall in {result.model.link.noun}"

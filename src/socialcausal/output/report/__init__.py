@@ -1,63 +1,63 @@
-"""What an analysis has to say, as plain data. `page` turns it into one self-contained web page."""
+"""What a result has to say, as plain data. Each class has one `view`, and `page` makes a web page of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import singledispatch
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    import pandas as pd
+import pandas as pd
 
-    from socialcausal.network import Network
+from socialcausal._base.compute import Compute
+from socialcausal._base.result import Result
+from socialcausal.errors import Message
+from socialcausal.estimation.verdict import CAUTION
+from socialcausal.network import Network
+from socialcausal.output.families import load_family
 
 UNTESTED = (
-    "No posts were given, so nothing here was tested against what these agents really said. "
-    "The result is what the graph implies under the assumptions."
+    "Nothing here was tested against what these agents really said. "
+    "The result is what follows from the assumptions."
 )
-DOUBT = "What follows is only the fit's best guess, and may be noise. Do not act on it."
+MAX_CHARTED = 15  # rows of `Bars`: about half a screen
+MAX_LISTED = 200  # rows of a table other than the main one
 
 
-@dataclass(frozen=True)
-class Table:
+class Listing(NamedTuple):
     """A table that can be sorted and searched."""
 
     title: str
-    frame: "pd.DataFrame"
+    frame: pd.DataFrame
     note: str = ""
 
 
-@dataclass(frozen=True)
-class Bars:
-    """A bar for each of a few rows, in a panel for each column. `x_low` and `x_high` give `x` an interval."""
+class Bars(NamedTuple):
+    """A bar for each of the first rows, in a panel for each column. `x_low` and `x_high` bound `x`."""
 
     title: str
-    frame: "pd.DataFrame"
+    frame: pd.DataFrame
     note: str = ""
 
 
-@dataclass(frozen=True)
-class Lines:
-    """A line for each of a few columns, against the numeric index, whose name labels the x axis."""
+class Lines(NamedTuple):
+    """A line for each of the first columns, against the numeric index, whose name labels the x axis."""
 
     title: str
-    frame: "pd.DataFrame"
+    frame: pd.DataFrame
     y_label: str
     note: str = ""
+    corner: int = 0  # a row that stays where a long frame is thinned
 
 
-@dataclass(frozen=True)
-class Explorer:
-    """For an agent that the reader chooses, whom it moves and who moves it.
-
-    `pairs` has the columns source, target, effect and log_effect. `agents` are the ones on offer.
-    """
+class Explorer(NamedTuple):
+    """For one of `agents`, whom it moves and who moves it. `pairs` has source, target, effect, log_effect."""
 
     title: str
-    agents: Sequence[Any]
-    pairs: "pd.DataFrame"
+    agents: pd.Index
+    pairs: pd.DataFrame
     note: str = ""
 
 
-Section = Table | Bars | Lines | Explorer
+Section = Listing | Bars | Lines | Explorer
 
 
 @dataclass(frozen=True)
@@ -66,41 +66,57 @@ class Report:
 
     title: str
     finding: str
-    """The answer in plain words."""
-    table: "pd.DataFrame"
-    """Every row, the most important first. Its index is `agent`, `source` and `target`, or anything else."""
-    _: KW_ONLY
-    result: Any = None
-    """The result to plot, or a function that draws on the Matplotlib axes that it is given."""
+    table: pd.DataFrame  # every row, the most important first
+    table_note: str = ""  # what the columns mean
+    sections: Callable[[], Sequence[Section]] = tuple  # called only when a page is written
     table_title: str = "All results"
-    table_note: str = ""
-    """What the columns mean."""
-    columns: Sequence[str] | None = None
-    """The columns to print, where the table is too wide for a terminal."""
+    _: KW_ONLY
+    columns: Sequence[str] | None = None  # those to print, where the table is too wide for a terminal
     support: str = UNTESTED
-    supported: bool | None = None
-    """Whether data bear the finding out; None if none were used."""
+    supported: bool | None = None  # whether data bear the finding out, if any were used
     read: Sequence[str] = ()
     assumed: Sequence[str] = ()
-    network: "Network | None" = None
-    sections: Callable[[], Sequence[Section]] = tuple
-    """Makes the page's charts and further tables. It is called only when a page is written."""
+    network: Network | None = None  # whose links join the table's agents
 
     @property
     def cautious_finding(self) -> str:
-        return self.finding if self.supported in (None, True) else f"{DOUBT} {self.finding}"
+        return self.finding if self.supported in (None, True) else Message(CAUTION, " ", self.finding)
 
-    def shown(self, rows: int) -> "pd.DataFrame":
+    def shown(self, rows: int) -> pd.DataFrame:
         """The table as printed."""
         head = self.table.head(rows)
-        if self.columns is None:
-            return head
-        return head[[x for name in self.columns for x in (name, f"log_{name}") if x in head]]
+        return (
+            head.filter([x for name in self.columns for x in (name, f"log_{name}")]) if self.columns else head
+        )
 
     def paragraphs(self) -> list[str]:
-        """The text as printed. Where data were used, their verdict comes first."""
+        """The text as printed. Where data were tested, their verdict comes first."""
         verdict = [] if self.support == UNTESTED else [self.support]
         assumptions = [f"Assumed: {'; '.join(self.assumed)}."] if self.assumed else []
         if self.supported is None:
             return [self.finding, *verdict, *assumptions]
         return [*verdict, self.cautious_finding, *assumptions]
+
+
+class ViewContext(NamedTuple):
+    graph: Network | None  # as it was given, whereas a fitted model keeps only some links
+    compute: Compute
+
+
+@singledispatch
+def view(result: Result, context: ViewContext) -> Report:
+    """The package's results register theirs, in a module for each family. This serves a user's own class."""
+    return Report(type(result).__name__, result.summary(), result.to_frame())
+
+
+def report_of(result: Result, fit: Result | None, compute: Compute) -> Report:
+    """The result's view, with what was read and assumed, and the verdict of the `fit` that made its model."""
+    load_family(__name__, result)
+    model = getattr(result, "model", None)
+    graph = next((x.network for x in (fit, result, model) if x is not None and hasattr(x, "network")), None)
+    report = view(result, ViewContext(graph, compute))
+    if fit is not None:
+        report = replace(report, support=fit.summary(), supported=getattr(fit, "supported", None))
+    read = graph.origin.summary().splitlines() if graph and graph.origin else []
+    assumed = [model.describe()] if model else []
+    return replace(report, read=read, assumed=assumed, network=report.network or graph)

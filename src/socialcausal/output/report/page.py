@@ -7,28 +7,66 @@ from html import escape
 from importlib import resources
 from pathlib import Path
 from string import Template
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import orjson
+import pandas as pd
 
+from socialcausal._base.compute import Compute
 from socialcausal._base.files import replacing
+from socialcausal._base.result import Result
+from socialcausal._base.types import FilePath
+from socialcausal.errors import InputError, argument
 from socialcausal.output.display import shown_columns
-from socialcausal.output.report import Bars, Explorer, Lines, Report, Section, Table
-
-if TYPE_CHECKING:
-    import pandas as pd
+from socialcausal.output.report import MAX_CHARTED, Bars, Explorer, Lines, Listing, Report, Section, report_of
 
 # These keep a page to a few megabytes, which a browser opens at once and a mail server accepts.
-MOST_ROWS = 100_000
-MOST_CELLS = 800_000
-MOST_BARS = 30
-MOST_POINTS = 1000
-MOST_LINES = 10
+MAX_PAGE_ROWS, MAX_PAGE_CELLS, MAX_PAGE_POINTS = 100_000, 800_000, 1000
+MAX_PAGE_LINES = 10  # as many as `page.js` has colours
+
+
+def write_report(
+    result: Result,
+    path: FilePath,
+    *,
+    fit: Result | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> None:
+    """Write any result as one self-contained web page, which works offline.
+
+    It is the page of the command's `--report`: the finding, whether data support it, what was read and
+    assumed, charts, and a table that sorts and searches. A long table is cut, and the page says so.
+
+    Parameters
+    ----------
+    result : Result
+        What to write.
+    path : str or path-like
+        The file. It appears whole or not at all, and replaces any file of that name.
+    fit : Fit or GclEstimate, optional
+        What the result's model was learned by. The page then gives its verdict, and a ranking's centralities
+        are those of the graph as given, not of the fitted links.
+    threads : int, optional
+        The most threads for the further effects that a page shows. By default, all cores.
+    progress : bool, optional
+        Whether to show progress bars. By default, only on a terminal.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> ranking = sc.Model(sc.examples.network(), sc.examples.informativeness(), delta=0.1).rank()
+    >>> sc.write_report(ranking, "report.html")
+    """
+    compute = Compute.checked(threads, progress)
+    if fit is not None and not (isinstance(fit, Result) and hasattr(fit, "informativeness")):
+        raise InputError(argument("fit"), f" must be a Fit or a GclEstimate, not {type(fit).__name__}")
+    write_page(report_of(result, fit, compute), Path(path))
 
 
 def write_page(report: Report, path: Path) -> None:
-    sections = [*report.sections(), Table(report.table_title, report.table, report.table_note)]
+    sections = [*report.sections(), Listing(report.table_title, report.table, report.table_note)]
     content = {
         "title": report.title,
         "finding": report.cautious_finding,
@@ -56,23 +94,23 @@ def write_page(report: Report, path: Path) -> None:
 
 
 def _section(section: Section) -> dict[str, Any]:
-    common = {"kind": type(section).__name__, "title": section.title, "note": section.note}
     match section:
-        case Table(frame=frame):
-            most = min(MOST_ROWS, MOST_CELLS // max(1, frame.shape[1]))
-            return common | {"columns": _columns(frame.head(most)), "total": len(frame)}
+        case Listing(frame=frame):
+            most = min(MAX_PAGE_ROWS, MAX_PAGE_CELLS // max(1, frame.shape[1]))
+            content = {"kind": "Table", "columns": _columns(frame.head(most)), "total": len(frame)}
         case Bars(frame=frame):
-            return common | {"columns": _columns(frame.head(MOST_BARS))}
+            content = {"kind": "Bars", "columns": _columns(frame.head(MAX_CHARTED))}
         case Lines(frame=frame):
-            rows = np.linspace(0, len(frame) - 1, min(len(frame), MOST_POINTS)).round().astype(int)
-            frame = frame.iloc[rows, :MOST_LINES]
+            rows = np.linspace(0, len(frame) - 1, min(len(frame), MAX_PAGE_POINTS)).round().astype(int)
+            frame = frame.iloc[np.union1d(rows, section.corner), :MAX_PAGE_LINES]
             frame = frame.set_axis(frame.index.astype(float).rename(frame.index.name or "step"))
-            return common | {"columns": _columns(frame), "y_label": section.y_label}
+            content = {"kind": "Lines", "columns": _columns(frame), "y_label": section.y_label}
         case Explorer():
-            return common | _explorer(section)
+            content = {"kind": "Explorer", **_explorer(section)}
+    return content | {"title": section.title, "note": section.note}
 
 
-def _columns(frame: "pd.DataFrame") -> list[dict[str, Any]]:
+def _columns(frame: pd.DataFrame) -> list[dict[str, Any]]:
     columns = []
     for name, values, logs in shown_columns(frame):
         if values.dtype.kind == "f":
@@ -85,7 +123,7 @@ def _columns(frame: "pd.DataFrame") -> list[dict[str, Any]]:
     return columns
 
 
-def _reals(values: "pd.Series", logs: "pd.Series | None") -> dict[str, Any]:
+def _reals(values: pd.Series, logs: pd.Series | None) -> dict[str, Any]:
     """Numbers as digits × 10^powers, which holds sizes that a double cannot. NaN and ∞ become null."""
     numbers = values.to_numpy(float)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -100,10 +138,8 @@ def _reals(values: "pd.Series", logs: "pd.Series | None") -> dict[str, Any]:
 
 
 def _explorer(section: Explorer) -> dict[str, Any]:
-    import pandas as pd
-
     pairs, offered = section.pairs, len(section.agents)
-    named = [pd.Series(list(section.agents), dtype=object), pairs["source"], pairs["target"]]
+    named = [section.agents.to_series(), pairs["source"], pairs["target"]]
     codes, labels = pd.concat([part.astype(object) for part in named]).factorize()
     sources, targets = codes[offered:].reshape(2, -1)
     return {

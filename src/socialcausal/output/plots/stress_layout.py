@@ -1,17 +1,20 @@
-"""Where to draw the agents of a small part of a network."""
+"""Where to draw the agents of a small part of a network, by stress majorization.
+
+`networkx.kamada_kawai_layout` minimizes the same stress, but takes two to three times as long.
+"""
 
 import numpy as np
 from scipy.sparse import csgraph
 
 from socialcausal._base.types import Floats, Integers, Sparse
 
-ROUNDS = 150
+MAJORIZATION_ROUNDS = 150  # more cost time, and barely move the picture
 
 
-def layout(listening: Sparse, chosen: Integers) -> Floats:
+def stress_layout(transition: Sparse, chosen: Integers) -> Floats:
     """A point in the plane for each chosen agent, as far from the others as it is in the network."""
     size = len(chosen)
-    near = (listening[chosen] + listening[:, chosen].T).astype(bool).astype(float)
+    near = (transition[chosen] + transition[:, chosen].T).astype(bool).astype(float)
     linked, shared = near[:, chosen].toarray() > 0, (near @ near.T).toarray()
     # Hubs are all a link or two apart, so the share of neighbours in common spreads them out.
     degrees = np.maximum(shared.diagonal(), 1)
@@ -28,7 +31,7 @@ def layout(listening: Sparse, chosen: Integers) -> Floats:
     points[:, : min(size, 2)] += (vectors * np.sqrt(np.abs(values)))[:, ::-1][:, :2]
     weights = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)
     inverse = np.linalg.pinv(csgraph.laplacian(weights), hermitian=True)
-    for _ in range(ROUNDS):
+    for _ in range(MAJORIZATION_ROUNDS):
         gaps = np.linalg.norm(points[:, None] - points, axis=2)
         pulls = weights * wanted / np.maximum(gaps, 1e-9)
         points = inverse @ (pulls.sum(axis=1, keepdims=True) * points - pulls @ points)

@@ -1,0 +1,51 @@
+"""Plots of what was learned from posts."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from socialcausal._base import checks
+from socialcausal.estimation.algorithm2 import GclEstimate
+from socialcausal.estimation.fitting import Fit
+from socialcausal.estimation.intervals import InfluenceIntervals, RankIntervals
+from socialcausal.output.plots import drawing as draw
+from socialcausal.output.plots import draws, effects, ranking
+
+
+@draws(Fit, "errors")
+def held_out_errors(result: Fit, ax: Axes) -> None:
+    draw.bars(ax, result.errors, np.array(list(result.errors.values())))
+    label = "mean squared error in log-odds (lower is better)"
+    draw.finish(ax, "How well each predicts held-out posts", label)
+
+
+@draws(Fit, "informativeness")
+@draws(GclEstimate, "informativeness")
+def informativeness(result: GclEstimate | Fit, ax: Axes) -> None:
+    hardest = "" if result.model.hypotheses == 2 else ", against the hardest rival"
+    values = result.informativeness.min(axis=1)
+    draw.per_agent(ax, result.agents, values, "Estimated informativeness", f"informativeness{hardest}")
+
+
+@draws(RankIntervals, "ranking")
+def scores(result: RankIntervals, ax: Axes, top: int = draw.TOP, centrality: str = "pagerank") -> None:
+    ends = np.array([result.score_low, result.score_high])
+    ranking.leaders(result.ranking, ax, top, centrality, ends, f", with {result.level:.0%} intervals")
+
+
+@draws(RankIntervals, "network")
+def network(result: RankIntervals, ax: Axes, top: int = ranking.DEFAULT_NODES) -> None:
+    ranking.network(result.ranking, ax, top)
+
+
+@draws(InfluenceIntervals, "pairs")
+def strongest_pairs(result: InfluenceIntervals, ax: Axes, top: int = draw.TOP) -> None:
+    pairs = result.influence.top(checks.integer(top, "top", 1))
+    cells = tuple(pairs.index.codes)
+    draw.bars(ax, effects.names(pairs), pairs["effect"].to_numpy(), (result.low[cells], result.high[cells]))
+    title = f"The strongest effects, with {result.level:.0%} intervals"
+    draw.finish(ax, title, effects.fall(result.influence))
+
+
+@draws(InfluenceIntervals, "heatmap")
+def heat_map(result: InfluenceIntervals, ax: Axes, top: int = draw.MAX_AGENT_BARS) -> None:
+    effects.heat_map(result.influence, ax, top)

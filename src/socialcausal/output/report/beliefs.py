@@ -1,0 +1,37 @@
+"""Views of beliefs: in the long run, simulated, or posted."""
+
+import pandas as pd
+
+from socialcausal._base.labels import label_index
+from socialcausal.model.steady_state import SteadyState
+from socialcausal.output.report import MAX_CHARTED, Bars, Lines, Report, ViewContext, view
+from socialcausal.readers import Posts
+from socialcausal.simulation import Run
+
+
+@view.register
+def steady_state(result: SteadyState, context: ViewContext) -> Report:
+    link, table = result.model.link, result.to_frame()
+    lowest = pd.DataFrame({link.noun: link.outcome(result.beliefs)}, table.index).nsmallest(
+        MAX_CHARTED, link.noun
+    )
+    return Report(
+        "Beliefs in the long run", result.finding(), table, "", lambda: [Bars("The lowest", lowest)]
+    )
+
+
+@view.register
+def run(result: Run, context: ViewContext) -> Report:
+    table = result.to_frame()
+    means = table.iloc[:, : result.hypotheses].groupby("time").mean()
+    sections = [Lines("Beliefs over time", means, "mean over the agents")] if len(means) > 1 else []
+    note = "belief_h is the belief in hypothesis h after hearing others, and shared_h the one that is shared."
+    return Report("A simulation of social learning", result.summary(), table, note, lambda: sections)
+
+
+@view.register
+def posts(result: Posts, context: ViewContext) -> Report:
+    counts = pd.DataFrame({"posts": result.post_counts}, label_index(result.agents))
+    bars = Bars("The most active agents", counts.nlargest(MAX_CHARTED, "posts"))
+    note = "A row holds an agent's belief in each hypothesis, at a step in which it posted."
+    return Report("What the agents posted", result.summary(), result.to_frame(), note, lambda: [bars])

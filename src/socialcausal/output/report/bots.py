@@ -1,0 +1,84 @@
+"""Views of the bot model's results."""
+
+import pandas as pd
+
+from socialcausal._base.types import Floats, Integers
+from socialcausal.bots import Comparison, Defence, ExpectedBelief, Exposure, SimulatedBelief, exposure
+from socialcausal.output.report import MAX_LISTED, Bars, Lines, Listing, Report, Section, ViewContext, view
+
+METHOD_COLUMNS = (
+    "belief is the exact expected mean at the horizon, and loss what the bots take from it. regular_share "
+    "is the share of what agents hear that comes from regular agents. kappa and predicted are the paper's "
+    "theory for large random graphs. Each random method was drawn once."
+)
+EXPOSURE_COLUMNS = (
+    "loss is the belief that the bots cost the agent. shield_gain estimates the mean belief that shielding "
+    "this agent alone would win back."
+)
+
+
+@view.register
+def beliefs(result: ExpectedBelief | SimulatedBelief, context: ViewContext) -> Report:
+    how = "Expected" if isinstance(result, ExpectedBelief) else "Simulated"
+    curve = _over_time(result, {"with bots": result.mean.reshape(-1, result.steps + 1).mean(axis=0)})
+    note = "belief is the agent's at the horizon. The bots' accounts are not regular."
+    return Report(f"{how} beliefs under bots", result.summary(), result.to_frame(), note, lambda: [curve])
+
+
+@view.register
+def exposed(result: Exposure, context: ViewContext) -> Report:
+    table = result.to_frame()
+    return Report(
+        "Who is exposed to bots", result.summary(), table, EXPOSURE_COLUMNS, lambda: _weakest(table)
+    )
+
+
+@view.register
+def comparison(result: Comparison, context: ViewContext) -> Report:
+    curves, bots = dict(zip(result.methods, result.mean, strict=True)), result.placement(result.strongest)
+    return Report(
+        "What bots could do",
+        result.summary(),
+        result.to_frame(),
+        METHOD_COLUMNS,
+        lambda: _audit(result, curves, bots, context),
+        "The methods side by side",
+    )
+
+
+@view.register
+def defence(result: Defence, context: ViewContext) -> Report:
+    return Report(
+        "Defending against bots",
+        result.summary(),
+        result.to_frame(),
+        sections=lambda: _audit(
+            result, {"before": result.before, "after": result.after}, result.bots, context
+        ),
+        table_title="What to do, best first",
+    )
+
+
+def _audit(
+    result: Comparison | Defence, curves: dict[str, Floats], bots: Integers, context: ViewContext
+) -> list[Section]:
+    model = {name: getattr(result, name) for name in ("theta", "eta", "steps", "prior")}
+    found = exposure(
+        result.network, bots, accounts=result.agents[~result.regular], **model, **context.compute.options
+    )
+    return [_over_time(result, curves), *_weakest(found.to_frame())]
+
+
+def _over_time(
+    result: Comparison | Defence | ExpectedBelief | SimulatedBelief, curves: dict[str, Floats]
+) -> Lines:
+    frame = pd.DataFrame({**curves, "no bots": result.bot_free})
+    return Lines("Belief over time", frame, "mean belief", f"The truth is {result.theta:g}.")
+
+
+def _weakest(table: pd.DataFrame) -> list[Section]:
+    gateways = table[table["bots_heard"] > 0].nlargest(MAX_LISTED, "shield_gain")
+    return [
+        Bars("The most exposed agents", table[["loss"]]),
+        Listing("Where the bots get in", gateways, EXPOSURE_COLUMNS),
+    ]

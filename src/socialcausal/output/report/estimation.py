@@ -1,0 +1,73 @@
+"""Views of what was learned from posts."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from socialcausal._base.wording import range_text
+from socialcausal.errors import Message
+from socialcausal.estimation.algorithm2 import GclEstimate
+from socialcausal.estimation.fitting import Fit
+from socialcausal.estimation.intervals import InfluenceIntervals, RankIntervals
+from socialcausal.estimation.verdict import verdict
+from socialcausal.output.report import Bars, Report, ViewContext, view
+from socialcausal.output.report.effects import pairs_report
+from socialcausal.output.report.ranking import leader_bars, ranking
+
+INFORMATIVENESS_MEANING = "informativeness is how much an agent's own evidence tells it in a step."
+
+
+@view.register
+def fit(result: Fit, context: ViewContext) -> Report:
+    table, errors = result.to_frame(), pd.DataFrame({"error": result.errors}).rename_axis("predictor")
+    test = [Bars("How well each predicts held-out posts", errors, "Mean squared error: lower is better.")]
+    return Report(
+        "How the agents learn",
+        f"On average, an agent gives the others' last posts a weight of {table['others_weight'].mean():.3g}, "
+        f"and its own {table['own_weight'].mean():.3g}. delta is {range_text(result.delta)}.",
+        table,
+        f"delta is how fast an agent forgets. {INFORMATIVENESS_MEANING}",
+        lambda: [*(test if result.held_out else []), _best_informed(table)],
+        support=result.summary(),
+        supported=result.supported,
+    )
+
+
+@view.register
+def gcl(result: GclEstimate, context: ViewContext) -> Report:
+    title, table = "How well informed the agents are", result.to_frame()
+    return Report(title, result.summary(), table, INFORMATIVENESS_MEANING, lambda: [_best_informed(table)])
+
+
+def _best_informed(table: pd.DataFrame) -> Bars:
+    values = table.filter(like="informativeness")
+    return Bars("The best informed", values.iloc[(-values.min(axis=1).to_numpy()).argsort(kind="stable")])
+
+
+@view.register
+def rank_intervals(result: RankIntervals, context: ViewContext) -> Report:
+    report, ends = ranking(result.ranking, context), result.to_frame()
+    table = ends.join(report.table.drop(columns=ends.columns, errors="ignore"))
+    meaning = f"{_ends_meaning(result)} top_chance is the chance of being in the top {result.top_size}."
+    return replace(
+        _tested(report, result, meaning),
+        table=table,
+        table_note=f"{report.table_note} {meaning}",
+        sections=lambda: [leader_bars(table), *report.sections()[1:]],
+        columns=["rank", "rank_low", "rank_high", "top_chance", "score", "score_low", "score_high", "air"],
+    )
+
+
+@view.register
+def influence_intervals(result: InfluenceIntervals, context: ViewContext) -> Report:
+    pairs = result.influence.to_frame().assign(effect_low=result.low.ravel(), effect_high=result.high.ravel())
+    return _tested(pairs_report(result.influence, pairs), result, _ends_meaning(result))
+
+
+def _ends_meaning(result: RankIntervals | InfluenceIntervals) -> str:
+    return f"_low and _high bound {result.level:.0%} intervals, from {result.resamples:,} resamples."
+
+
+def _tested(report: Report, result: RankIntervals | InfluenceIntervals, meaning: str) -> Report:
+    finding = Message(report.finding, "\n", meaning)
+    return replace(report, finding=finding, support=verdict(result.supported), supported=result.supported)
