@@ -1,3 +1,4 @@
+import errno
 import importlib
 import io
 import json
@@ -6,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,9 @@ import pytest
 import socialcausal as sc
 from socialcausal import cli
 from socialcausal._base.wording import number
+from socialcausal.cli.advice import for_command_line
 from socialcausal.cli.commands import COMMANDS
+from socialcausal.errors import Argument, Message, argument, option
 
 # A cycle that feeds a tail: ann, bo and cy move dee, eve and flo, and not the reverse.
 CASCADE = "ann bo\nbo cy\ncy ann\ncy dee\ndee eve\ndee flo\n"
@@ -91,6 +95,33 @@ def test_every_option_reaches_the_model(run):
     assert table("all.csv")["score"].to_dict() == pytest.approx(expected["score"].to_dict())
 
 
+@pytest.mark.parametrize("resamples", [0, 12])
+def test_every_option_reaches_the_model_that_posts_give(run, monkeypatch, resamples):
+    write_posts(True)
+    net = sc.read_network("ring.csv")
+    fit = sc.fit(net, sc.read_posts("posts.csv", net, bin=2, clip=0.01), 1, rng=3)
+    how = {"belief": [0.2, 0.8], "damping": 0.3, "method": "approximate", "tolerance": 0.01}
+    result = fit.rank_intervals(2, 0.8, 12, block=5, **how) if resamples else fit.model.rank(**how)
+
+    # So small a network is ranked alike at any tolerance, so watch for it.
+    owner, name = (sc.Fit, "rank_intervals") if resamples else (sc.Model, "rank")
+    query, asked = getattr(owner, name), []
+    monkeypatch.setattr(
+        owner, name, lambda *args, **options: asked.append(options) or query(*args, **options)
+    )
+    run(
+        "rank ring.csv --posts posts.csv --bin 2 --clip 0.01 --truth 1 --seed 3 --belief 0.2 --damping 0.3 "
+        f"--method approximate --tolerance 0.01 --threads 1 --top 2 --output all.csv --resamples {resamples}"
+        + " --level 0.8 --block 5"
+        * bool(resamples)
+    )
+    assert asked[0].items() >= (how | {"threads": 1}).items()
+    expected = result.to_frame().filter(regex="^rank|score|air|chance")
+    pd.testing.assert_frame_equal(
+        table("all.csv")[expected.columns], expected, check_index_type=False, check_dtype=False
+    )
+
+
 def test_agents_outside_the_largest_component_may_have_a_row_or_none(run):
     Path("d.csv").write_text("eve,9\ncy,0.3\nbo,0.2\nann,0.1\n")
     run(f"rank {GRAPH} --largest-component --delta 0 --informativeness d.csv --output all.csv")
@@ -140,6 +171,104 @@ def test_centralities_beside_a_fit_are_those_of_the_graph(run):
     write_posts(False)
     run("rank ring.csv --posts posts.csv --resamples 0 --output all.csv")
     assert table("all.csv")["in_degree"].tolist() == [1] * 6
+
+
+def test_a_plot_of_a_fitted_model_carries_the_verdict(run):
+    write_posts(False)
+    for words in ("exposure ring.csv --agent u1", "rank ring.csv --resamples 20"):
+        run(f"{words} --posts posts.csv --plot chart.svg")
+        assert (
+            Path("chart.svg").read_text(encoding="utf-8").count("The data do not support any influence.") == 1
+        )
+
+
+def page_content(path):
+    found = re.search('type="application/json">(.*?)</script>', Path(path).read_text(encoding="utf-8"))
+    return json.loads(found[1])
+
+
+def assert_same_page(result, fit=None):
+    """As that in command.html, but for what the command alone knows."""
+    sc.write_report(result, "python.html", fit=fit)
+    ours, commands = page_content("python.html"), page_content("command.html")
+    assert set(ours["read"]) <= set(commands["read"])
+    assert ours | {"read": [], "assumed": []} == commands | {"read": [], "assumed": []}
+    assert len(ours["sections"]) > 1
+
+
+BOTS = {"theta": 0.7, "eta": 0.8, "steps": 20, "prior": (2, 1), "accounts": ["cy"]}
+BOTS_OPTIONS = "--theta 0.7 --eta 0.8 --steps 20 --prior 2 1 --accounts cy"
+PAGES = {
+    "rank": lambda m: m.rank(),
+    "rank --method approximate": lambda m: m.rank(method="approximate"),
+    "influence": lambda m: m.influence(),
+    "influence --strongest 2": lambda m: m.strongest_effects(2, "both"),
+    "intervene --group ann": lambda m: m.intervene("ann"),
+    "intervene --group ann --horizon 20 --recovery 5 --curve": lambda m: m.intervene(
+        "ann", horizon=20, recovery=5
+    ),
+    "dose-response --agent ann": lambda m: m.dose_response("ann"),
+    "exposure --agent eve": lambda m: m.exposure("eve"),
+    "susceptibility": lambda m: m.susceptibility(),
+    "remove --agents bo": lambda m: m.remove("bo"),
+    "choose --n 2": lambda m: m.choose(2),
+    "defend --against ann --n 2": lambda m: m.defend("ann", 2),
+    f"bots --budget 2 {BOTS_OPTIONS}": lambda m: sc.bots.compare(m.network, 2, rng=0, **BOTS),
+    f"bots --shield 1 {BOTS_OPTIONS}": lambda m: sc.bots.shield(m.network, None, 1, **BOTS),
+    f"bots {BOTS_OPTIONS}": lambda m: sc.bots.exposure(m.network, **BOTS),
+}
+
+
+@pytest.mark.parametrize("line", PAGES)
+def test_python_writes_the_commands_page(run, line):
+    command, _, options = line.partition(" ")
+    run(f"{command} {GRAPH} {options} --report command.html")
+    assert_same_page(PAGES[line](sc.Model(cascade(), 0.1, 0.1)))
+
+
+def test_python_writes_the_demos_page(run):
+    assert {line.split()[0] for line in PAGES} == set(COMMANDS) - {"demo", "paper"}
+    run("demo --report command.html")
+    model = sc.Model(sc.examples.network(), sc.examples.informativeness(), 0.1)
+    assert_same_page(model.rank())
+    assert page_content("python.html")["assumed"] == [model.describe()]
+
+
+@pytest.mark.parametrize("influenced", [True, False])
+@pytest.mark.parametrize(
+    ("line", "ask"),
+    [
+        ("rank ring.csv --resamples 20", lambda fit: fit.rank_intervals(resamples=20)),
+        ("rank ring.csv --resamples 0", lambda fit: fit.model.rank()),
+        ("rank ring.csv --estimator gcl", lambda fit: fit.model.rank()),
+        ("influence ring.csv --resamples 20", lambda fit: fit.influence_intervals(resamples=20)),
+        ("exposure ring.csv --agent u1", lambda fit: fit.model.exposure("u1")),
+    ],
+)
+def test_python_writes_the_commands_page_from_posts(run, influenced, line, ask):
+    write_posts(influenced)
+    run(f"{line} --posts posts.csv --report command.html")
+    net = sc.read_network("ring.csv")
+    posts = sc.read_posts("posts.csv", net)
+    fit = sc.gcl(net, posts, 0.1) if "gcl" in line else sc.fit(net, posts, rng=0)
+    assert_same_page(result := ask(fit), fit)
+    if "20" in line:  # intervals know their verdict and their graph
+        sc.write_report(result, "python.html")
+        ours, commands = page_content("python.html"), page_content("command.html")
+        assert all(ours[name] == commands[name] for name in ("title", "finding", "supported", "sections"))
+
+
+def test_the_page_of_a_defence_lists_the_exposure_before_it():
+    bots = {"dee": 2}
+    sc.write_report(sc.bots.shield(cascade(), bots, 1, **BOTS), "defence.html")
+    sc.write_report(sc.bots.exposure(cascade(), bots, **BOTS), "exposure.html")
+    assert page_content("defence.html")["sections"][1:3] == page_content("exposure.html")["sections"][:2]
+
+
+def test_a_long_curve_keeps_the_step_where_the_pin_is_lifted():
+    sc.write_report(sc.Model(cascade(), 0.1, 0.1).intervene("ann", horizon=2, recovery=9000), "page.html")
+    steps = page_content("page.html")["sections"][0]["columns"][0]
+    assert (steps["values"][:2], steps["powers"][:2]) == ([0, 2], [0, 0])
 
 
 def test_the_papers_estimator(run):
@@ -203,7 +332,7 @@ def test_one_file_that_fails_does_not_cost_the_others(run):
 
 def test_a_table_too_long_to_sort_keeps_every_pair_and_its_strongest_first(run, monkeypatch):
     run(f"influence {GRAPH} --output sorted.csv")
-    monkeypatch.setattr("socialcausal.output.report.findings.MOST_SORTED", 12)
+    monkeypatch.setattr("socialcausal.output.report.effects.MAX_SORTED_PAIRS", 12)
     run(f"influence {GRAPH} --output partly.csv")
     whole, partly = (Path(name).read_text().splitlines() for name in ("sorted.csv", "partly.csv"))
     assert partly[:8] == whole[:8]
@@ -222,6 +351,68 @@ def test_a_label_neither_commands_the_terminal_nor_is_reworded(run):
     assert "\x1b" not in printed.out + printed.err
     assert r"\x1b[2J" in printed.out
     assert printed.out.startswith("Agent 'delta=3'")
+
+
+def test_file_names_are_not_reworded(run):
+    Path("seed=3.csv").write_text(CASCADE)
+    printed = run("rank seed=3.csv --edges follows --output delta=0.1.csv --report rule=a.html")
+    assert printed.err.startswith("Read seed=3.csv ")
+    assert printed.err.endswith("Wrote delta=0.1.csv\nWrote rule=a.html\n")
+    assert "Read seed=3.csv " in Path("rule=a.html").read_text(encoding="utf-8")
+    assert "cannot read delta=0.5.csv" in run("rank delta=0.5.csv --edges follows", cli.FAILED).err
+    Path("beta=2.csv").write_text("ann,0.1\nbo,0.2\n")
+    assert "error: beta=2.csv has no" in run(f"rank {GRAPH} --informativeness beta=2.csv", cli.FAILED).err
+
+
+@pytest.mark.parametrize("label", ["delta=0.1", "it's weight=False", "delta > 0"])
+def test_a_label_in_an_error_is_not_reworded(run, label):
+    printed = run(f'influence {GRAPH} --sources "{label}" --quiet', cli.FAILED)
+    assert f"--sources: no agent is labelled {label!r}" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("part", "file", "spelled"),
+    [
+        (argument("delta"), "", "--delta"),
+        (option("largest_component", True), "", "--largest-component"),
+        (option("self_loops", False), "", "--no-self-loops"),
+        (option("edges", "both"), "", "--edges both"),
+        (option("tolerance", 0.01), "", "--tolerance 0.01"),
+        (option("columns", ("from", "to whom")), "", "--columns from 'to whom'"),
+        (option("columns", [0, 1]), "", "--columns 0 1"),
+        (option("weight", 0), "", "--weight 0"),
+        (option("weight", False), "", "--unweighted"),
+        (option("separator", ";"), "", '--separator ";"'),
+        (option("separator", ";"), "posts", '--posts-separator ";"'),
+        (option("header", False), "posts", "--no-posts-header"),
+        (option("bin"), "posts", "--bin"),
+        (option("rng"), "", "--seed"),
+        (option("executor"), "", "executor="),
+        (Argument("`fit`", "estimator", "fit"), "", "--estimator fit"),
+        (
+            Argument("use .top()", "sources", "fewer"),
+            "",
+            "ask for fewer pairs, with --sources, --targets or --strongest",
+        ),
+        (option("device", "cpu"), "", "again with CUDA_VISIBLE_DEVICES set to nothing"),
+        (option("positive"), "", "give --text-model one whose labels are positive and negative"),
+    ],
+)
+def test_only_marked_arguments_become_options(part, file, spelled):
+    args = cli._parser(["rank"]).parse_args(["rank", "graph.txt"])
+    assert for_command_line(Message("delta=1: ", part, "."), args, file) == f"delta=1: {spelled}."
+
+
+def test_findings_and_warnings_name_options(run, monkeypatch):
+    assert "misleads with --against." in run(f"remove {GRAPH} --agents ann").out
+    rank = sc.Model.rank
+
+    def warn(*args, **options):
+        warnings.warn(Message("seed=3.csv needs ", option("damping", 0.5)), stacklevel=1)
+        return rank(*args, **options)
+
+    monkeypatch.setattr(sc.Model, "rank", warn)
+    assert "seed=3.csv needs --damping 0.5\n" in run(f"rank {GRAPH}").err
 
 
 @pytest.mark.parametrize(
@@ -255,6 +446,42 @@ def test_a_closed_pipe_is_quiet_and_costs_no_file():
     os.close(writer)
     assert (done.returncode, done.stderr) == (cli.PIPE_CLOSED, "")
     assert Path("socialcausal-demo.html").exists()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("words", [[], ["--output", "-"]])
+def test_a_full_stdout_is_named_and_costs_no_file(words):
+    code = f"import sys; from socialcausal.cli import main; sys.exit(main(['demo', '--quiet', *{words}]))"
+    with open("/dev/full", "w") as full:
+        done = python(code, stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (
+        1,
+        f"socialcausal: error: stdout: {os.strerror(errno.ENOSPC)}\n",
+    )
+    assert Path("socialcausal-demo.html").exists()
+
+
+@pytest.mark.parametrize("words", ["--output all.csv", "--report page.html", "--plot chart.svg"])
+def test_a_full_disk_names_the_file(run, monkeypatch, words):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    printed = run(f"rank {GRAPH} {words} --quiet", cli.FAILED)
+    assert printed.err == f"socialcausal: error: {words.split()[1]}: No space left on device\n"
+    assert os.listdir() == ["graph.txt"]
+
+
+def test_a_ranking_loads_no_other_family():
+    code = """
+import sys
+from socialcausal import cli
+assert cli.main(["demo", "--plot", "demo.svg"]) == 0
+print([name for name in sys.modules if name.startswith("socialcausal.")], file=sys.stderr)
+"""
+    done = python(code, capture_output=True, check=True)
+    assert "plots.ranking" in done.stderr
+    assert not re.search(r"bots|readers|simulation|estimation\.(?!verdict)", done.stderr)
 
 
 def test_the_demo_replaces_no_file(run):

@@ -1,6 +1,9 @@
+import re
+
 import numpy as np
 import pytest
 
+import socialcausal as sc
 from socialcausal.cli import main
 from socialcausal.paper import experiments
 
@@ -44,6 +47,11 @@ def test_the_command_draws_the_figures_and_says_whose_graph_it_is(results, tmp_p
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(experiments, "rerun", lambda *_, **__: results)
     assert main(["paper", "--report", "numbers.html"]) == 0
-    assert "a graph of our own" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "a graph of our own" in printed
+    assert printed.isascii()
     assert (tmp_path / "socialcausal-paper.png").read_bytes().startswith(b"\x89PNG")
     assert "Fig. 12, right" in (tmp_path / "numbers.html").read_text(encoding="utf-8")
+    sc.write_report(results, "python.html")
+    pages = {re.sub(r'"assumed":\[.*?\]', "", path.read_text("utf-8")) for path in tmp_path.glob("*.html")}
+    assert len(pages) == 1

@@ -1,14 +1,27 @@
 import importlib
+import inspect
 import io
+import json
 import pkgutil
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from socialcausal.output.plots.kinds import KINDS
+from matplotlib.text import Text
 
 import socialcausal as sc
 from socialcausal._base.result import Result
+from socialcausal.output import families, plots, report
+
+for family in families.FAMILIES.values():
+    importlib.import_module(f"{plots.__name__}.{family}")
+KINDS = {cls: kinds for cls, kinds in plots.KINDS.items() if issubclass(cls, Result)}
+EXPORTED = [getattr(module, name) for module in (sc, sc.bots) for name in module.__all__]
+EXPORTED = [
+    x for x in EXPORTED if isinstance(x, type) and issubclass(x, Result) and not inspect.isabstract(x)
+]
 
 # Matplotlib would parse the first as TeX and fail, and leave the second out of a legend.
 NAMES = [r"$\nonsense{$", "_hidden", "x" * 200, "ann", "bo"]
@@ -88,6 +101,146 @@ def test_every_result_has_a_notebook_view_a_table_and_a_page(results, cls, tmp_p
     assert len((tmp_path / "out.csv").read_bytes().splitlines()) == 1 + len(results[cls].to_frame())
     sc.write_report(results[cls], tmp_path / "out.html")
     assert b'"kind":"Table"' in (tmp_path / "out.html").read_bytes()
+
+
+@pytest.mark.parametrize("cls", EXPORTED)
+def test_every_exported_result_has_a_view_with_a_title_and_a_chart(results, cls, tmp_path):
+    sc.write_report(results[cls], tmp_path / "out.html")
+    assert cls in report.view.registry
+    content = json.loads(re.search('/json">(.*?)</script>', (tmp_path / "out.html").read_text("utf-8"))[1])
+    assert " " in content["title"]
+    assert content["sections"][0]["kind"] in ("Bars", "Lines")
+    assert "Model: " not in content["finding"]
+
+
+@pytest.mark.parametrize("cls", EXPORTED)
+def test_a_results_family_is_the_module_that_serves_it(results, cls, monkeypatch):
+    families.load_family(report.__name__, results[cls])
+    loaded = []
+    monkeypatch.setattr(families.importlib, "import_module", loaded.append)
+    for package in (report, plots):
+        families.load_family(package.__name__, results[cls])
+    assert loaded == [report.view.dispatch(cls).__module__, *{x.__module__ for x in KINDS[cls].values()}]
+
+
+def test_a_users_own_result_has_a_plain_page(tmp_path):
+    class Tally(sc.Result):
+        def summary(self):
+            return "Three."
+
+        def to_frame(self):
+            return pd.DataFrame({"count": [3]})
+
+    sc.write_report(Tally(), tmp_path / "out.html")
+    assert "<h1>Tally</h1>" in (tmp_path / "out.html").read_text("utf-8")
+    with pytest.raises(sc.InputError, match="no plot of a Tally"):
+        Tally().plot(axes())
+
+
+@pytest.mark.parametrize("options", [{"fit": 0.5}, {"threads": 0}, {"progress": "yes"}])
+def test_a_reports_options_are_checked(results, tmp_path, options):
+    with pytest.raises(sc.InputError, match=f"{next(iter(options))} must be"):
+        sc.write_report(results[sc.Posts], tmp_path / "out.html", **options)
+
+
+@pytest.mark.parametrize("cls", [cls for cls in KINDS if cls.__module__.startswith("socialcausal.model")])
+def test_the_link_names_the_outcome(results, cls, monkeypatch, tmp_path):
+    monkeypatch.setattr(type(results[cls].model.link), "noun", "opinion")
+    sc.write_report(results[cls], tmp_path / "out.html")
+    assert "belief in the truth" not in (tmp_path / "out.html").read_text("utf-8")
+    for kind in KINDS[cls]:
+        figure = results[cls].plot(axes(), kind=kind).figure
+        assert not [text for text in figure.findobj(Text) if "the truth" in text.get_text()]
+
+
+def curves(ax):
+    """The heights of each line, by its name in the legend."""
+    legend, found = ax.get_legend(), {}
+    for key, name in zip(legend.legend_handles, legend.get_texts(), strict=True):
+        style = (key.get_color(), key.get_linestyle(), key.get_linewidth())
+        alike = [x for x in ax.lines if (x.get_color(), x.get_linestyle(), x.get_linewidth()) == style]
+        found[name.get_text()] = list(alike[0].get_ydata())
+    return found
+
+
+@pytest.mark.parametrize(
+    ("ask", "column"),
+    [
+        (lambda m: m.intervene([3, 4], [0.999, 0.001]), "effect"),
+        (lambda m: m.exposure(3), "effect"),
+        (lambda m: m.susceptibility(), "exposure"),
+        (lambda m: m.remove([3]), "effect"),
+    ],
+)
+def test_a_what_if_plot_has_the_largest_values_beside_all_sizes(ask, column):
+    result = ask(random_model(25))
+    values = pd.Series(getattr(result, column), result.agents)
+    values = values[~result.pinned] if hasattr(result, "pinned") else values
+    values = values.sort_values(key=abs, ascending=False)
+    ax = result.plot(axes(), top=4)
+    assert ticks(ax.yaxis) == list(map(str, values.index[:4]))
+    assert widths(ax) == values.tolist()[:4]
+    np.testing.assert_allclose(10 ** ax.figure.axes[1].lines[0].get_ydata(), values[values != 0].abs())
+
+
+def test_a_curve_follows_the_mean_and_the_watched_agents():
+    result = random_model(25).intervene([3], horizon=6, recovery=4, watch=[7, 5])
+    ax = result.plot(axes())
+    drawn = curves(ax)
+    assert drawn["mean of the others"] == result.curve.tolist()
+    assert [drawn["7"][6], drawn["5"][6]] == pytest.approx(result.effect[[7, 5]])
+    assert list(ax.lines[-1].get_xdata()) == [6, 6]
+
+
+def test_doses_are_drawn_in_order():
+    result = random_model(25).dose_response(3, [0.9, 0.1, 0.5], [7, 5])
+    ax = result.plot(axes())
+    rows = result.matrix[[1, 2, 0]]
+    assert list(ax.lines[-1].get_xdata()) == [0.1, 0.5, 0.9]
+    assert curves(ax) == {
+        "mean": pytest.approx(rows.mean(axis=1)),
+        "7": list(rows[:, 0]),
+        "5": list(rows[:, 1]),
+    }
+
+
+def test_picks_show_the_total_or_the_share_undone_so_far():
+    model = random_model(25)
+    choice, defence = model.choose(3), model.defend([3], 3)
+    ax = choice.plot(axes())
+    assert ticks(ax.yaxis) == list(map(str, choice.chosen))
+    assert widths(ax) == pytest.approx([model.intervene(choice.chosen[:n]).total for n in (1, 2, 3)])
+    assert widths(defence.plot(axes())) == pytest.approx(100 * (1 - defence.totals[1:] / defence.totals[0]))
+
+
+def test_the_bots_plots_follow_each_mean_belief():
+    net, bots = random_model(8).network, {2: 1, 5: 3}
+    expected = sc.bots.expected_belief(net, bots, accounts=[0], record="all")
+    free = {"without bots": list(expected.bot_free)}
+    agents = {str(k): list(expected.beliefs[:, k]) for k in range(1, 8)}
+    assert curves(expected.plot(axes())) == {**free, "mean": list(expected.mean), **agents}
+
+    runs = sc.bots.simulate(net, bots, replicates=3, rng=0)
+    means = {"one run": list(runs.mean[0]), "mean of all runs": list(runs.mean.mean(axis=0))}
+    assert curves(runs.plot(axes())) == free | means
+
+    comparison = sc.bots.compare(net, 3, rng=0)
+    methods = {x: sc.bots.expected_belief(net, comparison.placement(x)).mean for x in comparison.methods}
+    assert curves(comparison.plot(axes())) == free | {x: pytest.approx(mean) for x, mean in methods.items()}
+
+    defence = sc.bots.shield(net, bots, 1)
+    assert curves(defence.plot(axes())) == free | {
+        "defended": list(defence.after),
+        "undefended": list(defence.before),
+    }
+
+
+def test_the_bots_exposure_shows_the_largest_losses():
+    exposure = sc.bots.exposure(random_model(25).network, {2: 1, 5: 3}, accounts=[0])
+    ax, worst = exposure.plot(axes(), top=4), np.argsort(-exposure.loss)[:4]
+    assert ticks(ax.yaxis) == list(map(str, worst))
+    assert widths(ax) == exposure.loss[worst].tolist()
+    assert "4 most exposed of 24" in ax.get_title("left")
 
 
 def test_the_legend_names_every_agent(results):

@@ -175,7 +175,7 @@ def test_a_verdict_against_comes_before_the_finding(shown):
 
 
 def test_a_table_that_is_cut_says_so(shown, model, monkeypatch):
-    monkeypatch.setattr(page, "MOST_ROWS", 30)
+    monkeypatch.setattr(page, "MAX_PAGE_ROWS", 30)
     sc.write_report(model.influence(), shown.path)
     shown.open()
     assert "the first 30 of 2,450 rows" in shown.find("[data-kind=Table] [role=status]").text

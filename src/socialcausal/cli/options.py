@@ -59,10 +59,10 @@ def add_file(group: Any, name: str, help: str, **details: Any) -> None:
         group.add_argument(flag(f"{name}_{option}"), action=action, help=argparse.SUPPRESS)
 
 
-def add_agents(group: Any, name: str, help: str) -> None:
+def add_agents(group: Any, name: str, help: str, rows: str = " with a label on each line") -> None:
     """`--name LABEL ...` and `--name-file FILE`, for `job.agents(name)`."""
     group.add_argument(flag(name), nargs="+", action="extend", metavar="LABEL", help=help)
-    add_file(group, f"{name}_file", "the same, from a file with a label on each line")
+    add_file(group, f"{name}_file", f"the same, from a file{rows}")
 
 
 def add_values(group: Any, name: str, help: str) -> None:

@@ -43,12 +43,8 @@ def add_intervals(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("intervals, with --posts").add_argument
     add("--resamples", type=options.whole, metavar="N", help="how many; 0 for no intervals (default: 200)")
     add("--level", type=float, metavar="P", help="their coverage (default: 0.9)")
-    add(
-        "--block",
-        type=int,
-        metavar="STEPS",
-        help="the steps resampled together (default: the cube root of all)",
-    )
+    block = "the steps resampled together (default: the cube root of all)"
+    add("--block", type=int, metavar="STEPS", help=block)
 
 
 def refuse_unused(args: argparse.Namespace) -> None:

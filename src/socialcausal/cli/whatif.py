@@ -4,7 +4,6 @@ import argparse
 from typing import Any
 
 from socialcausal.cli import options, posts
-from socialcausal.cli.advice import flag
 
 
 def add_question(parser: argparse.ArgumentParser) -> Any:
@@ -21,10 +20,7 @@ def add_rest(parser: argparse.ArgumentParser, top: int = 10) -> None:
 
 def add_group(question: Any, name: str, help: str) -> None:
     """`--name LABEL ...`, `--name-file FILE` and `--belief`, for `job.group(name)`."""
-    question.add_argument(flag(name), nargs="+", action="extend", metavar="LABEL", help=help)
-    options.add_file(
-        question, f"{name}_file", "the same, from a file: a label and, if wanted, a belief a row"
-    )
+    options.add_agents(question, name, help, ": a label and, if wanted, a belief a row")
     options.add_belief(question, help="the belief of those who have none in the file (default: undecided)")
 
 

@@ -107,7 +107,10 @@ def write_csv(frame: pd.DataFrame, file: BinaryIO, separator: str = ",") -> None
 
 
 def write_json(frame: pd.DataFrame, file: BinaryIO) -> None:
-    """A list with an object for each row. JSON has no NaN or infinity, so those are null."""
+    """A list with an object for each row. JSON has no NaN or infinity, so those are null.
+
+    `orjson.dumps` of records needs a dict for each row, and takes twice as long on a table of pairs.
+    """
 
     def quoted(text: str) -> str:
         return orjson.dumps(text).decode()
@@ -133,11 +136,9 @@ def write_graphml(frame: pd.DataFrame, file: BinaryIO, network: Network | None =
             kept = np.zeros(len(network), bool)
             kept[network.positions(table["agent"].to_numpy())] = True
             names = pd.Index(network.agents, tupleize_cols=False)
-            ends = {"source": links.col, "target": links.row}
-            edges = pd.DataFrame(
-                {end: pd.Categorical.from_codes(codes, names) for end, codes in ends.items()}
-            )
-            edges = edges.assign(weight=links.data)[kept[links.col] & kept[links.row]]
+            source, target = (pd.Categorical.from_codes(codes, names) for codes in (links.col, links.row))
+            edges = pd.DataFrame({"source": source, "target": target, "weight": links.data})
+            edges = edges[kept[links.col] & kept[links.row]]
     else:
         raise InputError(
             "GraphML holds a row for each agent or pair, and this result has not; use .csv or .json"

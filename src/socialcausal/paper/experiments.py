@@ -17,6 +17,7 @@ from socialcausal.model import Model
 from socialcausal.network import Network
 from socialcausal.simulation import Gaussian, Run, simulate
 
+SETUP = "the agents of the paper's Table 1, on a graph of our own, so numbers differ from the paper's"
 DELTA = 0.1
 LISTENER = 4
 FORGETTING = 0.9 * np.linspace(0, 1, 41) ** 2  # closer together where the curves turn
@@ -69,7 +70,7 @@ def rerun(rng: Seed, compute: Compute = SERIAL) -> Section8:
 
 
 def _mean_belief(run: Callable[..., Run], family: Gaussian, delta: float, source: Label) -> Floats:
-    """The belief at the simulated mean log-ratios, with `source`, unless it is None, pinned to be undecided."""
+    """The belief at the simulated mean log-ratios, with any `source` pinned to be undecided."""
     pinned = None if source is None else {source: [0.5, 0.5]}
     moments = run(family, delta=delta, pinned=pinned, record="moments", **LONG_RUN).moments
     assert moments is not None

@@ -24,5 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(job: Job) -> "sc.Choice":
-    against, how = job.group("against"), job.given("confidence") | {"candidates": job.agents("candidates")}
-    return job.model.defend(against, job.args.n, job.args.belief, **how, **job.running)
+    against, candidates = job.group("against"), job.agents("candidates")
+    how = job.given("confidence") | job.running
+    return job.model.defend(against, job.args.n, job.args.belief, candidates=candidates, **how)

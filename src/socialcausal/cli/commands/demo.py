@@ -24,6 +24,5 @@ def run(job: Job) -> "sc.Ranking":
     net = sc.examples.network()
     job.was_read(f"A built-in network of {len(net)} agents and {net.link_count} links.\n{MADE_UP}")
     job.assumed.append("informativeness from Table 1 of Kayaalp and Sayed's paper")
-    return sc.Model(net, sc.examples.informativeness(), job.values("delta", options.DELTA)).rank(
-        **job.running
-    )
+    model = sc.Model(net, sc.examples.informativeness(), job.values("delta", options.DELTA))
+    return model.rank(**job.running)

@@ -49,12 +49,8 @@ def run(job: Job) -> "sc.Influence | sc.StrongestEffects | sc.InfluenceIntervals
     if args.strongest is None and job.resampling is not None:
         return job.estimate.influence_intervals(sources, targets, **job.resampling, **how)
 
-    strongest = args.strongest
-    if (
-        everyone
-        and not (strongest or args.output or args.plot)
-        and len(job.network) ** 2 > page.MAX_PAGE_ROWS
-    ):
+    strongest, too_many = args.strongest, everyone and len(job.network) ** 2 > page.MAX_PAGE_ROWS
+    if too_many and not (strongest or args.output or args.plot):
         strongest = max(args.top, effects.EFFECTS_EACH)  # nothing would show the rest
     if strongest:
         return job.model.strongest_effects(strongest, "both", **how)

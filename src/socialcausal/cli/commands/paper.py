@@ -26,7 +26,5 @@ def run(job: Job) -> object:
     from socialcausal._base.compute import Compute
     from socialcausal.paper import experiments
 
-    job.assumed.append(
-        "the agents of the paper's Table 1, on a graph of our own, so numbers differ from the paper's"
-    )
+    job.assumed.append(experiments.SETUP)
     return experiments.rerun(job.args.seed, Compute.checked(**job.running))

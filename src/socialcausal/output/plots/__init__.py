@@ -4,16 +4,13 @@ import inspect
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, TypeVar
 
 from socialcausal._base import checks
 from socialcausal._base.files import replacing
 from socialcausal.errors import InputError
 from socialcausal.estimation.verdict import UNSUPPORTED
 from socialcausal.output.families import load_family
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Drawing = TypeVar("Drawing", bound=Callable[..., None])
 
@@ -32,14 +29,8 @@ def draws(cls: type, kind: str) -> Callable[[Drawing], Drawing]:
     return register
 
 
-def plot(result: object, ax: "Axes | None" = None, kind: str | None = None, **options: object) -> "Axes":
-    """Draw `result` on `ax`, or on a new figure, and return the axes."""
-    return _plot(result, ax, kind, options, getattr(result, "supported", None))
-
-
-def _plot(
-    result: object, ax: "Axes | None", kind: str | None, options: dict[str, object], supported: bool | None
-) -> "Axes":
+def plot(result: Any, ax: Any, kind: str | None, supported: bool | None = None, /, **options: object) -> Any:
+    """Draw on `ax` or a new figure, and return the axes. `supported` is for a result with no verdict."""
     _matplotlib("figure")
     load_family(__name__, result)
     kinds = next((KINDS[cls] for cls in type(result).__mro__ if cls in KINDS), None)
@@ -51,7 +42,7 @@ def _plot(
         raise InputError(f"this plot has no option {unknown[0]!r}; it takes {', '.join(['kind', *known])}")
     ax = _matplotlib("pyplot").figure(**FIGURE).add_subplot() if ax is None else ax
     kinds[kind](result, ax, **options)
-    if supported not in (None, True):  # a plot travels without its summary
+    if getattr(result, "supported", supported) not in (None, True):  # a plot travels without its summary
         ax.set_title(f"{ax.get_title('left')}\n{UNSUPPORTED}.", loc="left", parse_math=False, usetex=False)
     return ax
 
@@ -65,7 +56,7 @@ def require_format(path: Path) -> None:
 def save(result: object, path: Path, kind: str | None, supported: bool | None) -> None:
     """`supported` is the verdict on the fit behind the result. No window opens."""
     figure = _matplotlib("figure").Figure(**FIGURE)
-    _plot(result, figure.add_subplot(), kind, {}, supported)
+    plot(result, figure.add_subplot(), kind, supported)
     with replacing(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)
 

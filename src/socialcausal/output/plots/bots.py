@@ -8,12 +8,14 @@ from socialcausal.bots import Comparison, Defence, ExpectedBelief, Exposure, Sim
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws
 
+OverTime = Comparison | Defence | ExpectedBelief | SimulatedBelief
 MAX_DRAWN_RUNS = 50  # more would merge into a band
 
 
 @draws(ExpectedBelief, "beliefs")
 def expected(result: ExpectedBelief, ax: Axes) -> None:
-    entries: list = [(ax.plot(result.mean, color=draw.AGAINST, linewidth=2, zorder=3)[0], "mean")]
+    mean = ax.plot(result.mean, color=draw.AGAINST, linewidth=2, zorder=3)[0]
+    entries: draw.LegendEntries = [(mean, "mean")]
     if len(result.times) > 1:
         regular = result.regular
         entries += draw.agents_over(ax, result.times, result.beliefs[:, regular], result.agents[regular])
@@ -24,14 +26,16 @@ def expected(result: ExpectedBelief, ax: Axes) -> None:
 def simulated(result: SimulatedBelief, ax: Axes) -> None:
     runs = ax.plot(result.mean[:MAX_DRAWN_RUNS].T, color=draw.MAIN, linewidth=0.6, alpha=0.4)
     mean = ax.plot(result.mean.mean(axis=0), color=draw.AGAINST, linewidth=2)[0]
-    entries = [(runs[0], "one run"), (mean, "mean of all runs")]
+    entries: draw.LegendEntries = [(runs[0], "one run"), (mean, "mean of all runs")]
     _finish(result, ax, entries, "Simulated mean belief under bots")
 
 
 @draws(Comparison, "beliefs")
 def comparison(result: Comparison, ax: Axes) -> None:
     order = np.argsort(-result.mean[:, -1], kind="stable")
-    entries = [(ax.plot(result.mean[i], color=f"C{i}")[0], result.methods[i]) for i in order]
+    entries: draw.LegendEntries = [
+        (ax.plot(result.mean[i], color=f"C{i}")[0], result.methods[i]) for i in order
+    ]
     _finish(result, ax, entries, f"Mean belief under each placement, with a budget of {result.budget:,}")
 
 
@@ -50,9 +54,7 @@ def exposure(result: Exposure, ax: Axes, top: int = draw.TOP) -> None:
     draw.finish(ax, f"What the bots cost each agent{shown}", f"belief lost by step {result.steps:,}")
 
 
-def _finish(
-    result: ExpectedBelief | SimulatedBelief | Comparison | Defence, ax: Axes, entries: list, title: str
-) -> None:
+def _finish(result: OverTime, ax: Axes, entries: draw.LegendEntries, title: str) -> None:
     free = ax.plot(result.bot_free, color=draw.INK, linestyle="--", linewidth=1)[0]
     draw.legend(ax, [(free, "without bots"), *entries])
     ax.margins(x=0)

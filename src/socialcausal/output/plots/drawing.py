@@ -1,6 +1,6 @@
 """The charts that several results share. Each stays legible however many agents there are."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from mpl_toolkits.axes_grid1 import make_axes_locatable
 
 from socialcausal._base.types import Floats, Integers, Label, Labels
 from socialcausal.output.display import shortened
+
+LegendEntries = list[tuple[Artist, Label]]
 
 MAIN, AGAINST, NEUTRAL, INK = "#2467b3", "#c8551b", "#a3acb8", "#1c2128"
 # Labels come from users' files: a $ or a backslash in one is not TeX.
@@ -42,16 +44,12 @@ def among(shown: int, total: int, which: str) -> str:
     return f"\nthe {shown:,} {which} of {total:,} agents" if shown < total else ""
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Artist, Label]]) -> None:
-    """A legend beside the axes, from (artist, label) pairs."""
-    box = ax.legend(
-        [artist for artist, _ in entries],
-        ["-"] * len(entries),  # Matplotlib would drop a label that starts with an underscore
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-    )
-    for text, name in zip(box.get_texts(), names(label for _, label in entries), strict=True):
+def legend(ax: Axes, entries: LegendEntries) -> None:
+    """A legend beside the axes."""
+    artists, labels = zip(*entries, strict=True)
+    blanks = ["-"] * len(labels)  # Matplotlib would drop a label that starts with an underscore
+    box = ax.legend(artists, blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    for text, name in zip(box.get_texts(), names(labels), strict=True):
         text.set(text=name, **PLAIN)
 
 
@@ -66,18 +64,12 @@ def powers_of_ten(axis: Axis) -> None:
     axis.set_major_formatter(FuncFormatter(lambda power, _: f"$10^{{{round(power, 9) + 0.0:.10g}}}$"))
 
 
-def bars(
-    ax: Axes,
-    labels: Iterable[Label],
-    values: Floats,
-    interval: Iterable[Floats] | None = None,
-    colour: str = MAIN,
-) -> None:
-    """A horizontal bar for each label, from the top down. `interval` is (low, high)."""
+def bars(ax: Axes, labels: Iterable, values: Floats, ends: Floats | None = None, colour: str = MAIN) -> None:
+    """A horizontal bar for each label, from the top down. `ends` has a row of lows and one of highs."""
     rows = np.arange(len(values))
     ax.barh(rows, values, color=np.where(values < 0, AGAINST, colour))
-    if interval is not None:
-        ax.hlines(rows, *interval, color=INK, linewidth=1.2)
+    if ends is not None:
+        ax.hlines(rows, ends[0], ends[1], color=INK, linewidth=1.2)
     ax.locator_params(axis="x", nbins=5)
     ax.ticklabel_format(axis="x", scilimits=(-4, 6))
     _label_rows(ax, labels)
@@ -101,9 +93,7 @@ def _label_rows(ax: Axes, labels: Iterable[Label]) -> None:
     ax.set_ylim(len(shown) - 0.4, -0.6)
 
 
-def label_ticks(
-    axis: Axis, labels: Sequence[Label] | Labels, upright: bool = False, most: int = MAX_LABEL_LENGTH
-) -> None:
+def label_ticks(axis: Axis, labels: Any, upright: bool = False, most: int = MAX_LABEL_LENGTH) -> None:
     """Name the positions 0, 1, ... along `axis`, skipping some where all would not fit."""
     places = range(0, len(labels), len(labels) // MAX_TICKS + 1)
     shown = names((labels[place] for place in places), most)
@@ -129,9 +119,7 @@ def evenly(count: int, values_each: int) -> Integers:
     return np.linspace(0, count - 1, most).round().astype(np.intp)
 
 
-def agents_over(
-    ax: Axes, along: Floats | Integers, values: Floats, agents: Labels
-) -> list[tuple[Artist, Label]]:
+def agents_over(ax: Axes, along: Floats | Integers, values: Floats, agents: Labels) -> LegendEntries:
     """Columns of `values` as a line each or, for many agents, as bands. Returns the legend's entries."""
     rows = evenly(*values.shape)
     along, values = along[rows], values[rows]

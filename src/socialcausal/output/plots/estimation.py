@@ -40,8 +40,8 @@ def network(result: RankIntervals, ax: Axes, top: int = ranking.DEFAULT_NODES) -
 @draws(InfluenceIntervals, "pairs")
 def strongest_pairs(result: InfluenceIntervals, ax: Axes, top: int = draw.TOP) -> None:
     pairs = result.influence.top(checks.integer(top, "top", 1))
-    cells = tuple(pairs.index.codes)
-    draw.bars(ax, effects.names(pairs), pairs["effect"].to_numpy(), (result.low[cells], result.high[cells]))
+    ends = np.array([end[tuple(pairs.index.codes)] for end in (result.low, result.high)])
+    draw.bars(ax, effects.names(pairs), pairs["effect"].to_numpy(), ends)
     title = f"The strongest effects, with {result.level:.0%} intervals"
     draw.finish(ax, title, effects.fall(result.influence))
 

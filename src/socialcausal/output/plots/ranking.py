@@ -27,24 +27,22 @@ def beside_centrality(result: Ranking, ax: Axes, top: int = draw.TOP, centrality
     leaders(result, ax, top, centrality, None, "")
 
 
-def leaders(
-    ranking: Ranking, ax: Axes, top: int, centrality: str, interval: Floats | None, more: str
-) -> None:
-    """`interval` holds the low and the high end of each agent's score, and `more` continues the title."""
+def leaders(ranking: Ranking, ax: Axes, top: int, centrality: str, ends: Floats | None, more: str) -> None:
+    """`ends` holds the low and the high end of each agent's score, and `more` continues the title."""
     frame = ranking.to_frame().head(checks.integer(top, "top", 1))
     checks.choice(centrality, "centrality", [name for name in CENTRALITIES if name in frame])
-    if interval is None:
+    if ends is None:
         draw.sizes(ax, frame.index, frame["score"].to_numpy(), frame["log_score"].to_numpy())
     else:
         rows = ranking.model.network.positions(frame.index.to_numpy())
-        draw.bars(ax, frame.index, frame["score"].to_numpy(), interval[:, rows])
+        draw.bars(ax, frame.index, frame["score"].to_numpy(), ends[:, rows])
     shown = draw.among(len(frame), len(ranking.agents), "most influential")
     draw.finish(ax, f"Causal influence{more}{shown}", "score (all agents' scores sum to 1)")
 
     side = draw.side_panel(ax, 0.35)
     draw.bars(side, [""] * len(frame), frame[centrality].to_numpy(), colour=draw.NEUTRAL)
     side.locator_params(axis="x", nbins=3)
-    draw.finish(side, "", CENTRALITIES[centrality] + ("" if interval is None else " of the fitted links"))
+    draw.finish(side, "", CENTRALITIES[centrality] + ("" if ends is None else " of the fitted links"))
 
 
 @draws(Ranking, "network")

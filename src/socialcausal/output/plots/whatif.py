@@ -33,7 +33,7 @@ def curve(result: Intervention, ax: Axes) -> None:
         raise InputError("a long-run effect has no curve; give ", option("horizon"))
     steps = np.arange(len(result.curve))
     mean = ax.plot(steps, result.curve, color=draw.INK, linewidth=2.5, zorder=3)[0]
-    entries: list = [(mean, "mean of the others")]
+    entries: draw.LegendEntries = [(mean, "mean of the others")]
     entries += draw.agents_over(ax, steps, result.paths, result.watched) if len(result.watched) else []
     if result.horizon < steps[-1]:
         entries.append((ax.axvline(result.horizon, color=draw.INK, linestyle=":"), "the pin is lifted"))
@@ -51,10 +51,8 @@ def dose_response(result: DoseResponse, ax: Axes) -> None:
     mean = ax.plot(doses, result.mean[order], ".-", color=draw.INK, linewidth=2.5, zorder=3)[0]
     lines = draw.agents_over(ax, doses, result.matrix[order], result.targets) if count > 1 else []
     draw.legend(ax, [(mean, "mean" if lines else result.targets[0]), *lines])
-    name = draw.names([result.agent])[0]
-    draw.finish(
-        ax, "Dose and response", f"the {result.model.link.noun} that {name} is pinned to", _fall(result)
-    )
+    label = f"the {result.model.link.noun} that {draw.names([result.agent])[0]} is pinned to"
+    draw.finish(ax, "Dose and response", label, _fall(result))
 
 
 @draws(Movers, "agents")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import singledispatch
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -58,6 +58,7 @@ class Explorer(NamedTuple):
 
 
 Section = Listing | Bars | Lines | Explorer
+Sections = Callable[[], Sequence[Section]]  # called only when a page is written
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,10 @@ class Report:
     finding: str
     table: pd.DataFrame  # every row, the most important first
     table_note: str = ""  # what the columns mean
-    sections: Callable[[], Sequence[Section]] = tuple  # called only when a page is written
+    sections: Sections = tuple
     table_title: str = "All results"
     _: KW_ONLY
-    columns: Sequence[str] | None = None  # those to print, where the table is too wide for a terminal
+    columns: Sequence[str] = ()  # those to print, where the table is too wide for a terminal
     support: str = UNTESTED
     supported: bool | None = None  # whether data bear the finding out, if any were used
     read: Sequence[str] = ()
@@ -84,10 +85,8 @@ class Report:
 
     def shown(self, rows: int) -> pd.DataFrame:
         """The table as printed."""
-        head = self.table.head(rows)
-        return (
-            head.filter([x for name in self.columns for x in (name, f"log_{name}")]) if self.columns else head
-        )
+        names = [x for name in self.columns for x in (name, f"log_{name}")]
+        return self.table.head(rows).filter(names) if names else self.table.head(rows)
 
     def paragraphs(self) -> list[str]:
         """The text as printed. Where data were tested, their verdict comes first."""
@@ -104,7 +103,7 @@ class ViewContext(NamedTuple):
 
 
 @singledispatch
-def view(result: Result, context: ViewContext) -> Report:
+def view(result: Any, context: ViewContext) -> Report:
     """The package's results register theirs, in a module for each family. This serves a user's own class."""
     return Report(type(result).__name__, result.summary(), result.to_frame())
 

@@ -12,12 +12,9 @@ from socialcausal.simulation import Run
 @view.register
 def steady_state(result: SteadyState, context: ViewContext) -> Report:
     link, table = result.model.link, result.to_frame()
-    lowest = pd.DataFrame({link.noun: link.outcome(result.beliefs)}, table.index).nsmallest(
-        MAX_CHARTED, link.noun
-    )
-    return Report(
-        "Beliefs in the long run", result.finding(), table, "", lambda: [Bars("The lowest", lowest)]
-    )
+    outcomes = pd.DataFrame({link.noun: link.outcome(result.beliefs)}, table.index)
+    bars = Bars("The lowest", outcomes.nsmallest(MAX_CHARTED, link.noun))
+    return Report("Beliefs in the long run", result.finding(), table, sections=lambda: [bars])
 
 
 @view.register

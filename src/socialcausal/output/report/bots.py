@@ -1,10 +1,14 @@
 """Views of the bot model's results."""
 
+from functools import partial
+
 import pandas as pd
 
 from socialcausal._base.types import Floats, Integers
 from socialcausal.bots import Comparison, Defence, ExpectedBelief, Exposure, SimulatedBelief, exposure
 from socialcausal.output.report import MAX_LISTED, Bars, Lines, Listing, Report, Section, ViewContext, view
+
+OverTime = Comparison | Defence | ExpectedBelief | SimulatedBelief
 
 METHOD_COLUMNS = (
     "belief is the exact expected mean at the horizon, and loss what the bots take from it. regular_share "
@@ -27,58 +31,41 @@ def beliefs(result: ExpectedBelief | SimulatedBelief, context: ViewContext) -> R
 
 @view.register
 def exposed(result: Exposure, context: ViewContext) -> Report:
-    table = result.to_frame()
-    return Report(
-        "Who is exposed to bots", result.summary(), table, EXPOSURE_COLUMNS, lambda: _weakest(table)
-    )
+    title, table = "Who is exposed to bots", result.to_frame()
+    return Report(title, result.summary(), table, EXPOSURE_COLUMNS, lambda: _weakest(table))
 
 
 @view.register
 def comparison(result: Comparison, context: ViewContext) -> Report:
-    curves, bots = dict(zip(result.methods, result.mean, strict=True)), result.placement(result.strongest)
-    return Report(
-        "What bots could do",
-        result.summary(),
-        result.to_frame(),
-        METHOD_COLUMNS,
-        lambda: _audit(result, curves, bots, context),
-        "The methods side by side",
-    )
+    curves = dict(zip(result.methods, result.mean, strict=True))
+    sections = partial(_audit, result, curves, result.placement(result.strongest), context)
+    title, rows = "What bots could do", "The methods side by side"
+    return Report(title, result.summary(), result.to_frame(), METHOD_COLUMNS, sections, rows)
 
 
 @view.register
 def defence(result: Defence, context: ViewContext) -> Report:
-    return Report(
-        "Defending against bots",
-        result.summary(),
-        result.to_frame(),
-        sections=lambda: _audit(
-            result, {"before": result.before, "after": result.after}, result.bots, context
-        ),
-        table_title="What to do, best first",
-    )
+    sections = partial(_audit, result, {"before": result.before, "after": result.after}, result.bots, context)
+    title, rows = "Defending against bots", "What to do, best first"
+    return Report(title, result.summary(), result.to_frame(), "", sections, rows)
 
 
 def _audit(
-    result: Comparison | Defence, curves: dict[str, Floats], bots: Integers, context: ViewContext
+    result: OverTime, curves: dict[str, Floats], bots: Integers, context: ViewContext
 ) -> list[Section]:
-    model = {name: getattr(result, name) for name in ("theta", "eta", "steps", "prior")}
-    found = exposure(
-        result.network, bots, accounts=result.agents[~result.regular], **model, **context.compute.options
-    )
+    how = {
+        name: getattr(result, name) for name in ("theta", "eta", "steps", "prior")
+    } | context.compute.options
+    found = exposure(result.network, bots, accounts=result.agents[~result.regular], **how)
     return [_over_time(result, curves), *_weakest(found.to_frame())]
 
 
-def _over_time(
-    result: Comparison | Defence | ExpectedBelief | SimulatedBelief, curves: dict[str, Floats]
-) -> Lines:
+def _over_time(result: OverTime, curves: dict[str, Floats]) -> Lines:
     frame = pd.DataFrame({**curves, "no bots": result.bot_free})
     return Lines("Belief over time", frame, "mean belief", f"The truth is {result.theta:g}.")
 
 
 def _weakest(table: pd.DataFrame) -> list[Section]:
     gateways = table[table["bots_heard"] > 0].nlargest(MAX_LISTED, "shield_gain")
-    return [
-        Bars("The most exposed agents", table[["loss"]]),
-        Listing("Where the bots get in", gateways, EXPOSURE_COLUMNS),
-    ]
+    listed = Listing("Where the bots get in", gateways, EXPOSURE_COLUMNS)
+    return [Bars("The most exposed agents", table[["loss"]]), listed]

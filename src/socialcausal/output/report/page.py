@@ -129,9 +129,8 @@ def _reals(values: pd.Series, logs: pd.Series | None) -> dict[str, Any]:
     with np.errstate(divide="ignore", invalid="ignore"):
         sizes = np.log10(np.abs(numbers))
         if logs is not None:
-            sizes = np.where(
-                np.abs(numbers) < np.finfo(float).tiny, logs.to_numpy(float) / math.log(10), sizes
-            )
+            underflows = np.abs(numbers) < np.finfo(float).tiny
+            sizes = np.where(underflows, logs.to_numpy(float) / math.log(10), sizes)
         powers = np.floor(np.where(np.isfinite(sizes), sizes, 0))
         digits = np.copysign(10 ** (sizes - powers), numbers).round(5)
     return {"values": digits, "powers": powers.astype(np.int64)}

@@ -21,10 +21,8 @@ def ranking(result: Ranking, context: ViewContext) -> Report:
         table = result.to_frame()
     else:
         table = result.top(len(result.agents))
-        rows, links = graph.positions(table.index.to_numpy()), graph.listening
-        table = table.assign(
-            in_degree=followers(links)[rows], pagerank=pagerank(links, context.compute)[rows]
-        )
+        rows, walk = graph.positions(table.index.to_numpy()), pagerank(graph.listening, context.compute)
+        table = table.assign(in_degree=followers(graph.listening)[rows], pagerank=walk[rows])
 
     def sections() -> list[Section]:
         offered = table.index[: MAX_EXPLORED if result.exact else MAX_EXPLORED_BY_ITERATION]

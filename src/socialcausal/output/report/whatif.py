@@ -1,28 +1,23 @@
 """Views of the answers to what-if questions."""
 
-from collections.abc import Callable, Sequence
-
 import pandas as pd
 
 from socialcausal.model.results import ModelResult
-from socialcausal.output.report import MAX_LISTED, Bars, Lines, Listing, Report, Section, ViewContext, view
+from socialcausal.output.report import MAX_LISTED, Bars, Lines, Listing, Report, Sections, ViewContext, view
 from socialcausal.output.report.effects import effect_meaning
 from socialcausal.whatif import Choice, DoseResponse, Intervention, Movers, Removal, Susceptibility
 
 
-def _per_agent(
-    title: str, result: ModelResult, note: str, more: Callable[[], Sequence[Section]] = tuple
-) -> Report:
+def _per_agent(title: str, result: ModelResult, note: str, more: Sections = tuple) -> Report:
     """For a table that begins with a size and its log."""
     table = result.to_frame()
-    return Report(
-        title, result.finding(), table, note, lambda: [Bars("The largest", table.iloc[:, :2]), *more()]
-    )
+    bars = Bars("The largest", table.iloc[:, :2])
+    return Report(title, result.finding(), table, note, lambda: [*more(), bars])
 
 
 @view.register
 def intervention(result: Intervention, context: ViewContext) -> Report:
-    def over_time() -> list[Section]:
+    def over_time() -> list[Lines | Listing]:
         if (horizon := result.horizon) is None:
             return []
         curve, fall = result.curve_frame(), f"fall in the {result.model.link.noun}"
@@ -51,10 +46,8 @@ def removal(result: Removal, context: ViewContext) -> Report:
 
 @view.register
 def dose_response(result: DoseResponse, context: ViewContext) -> Report:
-    table = result.to_frame()
-    curve = Lines(
-        "The response", table[["mean_effect"]].sort_index(), f"fall in the {result.model.link.noun}"
-    )
+    table, fall = result.to_frame(), f"fall in the {result.model.link.noun}"
+    curve = Lines("The response", table[["mean_effect"]].sort_index(), fall)
     return Report("Dose and response", result.finding(), table, effect_meaning(result), lambda: [curve])
 
 
@@ -69,7 +62,7 @@ def choice(result: Choice, context: ViewContext) -> Report:
         title, name = "Who together moves the rest most", "total"
         note = f"total is the sum of the effects' sizes on the others, {once}"
 
-    def sections() -> list[Section]:
+    def sections() -> list[Lines | Listing]:
         curve, moved = pd.DataFrame({name: result.totals}), result.intervention.top(MAX_LISTED)
         return [
             Lines("What each pick adds", curve.rename_axis("picks"), name),
