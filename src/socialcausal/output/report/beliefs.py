@@ -31,4 +31,5 @@ def posts(result: Posts, context: ViewContext) -> Report:
     counts = pd.DataFrame({"posts": result.post_counts}, label_index(result.agents))
     bars = Bars("The most active agents", counts.nlargest(MAX_CHARTED, "posts"))
     note = "A row holds an agent's belief in each hypothesis, at a step in which it posted."
-    return Report("What the agents posted", result.summary(), result.to_frame(), note, lambda: [bars])
+    title, support = "What the agents posted", "These are the data. A fit would test them for influence."
+    return Report(title, result.summary(), result.to_frame(), note, lambda: [bars], support=support)
