@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 import orjson
-import pandas as pd
 
 from socialcausal._base import checks
 from socialcausal._base.files import replacing
@@ -22,6 +21,9 @@ from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, TooLargeError
 from socialcausal.network import Network
 from socialcausal.output.display import flat
+
+if TYPE_CHECKING:  # the command checks its destinations here, and a mistake should not wait for pandas
+    import pandas as pd
 
 CellTexts = Callable[[int, int], list[str]]
 """The cells of rows start to stop, as they are written."""
@@ -35,7 +37,7 @@ NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 XML_SPACES = {ord(space): f"&#{ord(space)};" for space in "\t\n\r"}
 
 
-def write_table(result: Result | pd.DataFrame, path: FilePath, network: Network | None = None) -> None:
+def write_table(result: "Result | pd.DataFrame", path: FilePath, network: Network | None = None) -> None:
     """Write a result's table in the format that `path` ends in. Numbers keep every digit.
 
     Parameters
@@ -82,7 +84,7 @@ def writer_for(path: Path) -> Callable[..., None]:
     return writer
 
 
-def write_csv(frame: pd.DataFrame, file: BinaryIO, separator: str = ",") -> None:
+def write_csv(frame: "pd.DataFrame", file: BinaryIO, separator: str = ",") -> None:
     table, guarded, unusual = flat(frame), [], []
 
     def quoted(text: str) -> str:
@@ -106,7 +108,7 @@ def write_csv(frame: pd.DataFrame, file: BinaryIO, separator: str = ",") -> None
         )
 
 
-def write_json(frame: pd.DataFrame, file: BinaryIO) -> None:
+def write_json(frame: "pd.DataFrame", file: BinaryIO) -> None:
     """A list with an object for each row. JSON has no NaN or infinity, so those are null.
 
     `orjson.dumps` of records needs a dict for each row, and takes twice as long on a table of pairs.
@@ -124,8 +126,10 @@ def write_json(frame: pd.DataFrame, file: BinaryIO) -> None:
     file.write(b"\n]\n")
 
 
-def write_graphml(frame: pd.DataFrame, file: BinaryIO, network: Network | None = None) -> None:
+def write_graphml(frame: "pd.DataFrame", file: BinaryIO, network: Network | None = None) -> None:
     """Every edge points the way that influence flows."""
+    import pandas as pd
+
     table = flat(frame)
     if {"source", "target"} <= set(table.columns):
         edges, nodes = table, pd.DataFrame({"agent": pd.concat([table["source"], table["target"]]).unique()})
@@ -155,7 +159,7 @@ def write_graphml(frame: pd.DataFrame, file: BinaryIO, network: Network | None =
     file.write(b"</graph>\n</graphml>\n")
 
 
-def _graphml_elements(tag: str, table: pd.DataFrame, ids: dict[str, str]) -> tuple[str, Iterator[bytes]]:
+def _graphml_elements(tag: str, table: "pd.DataFrame", ids: dict[str, str]) -> tuple[str, Iterator[bytes]]:
     """The declarations of a table's columns, and its rows. `ids` are the columns that become attributes."""
     data = [(name, values) for name, values in table.items() if name not in ids]
     types = {"f": "double", "i": "long", "u": "long", "b": "boolean"}
@@ -172,7 +176,7 @@ def _graphml_elements(tag: str, table: pd.DataFrame, ids: dict[str, str]) -> tup
     return keys, _rows(f"<{tag}{attributes}>{children}</{tag}>\n".split("%"), columns, len(table))
 
 
-def write_excel(frame: pd.DataFrame, file: BinaryIO) -> None:
+def write_excel(frame: "pd.DataFrame", file: BinaryIO) -> None:
     import openpyxl
 
     table = flat(frame)
@@ -208,7 +212,7 @@ def _xml(text: str) -> str:
     return escape(_fit_for_xml(text)).translate(XML_SPACES)
 
 
-def _column(values: pd.Series, quoted: Callable[[str], str], special: tuple[str, ...]) -> CellTexts:
+def _column(values: "pd.Series", quoted: Callable[[str], str], special: tuple[str, ...]) -> CellTexts:
     """Text is written as `quoted` spells it. `special` spells NaN, ∞ and −∞."""
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
         numbers = values.to_numpy()

@@ -35,8 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(job: Job) -> "sc.Influence | sc.StrongestEffects | sc.InfluenceIntervals":
-    from socialcausal.output.report import effects, page
-
     args, sources, targets = job.args, job.agents("sources"), job.agents("targets")
     everyone = sources is None and targets is None
     if args.strongest is not None and not everyone:
@@ -48,6 +46,8 @@ def run(job: Job) -> "sc.Influence | sc.StrongestEffects | sc.InfluenceIntervals
     how = {"belief": args.belief, **job.running}
     if args.strongest is None and job.resampling is not None:
         return job.estimate.influence_intervals(sources, targets, **job.resampling, **how)
+
+    from socialcausal.output.report import effects, page
 
     strongest, too_many = args.strongest, everyone and len(job.network) ** 2 > page.MAX_PAGE_ROWS
     if too_many and not (strongest or args.output or args.plot):
