@@ -1,6 +1,9 @@
 import _thread
+import io
 import threading
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from multiprocessing import get_context
 
 import bots_reference as reference
@@ -37,7 +40,7 @@ def test_expectation_is_the_papers_update(seed):
 @pytest.mark.parametrize(("record", "times"), [("last", [23]), (10, [0, 10, 20, 23]), (99, [0, 23])])
 def test_recordings_do_not_depend_on_how_the_run_is_cut(monkeypatch, numbers, record, times):
     whole = sc.bots.expected_belief(RING, {0: 2}, steps=23, record="all")
-    monkeypatch.setattr(_dynamics, "NUMBERS_AT_ONCE", numbers)
+    monkeypatch.setattr(_dynamics, "STRETCH_NUMBERS", numbers)
     part = sc.bots.expected_belief(RING, {0: 2}, steps=23, record=record)
     assert part.times.tolist() == times
     assert_array_equal(part.beliefs, whole.beliefs[times])
@@ -47,7 +50,7 @@ def test_recordings_do_not_depend_on_how_the_run_is_cut(monkeypatch, numbers, re
 def test_degrees_do_not_depend_on_how_the_links_are_cut(monkeypatch):
     net = reference.random_network(80, 1, 0.05)
     whole = sc.bots.compare(net, 9, rng=0, threads=1)
-    monkeypatch.setattr(_graph, "LINKS_AT_ONCE", 3)
+    monkeypatch.setattr(_graph, "LINKS_PER_TASK", 3)
     assert_array_equal(sc.bots.compare(net, 9, rng=0, threads=3).placements, whole.placements)
 
 
@@ -118,6 +121,14 @@ def test_ctrl_c_stops_the_runs_on_every_thread():
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         sc.bots.simulate(net, {0: 1}, steps=10**6, replicates=16, threads=2)
+
+
+def test_local_threads_record_without_a_second_copy():
+    tracemalloc.start()
+    runs = sc.bots.simulate(sc.Network.ring(600), 1, steps=2000, replicates=8, record="all", rng=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * runs.beliefs.nbytes
 
 
 def random_graph(size, seed=0):
@@ -233,3 +244,44 @@ def test_results_print_their_finding():
     assert_array_equal(result.to_frame()["belief"], result.final)
     assert "3 simulated runs" in repr(sc.bots.simulate(RING, 1, replicates=3))
     assert "1 simulated run " in repr(sc.bots.simulate(RING, 1))
+
+
+CALLS = {
+    "expected_belief": (1,),
+    "simulate": (1,),
+    "exposure": (1,),
+    "shield": (1, 2),
+    "remove": (1, 2),
+    "compare": (3,),
+}
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+@pytest.mark.parametrize("function", CALLS)
+def test_results_print_in_a_narrow_encoding(function, encoding):
+    net = sc.Network.from_edges(["ann", "李"], ["李", "bo"], "both")
+    result = getattr(sc.bots, function)(net, *CALLS[function])
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)) as stdout:
+        print(result, result.summary())
+    assert stdout.buffer.getvalue().count(b"theta = 0.5, eta = 0.9, horizon 100") == 2
+
+
+@pytest.mark.parametrize(("name", "value"), [("threads", 0), ("progress", "yes")])
+@pytest.mark.parametrize(("function", "arguments"), [*CALLS.items(), ("place", (0,))])
+def test_running_options_are_checked_first(function, arguments, name, value):
+    with pytest.raises(sc.InputError) as caught:
+        getattr(sc.bots, function)(None, *arguments, steps=-1, **{name: value})
+    assert caught.value.argument == name
+
+
+def test_the_executor_is_checked_first():
+    with pytest.raises(sc.InputError, match="executor must be"):
+        sc.bots.simulate(None, steps=-1, executor="pool")
+
+
+@pytest.mark.parametrize("function", ["exposure", "shield", "remove", "compare"])
+def test_top_gives_the_first_rows_of_a_ranked_result(function):
+    result = getattr(sc.bots, function)(RING, *CALLS[function], accounts=[5])
+    assert isinstance(result, sc.RankedResult)
+    pd.testing.assert_frame_equal(result.top(1), result.to_frame().iloc[:1])
+    pd.testing.assert_frame_equal(result.top(99), result.to_frame())

@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize
 
 import socialcausal as sc
-from socialcausal._base.progress import Progress
+from socialcausal._base.compute import SERIAL
+from socialcausal.bots._adjoint import AdjointSensitivity
 from socialcausal.bots._allocation import allocate, relax
-from socialcausal.bots._dynamics import Setting
+from socialcausal.bots._dynamics import BotParameters
 from socialcausal.bots._graph import Attack
-from socialcausal.bots._response import Response
 
 
 def all_placements(agents, budget, size):
@@ -97,8 +97,8 @@ def test_baselines_draw_in_proportion():
 @pytest.mark.parametrize(("steps", "tolerance"), [(1, 1e-6), (13, 1e-6), (100, 0.05)])
 def test_the_adjoint_gives_the_slope_of_the_mean_belief(steps, tolerance):
     net, bots = reference.random_network(14, 4, 0.2), np.arange(14) % 5 == 1
-    attack = Attack.checked(net, bots, [3], None)
-    slopes = Response(attack, Setting.checked(0.5, 0.8, steps), Progress(0, "", False)).slopes
+    attack = Attack.checked(net, bots, [3], SERIAL)
+    slopes = AdjointSensitivity(attack, BotParameters.checked(0.5, 0.8, steps), SERIAL.bar(0, None)).slopes
     links = reference.hears(net)
     links[3], links[:, 3] = 0, 0
     degrees = np.maximum(links.sum(axis=1, keepdims=True), 1)
@@ -107,7 +107,7 @@ def test_the_adjoint_gives_the_slope_of_the_mean_belief(steps, tolerance):
         lazy = 0.2 * np.eye(14) + 0.8 * survival[:, None] * links / degrees
         return np.delete(sum(np.linalg.matrix_power(lazy, t).sum(axis=1) for t in range(steps)), 3).mean()
 
-    survival = attack.in_degrees / attack.voices
+    survival = attack.in_degrees / attack.total_degrees
     expected = np.array(
         [(held(survival + step) - held(survival - step)) / 2e-6 for step in 1e-6 * np.eye(14)]
     )

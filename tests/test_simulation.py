@@ -1,8 +1,11 @@
 import _thread
+import io
+import pickle
 import threading
 import time
 import tracemalloc
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import redirect_stdout
 
 import numpy as np
 import pandas as pd
@@ -142,7 +145,7 @@ def test_one_seed_gives_one_run_on_any_threads_and_in_any_pieces(family, size, r
     options = {"delta": 0.1, "replicates": replicates, "rng": 7, "every": 4}
     alone = sc.simulate(net, likelihood, steps, threads=1, **options)
     assert_same(alone, sc.simulate(net, likelihood, steps, threads=3, **options), atol=0)
-    monkeypatch.setattr(_plan, "MOST_STEPS_AT_ONCE", steps // 2 - 1)
+    monkeypatch.setattr(_plan, "MAX_STEPS_AT_ONCE", steps // 2 - 1)
     assert_same(alone, sc.simulate(net, likelihood, steps, **options))
 
 
@@ -315,6 +318,91 @@ def test_ctrl_c_ends_a_run_that_would_take_days(replicates):
         sc.simulate(net, family, 10**13, delta=0.1, record="last", replicates=replicates, threads=2)
 
 
+def test_ctrl_c_ends_the_replicates_on_a_pool_of_threads():
+    net, family = network(11), gaussian(11)
+    with ThreadPoolExecutor(2) as pool, pytest.raises(KeyboardInterrupt):
+        pool.submit = interrupted_at_the_third(pool.submit)
+        sc.simulate(net, family, 10**13, delta=0.1, record="last", replicates=3, executor=pool)
+
+
+def interrupted_at_the_third(submit):
+    futures = []
+
+    def wrapped(*task):
+        if len(futures) == 2:
+            while not all(future.running() for future in futures):
+                time.sleep(0.01)
+            raise KeyboardInterrupt
+        futures.append(submit(*task))
+        return futures[-1]
+
+    return wrapped
+
+
+def test_an_error_in_one_replicate_is_raised_from_any_thread():
+    values = np.zeros((3, 200_000, 2, 2))
+    values[1, 5, 1, 0] = np.nan
+    with pytest.raises(sc.InputError, match=r"nan at \[1, 5, 1, 0\]"):
+        sc.simulate(network(2), sc.LogLikelihoods(values), delta=0.1, record="last", threads=3)
+
+
+def test_local_threads_record_without_a_second_copy():
+    net, family = network(200), gaussian(200)
+    tracemalloc.start()
+    run = sc.simulate(net, family, 2000, delta=0.1, replicates=2, rng=0, threads=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.1 * (run.log_beliefs.nbytes + run.log_shared.nbytes)
+
+
+def restored_read_only(value):
+    buffers = []
+    data = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+    assert buffers
+    return pickle.loads(data, buffers=[bytes(buffer.raw()) for buffer in buffers])
+
+
+@pytest.mark.parametrize("family", [*FAMILIES, "matrix", "supplied"])
+@pytest.mark.parametrize("replicates", [None, 5])
+def test_likelihoods_and_runs_work_from_read_only_pickle_buffers(family, replicates):
+    rng, net = np.random.default_rng(0), network(6)
+    shape = (20, 6, 3) if replicates is None else (replicates, 20, 6, 3)
+    others = {
+        "matrix": lambda *_: gaussian(6, 3, correlation=0.3 + 0.7 * np.eye(6)),
+        "supplied": lambda *_: sc.LogLikelihoods(rng.normal(size=shape)),
+    }
+    likelihood = (FAMILIES | others)[family](rng, (6, 3))
+    options = {"delta": rng.random(6), "replicates": replicates, "record": "moments", "rng": 0}
+    first = sc.simulate(net, likelihood, 20, **options)
+    restored, run = restored_read_only((likelihood, first))
+
+    np.testing.assert_array_equal(restored.informativeness(1), likelihood.informativeness(1))
+    pd.testing.assert_frame_equal(run.to_frame(), first.to_frame())
+    np.testing.assert_array_equal(run.log_ratios, first.log_ratios)
+    assert repr(run) == repr(first)
+    later = sc.simulate(run.network, restored, 20, initial=run, **options | {"delta": run.delta})
+    assert_same(later, sc.simulate(net, likelihood, 20, initial=first, **options), atol=0)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_a_run_prints_in_a_narrow_encoding(encoding):
+    net, family = sc.Network(np.eye(2), ["ann", "李"]), gaussian(2)
+    run = sc.simulate(net, family, 4, delta=[0.1, 0.2], replicates=2, record="moments", rng=0)
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)) as stdout:
+        print(run, run.summary(), run.moments, family)
+    assert stdout.buffer.getvalue().count(b"delta from 0.1 to 0.2") == 2
+
+
+@pytest.mark.parametrize(("name", "value"), [("threads", 0), ("progress", "yes"), ("executor", "pool")])
+def test_running_options_are_checked_before_a_stream_is_read(name, value):
+    stream = sc.LogLikelihoods(iter(np.ones((3, 3, 2))))
+    with pytest.raises(sc.InputError) as caught:
+        sc.simulate(network(3), stream, 3, delta=0.1, **{name: value})
+    assert caught.value.argument == name
+    with ProcessPoolExecutor(1) as unused:
+        assert sc.simulate(network(3), stream, 3, delta=0.1, executor=unused).steps == 3
+
+
 def test_progress_is_shown_on_request(capsys):
     sc.simulate(network(3), gaussian(3), 10, delta=0.1, progress=True)
     assert "simulating" in capsys.readouterr().err
@@ -360,5 +448,7 @@ def test_bad_input_is_named(options, message):
 
 
 def test_a_recording_too_large_is_refused_at_once():
-    with pytest.raises(sc.TooLargeError, match='record="last"'):
+    with pytest.raises(sc.TooLargeError, match='record="last"') as caught:
         sc.simulate(network(11), gaussian(11), 10**13, delta=0.1)
+    marked = [part.name for part in caught.value.message.parts if hasattr(part, "name")]
+    assert marked == ["record", "record", "every", "agents"]

@@ -1,6 +1,6 @@
-"""Building CSR matrices, and sums over their columns."""
+"""Building and transposing CSR matrices, and sums over their columns."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from common cimport sc_prefetch
 
@@ -15,6 +15,56 @@ def count_columns(const int32_t[::1] indices, int32_t[::1] counts):
         for entry in range(indices.shape[0]):
             sc_prefetch(&counts[indices[min(entry + AHEAD, final)]])
             counts[indices[entry]] += 1
+
+
+def count_columns_and_loops(
+    const int32_t[::1] indptr, const int32_t[::1] indices, int32_t[::1] counts, uint8_t[::1] loops,
+    Py_ssize_t first, Py_ssize_t last,
+):
+    """`count_columns` for rows first to last, which also flags those that have an entry on the diagonal.
+
+    The flags cost little while the counts wait for memory. A pass of their own is a fifth slower.
+    """
+    cdef Py_ssize_t row, entry, final = indices.shape[0] - 1
+    cdef uint8_t found
+    with nogil:
+        for row in range(first, last):
+            found = 0
+            for entry in range(indptr[row], indptr[row + 1]):
+                sc_prefetch(&counts[indices[min(entry + AHEAD, final)]])
+                counts[indices[entry]] += 1
+                found |= indices[entry] == row
+            loops[row] = found
+
+
+def transpose_rows(
+    const int32_t[::1] indptr, const int32_t[::1] indices, int32_t[::1] cursors, int32_t[::1] t_indices,
+    Py_ssize_t first, Py_ssize_t last,
+):
+    """Append rows first to last to the transpose's lists of indices, which continue at `cursors`."""
+    cdef Py_ssize_t row, entry
+    with nogil:
+        for row in range(first, last):
+            for entry in range(indptr[row], indptr[row + 1]):
+                t_indices[cursors[indices[entry]]] = <int32_t>row
+                cursors[indices[entry]] += 1
+
+
+def mark_reciprocal(
+    const int32_t[::1] indptr, const int32_t[::1] indices, const int32_t[::1] t_indptr,
+    const int32_t[::1] t_indices, uint8_t[::1] flags, Py_ssize_t first, Py_ssize_t last,
+):
+    """Flag the entries off the diagonal that the transpose has too. Both have sorted indices."""
+    cdef Py_ssize_t row, entry, t_entry
+    cdef int32_t column, t_column
+    with nogil:
+        for row in range(first, last):
+            entry, t_entry = indptr[row], t_indptr[row]
+            while entry < indptr[row + 1] and t_entry < t_indptr[row + 1]:
+                column, t_column = indices[entry], t_indices[t_entry]
+                flags[entry] = (column == t_column) & (column != row)
+                entry += column <= t_column
+                t_entry += t_column <= column
 
 
 def sum_columns(const int32_t[::1] indptr, const int32_t[::1] indices, const double[::1] data,

@@ -92,43 +92,45 @@ cdef cloned _accumulate(reads x, writes mean, writes squares, double share, Py_s
 
 @cython.final
 cdef class Learner:
-    """One group of replicates. Between calls, `states[time % 2]` holds λ."""
+    """One panel of replicates. Between calls, `states[time % 2]` holds λ."""
 
-    cdef object held
+    cdef object owners  # of the memory that `matrix` and `sources` point into
     cdef sc_links matrix
     cdef int family
     cdef double beta
-    cdef Py_ssize_t blocks, ratios, lanes, columns, reference, most_noise, first_kept, every
+    cdef Py_ssize_t blocks, ratios, lanes, columns, reference, max_noise, first_kept, every
     cdef const Py_ssize_t[::1] bounds, sources, rows, truths
     cdef const Py_ssize_t[::1] watched, watched_cuts, slots, pinned, pinned_cuts
-    cdef const double[::1] factors, memory, scaled_memory
-    cdef const double[:, ::1] doses
+    cdef const double[::1] factors, retention, scaled_retention
+    cdef const double[:, ::1] pinned_ratios
     cdef const double[:, :, ::1] table, centres
-    cdef const double[:, :, :, :] given
+    cdef const double[:, :, :, :] supplied
     cdef double[:, :, ::1] states, moments, batches
     cdef double[:, :, :, ::1] beliefs, shared
     cdef Py_ssize_t time
-    cdef bint is_given, keeps_moments
+    cdef bint is_supplied, keeps_moments
 
-    def __init__(self, links, evidence, recording, streams, states, beliefs, shared, moments):
-        self.held, self.matrix = (links, streams), view_links(links)
-        self.bounds, self.factors, self.blocks = links.bounds, links.factors, len(links.bounds) - 1
+    def __init__(self, matrix, adaptation, times, watched, streams, states, beliefs, shared, moments):
+        # The rows `watched` are kept at the range of `times`. With `moments`, the beliefs get only the last.
+        self.owners, self.matrix = (matrix, streams), view_links(matrix)
+        self.bounds, self.factors, self.blocks = matrix.bounds, matrix.factors, len(matrix.bounds) - 1
         self.sources = np.array([<Py_ssize_t>_source(bits) for bits in streams], np.intp)
-        self.family, self.rows, self.table, self.centres = evidence[:4]
-        self.reference, self.beta, self.memory, self.scaled_memory = evidence[4:]
-        self.first_kept, self.every, (self.watched, self.watched_cuts, self.slots) = recording
+        self.family, self.rows, self.table, self.centres, self.reference, self.beta, retention = adaptation
+        self.retention, self.scaled_retention = retention, retention * matrix.factors
+        self.first_kept, self.every = times.start, times.step
+        self.watched, self.watched_cuts, self.slots = watched
         self.states, self.beliefs, self.shared, self.moments = states, beliefs, shared, moments
         self.keeps_moments = moments is not None
         self.columns, self.ratios = self.states.shape[2], self.table.shape[2]
         self.lanes = self.columns // self.ratios
-        self.most_noise = _even(np.diff(links.bounds).max() * self.lanes)
-        self.batches = np.empty((2, max(1, NOISE_BATCH // self.most_noise), self.most_noise))
+        self.max_noise = _even(np.diff(matrix.bounds).max() * self.lanes)
+        self.batches = np.empty((2, max(1, NOISE_BATCH // self.max_noise), self.max_noise))
 
-    def prepare(self, time, truths, pins, doses, given):
-        """Set up a step for each of `truths`. `given` is what `Likelihood._feed` returns, or None."""
-        self.time, self.truths, self.doses = time, truths, doses
+    def prepare(self, time, truths, pins, pinned_ratios, supplied):
+        """Set up a step for each of `truths`. `supplied` is what a `Supplier` returns, or None."""
+        self.time, self.truths, self.pinned_ratios = time, truths, pinned_ratios
         self.pinned, self.pinned_cuts = pins.rows, pins.cuts
-        self.given, self.is_given = given, given is not None
+        self.supplied, self.is_supplied = supplied, supplied is not None
 
     def run(self, int64_t[:, ::1] barrier, Py_ssize_t member):
         """Take the steps. Each `member` of the team that calls this with one `barrier` does a share.
@@ -136,7 +138,7 @@ cdef class Learner:
         Phase p combines for step p − 1 and adapts for step p, while the block is in cache.
         """
         cdef Py_ssize_t team = barrier.shape[0] - 1
-        cdef double[::1] noise = np.empty(self.most_noise)
+        cdef double[::1] noise = np.empty(self.max_noise)
         with nogil:
             if self.blocks > 1:
                 self.share_blocks(&barrier[0, 0], team, member, &noise[0])
@@ -176,11 +178,11 @@ cdef class Learner:
         cdef bitgen_t* source = <bitgen_t*>self.sources[block]
         cdef Py_ssize_t first = self.bounds[block], rows = self.bounds[block + 1] - first, i, row, lane
         cdef Py_ssize_t size = _even(rows * self.lanes), count = steps * size
-        if self.family == NORMAL and self.is_given:
+        if self.family == NORMAL and self.is_supplied:
             for i in range(steps):
                 for row in range(rows):
                     for lane in range(self.lanes):
-                        noise[i * size + row * self.lanes + lane] = self.given[
+                        noise[i * size + row * self.lanes + lane] = self.supplied[
                             lane, step + i, self.rows[first + row], 0
                         ]
         elif self.family == NORMAL:
@@ -194,7 +196,7 @@ cdef class Learner:
         cdef Py_ssize_t first = self.bounds[block], last = self.bounds[block + 1], time = self.time + phase
         cdef double* new = &self.states[time & 1, 0, 0]
         cdef double* old = &self.states[~time & 1, 0, 0]
-        cdef const double* gain = &self.memory[first]
+        cdef const double* gain = &self.retention[first]
         cdef bint final = phase == self.truths.shape[0]
         cdef bint kept = time >= self.first_kept and (time - self.first_kept) % self.every == 0
         if phase > 0:
@@ -203,7 +205,7 @@ cdef class Learner:
                 _scale_rows(new + first * self.columns, &self.factors[first], last - first, self.columns)
                 self.pin(block, new)
             else:
-                gain = &self.scaled_memory[first]
+                gain = &self.scaled_retention[first]
             if kept and self.keeps_moments:
                 self.accumulate(first, last, (time - self.first_kept) // self.every + 1, new, old)
             elif kept:
@@ -220,14 +222,14 @@ cdef class Learner:
     ) noexcept nogil:
         cdef Py_ssize_t row, lane, j, i, agent
         if self.family == GIVEN:
-            for lane in range(self.given.shape[0]):
+            for lane in range(self.supplied.shape[0]):
                 for row in range(last - first):
                     agent = self.rows[first + row]
-                    for j in range(self.given.shape[3] - 1):
+                    for j in range(self.supplied.shape[3] - 1):
                         i = (row * self.ratios + j) * self.lanes + lane
                         y[i] = gain[row] * y[i] + self.beta * (
-                            self.given[lane, step, agent, self.reference]
-                            - self.given[lane, step, agent, j + (j >= self.reference)]
+                            self.supplied[lane, step, agent, self.reference]
+                            - self.supplied[lane, step, agent, j + (j >= self.reference)]
                         )
         elif self.family == DISCRETE:
             _weigh_symbols(
@@ -244,7 +246,7 @@ cdef class Learner:
         cdef Py_ssize_t pin, i
         for pin in range(self.pinned_cuts[block], self.pinned_cuts[block + 1]):
             for i in range(self.columns):
-                state[self.pinned[pin] * self.columns + i] = self.doses[pin, i]
+                state[self.pinned[pin] * self.columns + i] = self.pinned_ratios[pin, i]
 
     cdef inline void accumulate(
         self, Py_ssize_t first, Py_ssize_t last, Py_ssize_t count, double* combined, double* shared

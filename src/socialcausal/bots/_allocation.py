@@ -1,4 +1,4 @@
-"""Spending a budget of bots to minimize Σ weight / (offset + bots), in whole bots and in fractions."""
+"""Water-filling: a budget of bots spent to minimize Σ weight / (offset + bots), whole or in fractions."""
 
 import struct
 
@@ -8,8 +8,8 @@ from socialcausal._base.types import Floats
 from socialcausal._core.bots import stubborn_agents as kernel
 
 # Weights are raised to this share of the largest, so that every bot finds a place below the highest level.
-LEAST_WEIGHT = 1e-100
-HIGHEST_LEVEL = 1e200
+MIN_RELATIVE_WEIGHT = 1e-100
+MAX_WATER_LEVEL = 1e200
 
 
 def allocate(weights: Floats, offsets: Floats, limits: Floats, budget: int) -> Floats:
@@ -21,7 +21,7 @@ def allocate(weights: Floats, offsets: Floats, limits: Floats, budget: int) -> F
     bots = np.zeros(len(weights))
     if budget == 0:
         return bots
-    weights = np.maximum(weights / (weights.max() or 1), LEAST_WEIGHT)
+    weights = np.maximum(weights / (weights.max() or 1), MIN_RELATIVE_WEIGHT)
     first_gains = weights / (offsets * (offsets + 1)) * (limits > 0)
     # An agent whose first bot is not among the `budget` best gets none.
     passed = max(len(weights) - budget, 0)
@@ -33,7 +33,7 @@ def allocate(weights: Floats, offsets: Floats, limits: Floats, budget: int) -> F
 def _fill(weights: Floats, offsets: Floats, limits: Floats, budget: int) -> Floats:
     """Bisect on the bits of 1 / threshold, which ends at two neighbouring doubles within 63 rounds."""
     too_few, enough, counts = np.zeros(len(weights)), limits.copy(), np.empty(len(weights))
-    low, high = 0, int(np.float64(HIGHEST_LEVEL).view(np.int64))
+    low, high = 0, int(np.float64(MAX_WATER_LEVEL).view(np.int64))
     while high - low > 1:
         middle = (low + high) // 2
         (level,) = struct.unpack("d", struct.pack("q", middle))

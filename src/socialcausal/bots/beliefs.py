@@ -1,40 +1,40 @@
 """Beliefs over time: their exact expectation, and simulated runs."""
 
-from concurrent.futures import CancelledError
-from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.checks import generator
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
-from socialcausal._base.memory import require_memory
-from socialcausal._base.progress import Progress
-from socialcausal._base.threads import spans
-from socialcausal._base.types import Floats, Integers, PerAgent, Seed
+from socialcausal._base.memory import LANES, require_memory
+from socialcausal._base.replicates import run_replicates
+from socialcausal._base.result import result_class
+from socialcausal._base.types import Agents, Executor, Floats, Integers, PerAgent, Seed
 from socialcausal._base.wording import counted
 from socialcausal._core.bots import stubborn_agents as kernel
 from socialcausal._linalg.recursion import PackedMatrix, Recursion
-from socialcausal.bots._dynamics import Setting, coefficients, expectation, follow
+from socialcausal.bots._dynamics import BotParameters, coefficients, expectation, follow
 from socialcausal.bots._graph import Attack
-from socialcausal.bots._outcome import Outcome
+from socialcausal.bots._outcome import Outcome, shared_fields
+from socialcausal.errors import Message, option
 from socialcausal.network import Network
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Replicates run side by side, 8 to a cache line, and more on a network too small to repay a task otherwise.
-PANEL_WIDTH = 8
-SMALL_NETWORK = 512
+# A smaller network gets wider panels, to repay a task. The random streams follow the width.
+MIN_PANEL_AGENTS = 512
+RECORD_LESS = Message(
+    "record less (", option("record", "last"), ", or a larger number), or take fewer steps or replicates"
+)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class _Beliefs(Outcome):
+@result_class
+class _BeliefHistory(Outcome):
     times: Integers
-    """The steps that were recorded. The last is the horizon."""
     beliefs: Floats
     mean: Floats
 
@@ -46,34 +46,87 @@ class _Beliefs(Outcome):
     @property
     def alpha(self) -> Floats:
         """The first parameter of the Beta distributions whose means are `beliefs`."""
-        return self.beliefs * self._setting.strength(self.times[:, None])
+        return self.beliefs * self._parameters.concentration(self.times[:, None])
 
     @property
     def beta(self) -> Floats:
-        """Their second parameter."""
-        return (1 - self.beliefs) * self._setting.strength(self.times[:, None])
+        """The second parameter of the Beta distributions whose means are `beliefs`."""
+        return (1 - self.beliefs) * self._parameters.concentration(self.times[:, None])
 
-    def _frame(self, **columns: Any) -> "pd.DataFrame":
+    def _frame(self, **columns: Floats | float) -> "pd.DataFrame":
         import pandas as pd
 
         return pd.DataFrame({**columns, "regular": self.regular}, index=label_index(self.agents))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ExpectedBelief(_Beliefs):
-    """`beliefs` is (times, K). `mean` is the regular agents' mean at each step from 0 to `steps`."""
+@result_class
+class ExpectedBelief(_BeliefHistory):
+    """The beliefs from `expected_belief`. Its table has each agent's at the horizon.
+
+    Attributes
+    ----------
+    times : ndarray of int
+        The steps that were recorded. The last is the horizon.
+    beliefs : ndarray of shape (times, K)
+        Each agent's expected belief.
+    mean : ndarray of shape (steps + 1,)
+        The regular agents' mean at each step, from 0.
+    network : Network
+    agents : ndarray
+        The labels.
+    regular : ndarray of bool
+        False for the bots' accounts, which no mean includes.
+    theta, eta, steps, prior
+        As they were given.
+    population : str
+        Who takes part, in words.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> result = sc.bots.expected_belief(sc.Network.ring(10), {0: 1}, record=50)
+    >>> result.times.tolist(), result.beliefs.shape
+    ([0, 50, 100], (3, 10))
+    """
 
     def _finding(self) -> str:
         return f"The mean belief ends at {self.mean[-1]:.4g}, against {self.bot_free[-1]:.4g} without bots."
 
     def to_frame(self) -> "pd.DataFrame":
-        """Each agent's belief at the horizon."""
         return self._frame(belief=self.final)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class SimulatedBelief(_Beliefs):
-    """`beliefs` is (replicates, times, K), and `mean` is (replicates, steps + 1)."""
+@result_class
+class SimulatedBelief(_BeliefHistory):
+    """The runs from `bots.simulate`.
+
+    Its table has each agent's belief at the horizon: the mean and standard deviation over the runs.
+
+    Attributes
+    ----------
+    times : ndarray of int
+        The steps that were recorded. The last is the horizon.
+    beliefs : ndarray of shape (replicates, times, K)
+        Each agent's belief.
+    mean : ndarray of shape (replicates, steps + 1)
+        The regular agents' mean at each step, from 0.
+    network : Network
+    agents : ndarray
+        The labels.
+    regular : ndarray of bool
+        False for the bots' accounts, which no mean includes.
+    theta, eta, steps, prior
+        As they were given.
+    population : str
+        Who takes part, in words.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> runs = sc.bots.simulate(sc.Network.ring(10), {0: 1}, replicates=4, rng=0)
+    >>> runs.final.shape
+    (4, 10)
+    """
 
     def _finding(self) -> str:
         ends = self.mean[:, -1]
@@ -84,7 +137,6 @@ class SimulatedBelief(_Beliefs):
         )
 
     def to_frame(self) -> "pd.DataFrame":
-        """Each agent's belief at the horizon: its mean and standard deviation over the runs."""
         deviation = self.final.std(axis=0, ddof=1) if len(self.final) > 1 else np.nan
         return self._frame(belief=self.final.mean(axis=0), deviation=deviation)
 
@@ -96,31 +148,64 @@ def expected_belief(
     eta: float = 0.9,
     steps: int = 100,
     *,
-    accounts: Any = None,
+    accounts: Agents = None,
     prior: tuple[float, float] = (1, 1),
     record: str | int = "last",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> ExpectedBelief:
-    """The exact expectation of each agent's belief α / (α + β), where the truth is `theta`.
+    """Find the exact expectation of each agent's belief under bots.
 
-    At each step an agent adds a Bernoulli(`theta`) signal to its own (α, β), and gives the mean of those
-    that it hears the weight `eta`. Everyone starts from `prior`. `bots` counts the bots attached to each
-    agent, and `accounts` names agents of the network that are bots. The mean is kept at every step, and
-    each agent's belief at the "last" step, at "all" steps, or at every n-th, as `record` says.
+    An agent holds a Beta(α, β) distribution, and its belief is the mean α / (α + β). At each step it adds a
+    Bernoulli(`theta`) signal to its own (α, β), and gives the mean of its in-neighbours' the weight `eta`.
+    A bot ignores everyone, and its signal is always 0. Without bots, every belief tends to `theta`.
 
+    Parameters
+    ----------
+    net : Network
+        Who hears whom. The weights are ignored.
+    bots : int, array_like or mapping, optional
+        The bots attached to each agent, or one count for all. By default, none.
+    theta : float in (0, 1), default 0.5
+        The truth: the chance that a signal is 1.
+    eta : float in (0, 1), default 0.9
+        The weight that an agent gives to its in-neighbours.
+    steps : int, default 100
+        The horizon.
+    accounts : label or iterable of labels, optional
+        Agents of the network that are bots.
+    prior : (float, float), default (1, 1)
+        Everyone's first (α, β).
+    record : "last", "all" or int, default "last"
+        When to keep each agent's belief: at the horizon, at every step, or at every n-th and the horizon.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+
+    Returns
+    -------
+    ExpectedBelief
+        The mean belief at every step, and each agent's at those that were recorded.
+
+    References
+    ----------
+    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
     >>> result = sc.bots.expected_belief(sc.Network.ring(10), {0: 1})
     >>> result.mean[[0, 10, 100]].round(3)
     array([0.5  , 0.466, 0.155])
     """
-    setting = Setting.checked(theta, eta, steps, prior)
-    attack = Attack.checked(net, bots, accounts, threads)
-    times = _recorded_times(record, setting, len(net), 1)
-    with Progress(setting.steps, "Beliefs", progress) as bar:
-        beliefs, mean = expectation(attack, setting, times, bar)
-    return ExpectedBelief._of(
-        attack.graph, setting, attack.describe(), times=times, beliefs=beliefs, mean=mean
-    )
+    compute = Compute.checked(threads, progress)
+    parameters = BotParameters.checked(theta, eta, steps, prior)
+    attack = Attack.checked(net, bots, accounts, compute)
+    times = _recorded_times(record, parameters, len(net), 1)
+    with compute.bar(parameters.steps, "Beliefs") as bar:
+        beliefs, mean = expectation(attack, parameters, times, bar)
+    return ExpectedBelief(**shared_fields(attack, parameters), times=times, beliefs=beliefs, mean=mean)
 
 
 def simulate(
@@ -131,97 +216,120 @@ def simulate(
     steps: int = 100,
     *,
     replicates: int = 1,
-    accounts: Any = None,
+    accounts: Agents = None,
     prior: tuple[float, float] = (1, 1),
     record: str | int = "last",
     rng: Seed = None,
     threads: int | None = None,
     progress: bool | None = None,
-    executor: Any = None,
+    executor: Executor | None = None,
 ) -> SimulatedBelief:
-    """Independent runs with random signals. The arguments are those of `expected_belief`.
+    """Simulate the beliefs under bots, with random signals.
 
-    One `rng` gives the same runs on any number of threads and on any `executor`.
+    The model is that of `expected_belief`, which gives the mean of infinitely many runs.
+
+    Parameters
+    ----------
+    net : Network
+        Who hears whom. The weights are ignored.
+    bots : int, array_like or mapping, optional
+        The bots attached to each agent, or one count for all. By default, none.
+    theta : float in (0, 1), default 0.5
+        The truth: the chance that a signal is 1.
+    eta : float in (0, 1), default 0.9
+        The weight that an agent gives to its in-neighbours.
+    steps : int, default 100
+        The horizon.
+    replicates : int, default 1
+        How many independent runs to make.
+    accounts : label or iterable of labels, optional
+        Agents of the network that are bots.
+    prior : (float, float), default (1, 1)
+        Everyone's first (α, β).
+    record : "last", "all" or int, default "last"
+        When to keep each agent's belief: at the horizon, at every step, or at every n-th and the horizon.
+    rng : int or numpy.random.Generator, optional
+        One seed gives the same runs on any number of threads and on any executor.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Where to run the replicates. By default, on local threads.
+
+    Returns
+    -------
+    SimulatedBelief
+        For each run, the mean belief at every step, and each agent's at those that were recorded.
+
+    References
+    ----------
+    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> runs = sc.bots.simulate(sc.Network.ring(10), {0: 1}, replicates=200, rng=0)
+    >>> print(runs.mean[:, -1].mean().round(1))
+    0.2
     """
-    setting = Setting.checked(theta, eta, steps, prior)
+    compute = Compute.checked(threads, progress, executor)
+    parameters = BotParameters.checked(theta, eta, steps, prior)
     replicates = checks.integer(replicates, "replicates", 1)
-    attack = Attack.checked(net, bots, accounts, threads)
+    attack = Attack.checked(net, bots, accounts, compute)
     graph = attack.graph
-    times = _recorded_times(record, setting, graph.size, replicates)
-    width = PANEL_WIDTH * max(1, SMALL_NETWORK // graph.size)
-    at_once = min(replicates, width * graph.threads)
+    times = _recorded_times(record, parameters, graph.size, replicates)
+    width = LANES * max(1, MIN_PANEL_AGENTS // graph.size)
+    at_once = min(replicates, width * compute.threads)
     require_memory(8 * graph.size * at_once * (6 + 2 * len(times)), "the simulation", "use fewer threads")
 
-    panels = spans(replicates, width)
-    seeds = generator(rng).integers(2**63, size=(len(panels), 2))
-    tasks = [(stop - start, seed) for (start, stop), seed in zip(panels, seeds, strict=True)]
-    links = PackedMatrix(net.listening, Compute(threads), weighted=False)
-    runs = _Runs(links, coefficients(attack, setting.eta), setting, times, graph.threads)
-    beliefs, mean = np.empty((replicates, len(times), graph.size)), np.empty((replicates, setting.steps + 1))
-    alone = len(tasks) == 1 and executor is None
-    with Progress(setting.steps if alone else len(tasks), "Simulating", progress) as bar:
-        run = partial(_Runs.panel, progress=bar if alone else None)
-        recordings = Compute.checked(threads, progress, executor).spread(run, runs, tasks)
-        try:
-            for (start, stop), (counts, sums) in zip(panels, recordings, strict=True):
-                beliefs[start:stop], mean[start:stop] = counts, sums / graph.regular_count
-                bar.advance(not alone)
-        finally:
-            runs.abandoned = True
-    setting.to_beliefs(beliefs, times[:, None])
-    setting.to_beliefs(mean, np.arange(setting.steps + 1))
-    return SimulatedBelief._of(graph, setting, attack.describe(), times=times, beliefs=beliefs, mean=mean)
+    seeds = checks.generator(rng).integers(2**63, size=(-(-replicates // width), 2))
+    matrix = PackedMatrix(net.listening, compute, weighted=False)
+    plan = _BotSimulation(matrix, coefficients(attack, parameters.eta), parameters, times, width, seeds)
+    counts, sums = run_replicates(plan, replicates, width, parameters.steps, compute, "Simulating")
+    beliefs, mean = parameters.to_beliefs(counts, times[:, None]), parameters.mean_beliefs(sums, graph)
+    return SimulatedBelief(**shared_fields(attack, parameters), times=times, beliefs=beliefs, mean=mean)
 
 
-@dataclass
-class _Runs:
-    links: PackedMatrix
-    coefficients: dict[str, Any]
-    setting: Setting
+class _BotSimulation(NamedTuple):
+    """The `Replicable` job of `simulate`."""
+
+    matrix: PackedMatrix
+    terms: dict[str, Any]
+    parameters: BotParameters
     times: Integers
-    threads: int
-    abandoned: bool = False  # a task is a whole run, so Ctrl-C has to reach inside the other threads' tasks
+    width: int
+    seeds: Integers  # a row for each panel
 
-    def panel(self, task: tuple[int, Integers], progress: Progress | None) -> tuple[Floats, Floats]:
-        """Run several replicates side by side."""
-        width, seed = task
-        bits = np.random.SFC64(seed)
-        threshold = min(round(self.setting.theta * 2**32), 2**32 - 1)
+    def allocate(self, replicates: int) -> list[Floats]:
+        """z at `times`, and its sum over agents at every step."""
+        counts = np.zeros((replicates, len(self.times), self.matrix.size))
+        return [counts, np.empty((replicates, self.parameters.steps + 1))]
 
-        @lru_cache(maxsize=1)
-        def buffer(steps: int) -> Floats:
-            return np.empty(steps * self.links.size * width)
+    def run_panel(
+        self, panel: range, out: list[Floats], compute: Compute, advance: Callable[[int], None]
+    ) -> None:
+        counts, sums = out
+        bits = np.random.SFC64(self.seeds[panel.start // self.width])
+        threshold = min(round(self.parameters.theta * 2**32), 2**32 - 1)
+        buffer = lru_cache(maxsize=1)(np.empty)
 
         def draw(steps: int) -> Floats:
-            if self.abandoned:
-                raise CancelledError
-            signals = buffer(steps)
+            advance(steps)
+            signals = buffer(steps * self.matrix.size * len(panel))
             kernel.signals(bits.random_raw(-(-len(signals) // 2)).view(np.uint32), threshold, signals)
             return signals
 
-        recursion = Recursion(
-            self.links,
-            Compute(self.threads),
-            np.zeros((self.links.size, width)),
-            bar=progress,
-            **self.coefficients,
-        )
-        try:
-            return follow(recursion, self.setting.steps, self.times, draw)
-        except KeyboardInterrupt:
-            self.abandoned = True
-            raise
+        recursion = Recursion(self.matrix, compute, np.zeros((self.matrix.size, len(panel))), **self.terms)
+        sums[...] = follow(recursion, self.parameters.steps, self.times, counts, draw)
 
 
-def _recorded_times(record: str | int, setting: Setting, size: int, replicates: int) -> Integers:
-    steps = setting.steps
+def _recorded_times(record: str | int, parameters: BotParameters, size: int, replicates: int) -> Integers:
+    steps = parameters.steps
     if isinstance(record, str):
         first, every = (steps, 1) if checks.choice(record, "record", ("last", "all")) == "last" else (0, 1)
     else:
         first, every = 0, checks.integer(record, "record", 1)
-    require_memory(
-        8 * replicates * (size * (len(range(first, steps, every)) + 1) + 2 * steps) + 24 * steps,
-        "the recording",
-        'record less (record="last", or a larger number), or take fewer steps or replicates',
-    )
+    numbers = replicates * (size * (len(range(first, steps, every)) + 1) + 2 * steps) + 3 * steps
+    require_memory(8 * numbers, "the recording", RECORD_LESS)
     return np.append(np.arange(first, steps, min(every, steps)), steps)

@@ -1,40 +1,67 @@
 """The placement methods side by side."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.checks import generator
-from socialcausal._base.progress import Progress
-from socialcausal._base.types import Floats, Integers, Seed
-from socialcausal.bots._dynamics import Setting, mean_belief
-from socialcausal.bots._graph import Attack, Graph
-from socialcausal.bots._outcome import Outcome
-from socialcausal.bots.placement import METHODS, checked_budget, most_steps, placed
+from socialcausal._base.compute import Compute
+from socialcausal._base.result import RankedResult, result_class
+from socialcausal._base.types import Agents, Floats, Integers, Seed
+from socialcausal.bots._dynamics import BotParameters, mean_belief
+from socialcausal.bots._graph import Attack, BotGraph
+from socialcausal.bots._outcome import Outcome, shared_fields
+from socialcausal.bots.placement import METHODS, checked_budget, max_steps, placed
 from socialcausal.bots.theory import prediction
-from socialcausal.errors import InputError
+from socialcausal.errors import InputError, argument
 from socialcausal.network import Network
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Outcome):
-    """What each method does with the same budget. Arrays have a row for each of `methods`."""
+@result_class
+class Comparison(Outcome, RankedResult):
+    """What each method does with the same budget, from `compare`.
+
+    Its table has a row for each method, the strongest first.
+
+    Attributes
+    ----------
+    budget : int
+    methods : tuple of str
+        The arrays below have a row for each of these.
+    placements : ndarray of int, of shape (methods, K)
+        The bots attached to each agent.
+    mean : ndarray of shape (methods, steps + 1)
+        The regular agents' expected mean belief at each step, from 0.
+    regular_shares, predicted : ndarray
+        What `regular_share` and `predicted_belief` give for each placement.
+    network : Network
+    agents : ndarray
+        The labels.
+    regular : ndarray of bool
+        False for the bots' accounts, which no mean includes.
+    theta, eta, steps, prior
+        As they were given.
+    population : str
+        Who takes part, in words.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> net = sc.Network.from_edges([1, 2, 3], [0, 0, 0], edges="follows")
+    >>> sc.bots.compare(net, 2, methods=["in-degree", "exact"], rng=0).top(1).index.tolist()
+    ['exact']
+    """
 
     budget: int
     methods: tuple[str, ...]
     placements: Integers
-    """The bots attached to each agent, (methods, K)."""
     mean: Floats
-    """The regular agents' expected mean belief, (methods, steps + 1)."""
     regular_shares: Floats
     predicted: Floats
-    """The theorem's belief at the horizon."""
 
     @property
     def strongest(self) -> str:
@@ -42,6 +69,25 @@ class Comparison(Outcome):
         return self.methods[int(np.argmin(self.mean[:, -1]))]
 
     def placement(self, method: str) -> Integers:
+        """Give the bots that one method attached to each agent.
+
+        Parameters
+        ----------
+        method : str
+            One of `methods`.
+
+        Returns
+        -------
+        ndarray of int
+            The counts, in the order of `agents`.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> net = sc.Network.from_edges([1, 2, 3], [0, 0, 0], edges="follows")
+        >>> sc.bots.compare(net, 2, rng=0).placement("exact")
+        array([2, 0, 0, 0])
+        """
         return self.placements[self.methods.index(checks.choice(method, "method", self.methods))]
 
     def _finding(self) -> str:
@@ -51,7 +97,6 @@ class Comparison(Outcome):
         )
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each method, strongest first."""
         import pandas as pd
 
         columns = {
@@ -62,9 +107,8 @@ class Comparison(Outcome):
             "predicted": self.predicted,
             "agents_targeted": np.count_nonzero(self.placements, axis=1),
         }
-        return pd.DataFrame(columns, pd.Index(self.methods, name="method")).sort_values(
-            "belief", kind="stable"
-        )
+        frame = pd.DataFrame(columns, pd.Index(self.methods, name="method"))
+        return frame.sort_values("belief", kind="stable")
 
 
 def compare(
@@ -75,43 +119,78 @@ def compare(
     steps: int = 100,
     *,
     methods: Iterable[str] = METHODS,
-    accounts: Any = None,
+    accounts: Agents = None,
     prior: tuple[float, float] = (1, 1),
     rng: Seed = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Comparison:
-    """Place `budget` bots by each of `methods`, and follow the expected mean belief under each.
+    """Place a budget of bots by several methods, and follow the expected mean belief under each.
 
-    A random method is drawn once. See `place` and `expected_belief` for the other arguments.
+    A random method is drawn once, and its draw does not depend on which others are asked for.
+
+    Parameters
+    ----------
+    net : Network
+        Who hears whom. The weights are ignored.
+    budget : int
+        How many bots to attach, up to 10¹².
+    theta : float in (0, 1), default 0.5
+        The truth: the chance that a signal is 1.
+    eta : float in (0, 1), default 0.9
+        The weight that an agent gives to its in-neighbours.
+    steps : int, default 100
+        The horizon.
+    methods : str or iterable of str, optional
+        Some of those of `place`. By default, all.
+    accounts : label or iterable of labels, optional
+        Agents of the network that are bots.
+    prior : (float, float), default (1, 1)
+        Everyone's first (α, β).
+    rng : int or numpy.random.Generator, optional
+        The seed of the random methods.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+
+    Returns
+    -------
+    Comparison
+        Each method's placement, the mean belief under it, and the theory's prediction.
+
+    References
+    ----------
+    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> net = sc.Network.from_edges([1, 2, 3], [0, 0, 0], edges="follows")
+    >>> sc.bots.compare(net, 2, methods=["in-degree", "exact"], rng=0).strongest
+    'exact'
     """
-    budget, setting = checked_budget(budget), Setting.checked(theta, eta, steps, prior)
+    compute = Compute.checked(threads, progress)
+    budget, parameters = checked_budget(budget), BotParameters.checked(theta, eta, steps, prior)
     listed = methods if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
     methods = tuple(dict.fromkeys(checks.choice(method, "methods", METHODS) for method in listed))
     if not methods:
-        raise InputError(f"methods is empty; choose from {', '.join(METHODS)}")
-    setting.require_curves(len(methods))
-    graph = Graph(net, accounts, threads)
+        raise InputError(argument("methods"), f" is empty; choose from {', '.join(METHODS)}")
+    parameters.require_curves(len(methods))
+    graph = BotGraph(net, accounts, compute)
     # A stream for each method keeps its draw the same whichever others are asked for.
-    seeds = dict(zip(METHODS, generator(rng).integers(2**63, size=len(METHODS)), strict=True))
+    seeds = dict(zip(METHODS, checks.generator(rng).integers(2**63, size=len(METHODS)), strict=True))
 
     placements = np.empty((len(methods), graph.size), np.int64)
-    mean, bot_shares = np.empty((len(methods), setting.steps + 1)), np.empty(len(methods))
-    work = sum(most_steps(method, setting) + setting.steps for method in methods)
-    with Progress(work, "Comparing placements", progress) as bar:
+    mean, bot_shares = np.empty((len(methods), parameters.steps + 1)), np.empty(len(methods))
+    work = sum(max_steps(method, parameters) + parameters.steps for method in methods)
+    with compute.bar(work, "Comparing placements") as bar:
         for row, method in enumerate(methods):
             draws = np.random.default_rng(seeds[method])
-            attack = Attack(graph, placed(graph, budget, method, setting, draws, bar))
+            attack = Attack(graph, placed(graph, budget, method, parameters, draws, bar))
             placements[row], bot_shares[row] = attack.attached, attack.bot_share()
-            mean[row] = mean_belief(attack, setting, bar)
-    return Comparison._of(
-        graph,
-        setting,
-        attack.describe(),
-        budget=budget,
-        methods=methods,
-        placements=placements,
-        mean=mean,
-        regular_shares=1 - bot_shares,
-        predicted=np.array([prediction(share, setting) for share in bot_shares]),
-    )
+            mean[row] = mean_belief(attack, parameters, bar)
+    return Comparison(
+        **shared_fields(attack, parameters), budget=budget, methods=methods, placements=placements, mean=mean,
+        regular_shares=1 - bot_shares, predicted=np.array([prediction(x, parameters) for x in bot_shares]),
+    )  # fmt: skip

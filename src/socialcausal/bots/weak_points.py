@@ -1,59 +1,69 @@
 """Which agents the bots mislead most, and through which agents they do it."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
+from numpy.typing import NDArray
 
-from socialcausal._base import checks
-from socialcausal._base.labels import label_index
-from socialcausal._base.progress import Progress
-from socialcausal._base.result import PREVIEW_ROWS
-from socialcausal._base.types import Floats, Integers, PerAgent
+from socialcausal._base.compute import Compute
+from socialcausal._base.result import PerAgentResult, result_class
+from socialcausal._base.types import Agents, Floats, Integers, PerAgent
 from socialcausal._base.wording import counted
-from socialcausal.bots._dynamics import Setting, forward
+from socialcausal.bots._adjoint import AdjointSensitivity
+from socialcausal.bots._dynamics import BotParameters, forward
 from socialcausal.bots._graph import Attack
-from socialcausal.bots._outcome import Outcome
-from socialcausal.bots._response import Response
+from socialcausal.bots._outcome import Outcome, shared_fields
 from socialcausal.network import Network
 
-if TYPE_CHECKING:
-    import pandas as pd
 
+@result_class
+class Exposure(Outcome, PerAgentResult):
+    """What the bots cost each agent, from `bots.exposure`.
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Exposure(Outcome):
-    """Arrays are in the order of `agents`, and 0 for the bots' accounts."""
+    Its table has the regular agents, those who lose most first. Arrays are in the order of `agents`, and
+    are 0 for the bots' accounts.
+
+    Attributes
+    ----------
+    loss : ndarray
+        The expected belief that the bots cost each agent at the horizon. It is exact.
+    bots_heard : ndarray of int
+        How many bots each agent hears, whether attached or accounts.
+    shield_gain : ndarray
+        An estimate of the mean belief that shielding this agent alone would win back.
+    network : Network
+    agents : ndarray
+        The labels.
+    regular : ndarray of bool
+        False for the bots' accounts, which no mean includes.
+    theta, eta, steps, prior
+        As they were given.
+    population : str
+        Who takes part, in words.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> sc.bots.exposure(sc.Network.ring(10), {4: 1}).top(3)["bots_heard"].to_dict()
+    {4: 1, 5: 0, 6: 0}
+    """
 
     loss: Floats
-    """The expected belief that the bots cost each agent at the horizon. It is exact."""
     bots_heard: Integers
     shield_gain: Floats
-    """An estimate of the mean belief that shielding this agent alone would win back."""
 
     def _finding(self) -> str:
-        reached, hearing = np.count_nonzero(self.loss), np.count_nonzero(self.bots_heard)
+        reached, attacked = np.count_nonzero(self.loss), np.count_nonzero(self.bots_heard)
         return (
-            f"Bots speak to {counted(hearing)} and reach {reached:,}. Out of a belief of "
+            f"Bots speak to {counted(attacked)} and reach {reached:,}. Out of a belief of "
             f"{self.bot_free[-1]:.4g}, an agent loses {self.loss[self.regular].mean():.4g} on average "
             f"and {self.loss.max():.4g} at most."
         )
 
-    def top(self, n: int = 10) -> "pd.DataFrame":
-        """The n regular agents that lose most."""
-        import pandas as pd
+    def _columns(self) -> dict[str, NDArray[np.generic]]:
+        return {"loss": self.loss, "bots_heard": self.bots_heard, "shield_gain": self.shield_gain}
 
+    def _sorted(self) -> Integers:
         regular = np.flatnonzero(self.regular)
-        rows = regular[np.argsort(-self.loss[regular], kind="stable")[: checks.integer(n, "n")]]
-        columns = {name: getattr(self, name)[rows] for name in ("loss", "bots_heard", "shield_gain")}
-        return pd.DataFrame(columns, index=label_index(self.agents[rows]))
-
-    def to_frame(self) -> "pd.DataFrame":
-        """All regular agents, the most exposed first."""
-        return self.top(len(self.agents))
-
-    def _preview(self) -> "pd.DataFrame":
-        return self.top(PREVIEW_ROWS)
+        return regular[np.argsort(-self.loss[regular], kind="stable")]
 
 
 def exposure(
@@ -63,33 +73,68 @@ def exposure(
     eta: float = 0.9,
     steps: int = 100,
     *,
-    accounts: Any = None,
+    accounts: Agents = None,
     prior: tuple[float, float] = (1, 1),
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Exposure:
-    """How much belief the bots cost each agent. The arguments are those of `expected_belief`.
+    """Find how much belief the bots cost each agent, and through which agents they get in.
 
+    The loss is the expected belief at the horizon without bots, less that with them. It is exactly 0 for an
+    agent out of their reach.
+
+    Parameters
+    ----------
+    net : Network
+        Who hears whom. The weights are ignored.
+    bots : int, array_like or mapping, optional
+        The bots attached to each agent, or one count for all. By default, none.
+    theta : float in (0, 1), default 0.5
+        The truth: the chance that a signal is 1.
+    eta : float in (0, 1), default 0.9
+        The weight that an agent gives to its in-neighbours.
+    steps : int, default 100
+        The horizon.
+    accounts : label or iterable of labels, optional
+        Agents of the network that are bots.
+    prior : (float, float), default (1, 1)
+        Everyone's first (α, β).
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+
+    Returns
+    -------
+    Exposure
+        Each agent's loss, and what shielding it would win back.
+
+    References
+    ----------
+    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
     >>> sc.bots.exposure(sc.Network.ring(10), {4: 1}).top(3).index.tolist()
     [4, 5, 6]
     """
-    setting = Setting.checked(theta, eta, steps, prior)
-    attack = Attack.checked(net, bots, accounts, threads)
+    compute = Compute.checked(threads, progress)
+    parameters = BotParameters.checked(theta, eta, steps, prior)
+    attack = Attack.checked(net, bots, accounts, compute)
     graph = attack.graph
-    with Progress(3 * setting.steps, "Exposure", progress) as bar:
+    with compute.bar(3 * parameters.steps, "Exposure") as bar:
         # The chance that a bot has absorbed an agent's walk follows the same recursion. Its sum over time is
         # the number of signals lost; unlike a difference of beliefs, it is exactly 0 out of the bots' reach.
-        absorbed = forward(attack, setting.eta, setting.eta * attack.bots_heard / attack.voices, bar)
-        lost = np.zeros(graph.size)
-        for _ in range(setting.steps - 1):
+        absorption = parameters.eta * attack.bot_degrees / attack.total_degrees
+        absorbed, lost = forward(attack, parameters.eta, absorption, bar), np.zeros(graph.size)
+        for _ in range(parameters.steps - 1):
             absorbed.advance(1)
             lost += absorbed.state
-        gains = Response(attack, setting, bar).shield_gains(attack)
-    return Exposure._of(
-        graph,
-        setting,
-        attack.describe(),
-        loss=lost[graph.links.places] * setting.belief_per_signal(),
-        bots_heard=attack.bots_heard.astype(np.int64),
-        shield_gain=gains * setting.belief_per_signal(),
+        gains = AdjointSensitivity(attack, parameters, bar).shield_gains(attack)
+    return Exposure(
+        **shared_fields(attack, parameters),
+        loss=lost[graph.matrix.places] * parameters.belief_per_signal(),
+        bots_heard=attack.bot_degrees.astype(np.int64),
+        shield_gain=gains * parameters.belief_per_signal(),
     )

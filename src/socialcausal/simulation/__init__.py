@@ -1,4 +1,4 @@
-"""Simulation of social learning: the recursions (3), (4) and (10), in logs."""
+"""Simulation of social learning: adaptation and geometric averaging, in logs."""
 
 from socialcausal.simulation._simulate import simulate
 from socialcausal.simulation.likelihoods import Categorical, Gaussian, Laplace

@@ -1,26 +1,43 @@
 """The families that agents' observations are drawn from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from socialcausal._base import checks
 from socialcausal._base.blas import serial_blas
+from socialcausal._base.compute import Compute
 from socialcausal._base.labels import Labelled, label_array, label_index
-from socialcausal._base.threads import run_tasks, spans
+from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers, PerAgent
 from socialcausal._base.wording import some_labels
 from socialcausal._core.simulation import learning as kernel
 from socialcausal._linalg.logspace import log_ratios
-from socialcausal.errors import InputError
+from socialcausal.errors import InputError, argument, option
 from socialcausal.model.arguments import is_keyed
 from socialcausal.network import Network
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 # How far a correlation matrix may be from symmetric, from a unit diagonal and from semi-definite.
-ROUNDING = 1e-10
-SAMPLES_MIXED_AT_ONCE = 128
+CORRELATION_TOLERANCE = 1e-10
+SAMPLES_MIXED_AT_ONCE = 128  # more suits BLAS, and fewer gives more threads a share
+
+# For some replicates and steps of a call, gives (replicate, step, agent, H log-likelihoods or 1 noise).
+Supplier: TypeAlias = Callable[[range, range, np.random.BitGenerator, Compute], Floats]
+
+
+class EvidenceSource(NamedTuple):
+    """All that a simulation takes from a likelihood."""
+
+    family: int  # as the kernel numbers them
+    rows: Integers  # for each agent of the network, its row in the likelihood
+    tables: Callable[[Integers, int], tuple[Floats, Floats]]
+    supply: Supplier | None  # None where the kernel draws for itself
 
 
 class Likelihood(Labelled, ABC):
@@ -29,12 +46,33 @@ class Likelihood(Labelled, ABC):
     hypotheses: int
     _family: int
     _keyed = False  # whether `agents` are the caller's labels, and not positions
-    _feeds = False  # whether the kernel reads what `_feed` returns, and draws nothing
 
-    def informativeness(self, truth: int = 0) -> Any:
-        """The divergences (1) from `truth` to each other hypothesis, (K, H − 1), as `Model` takes them.
+    def informativeness(self, truth: int = 0) -> "Floats | pd.DataFrame":
+        """Find how well each agent's observations tell the truth from each other hypothesis.
 
-        Where the agents were given by label, this is a DataFrame with those labels.
+        This is the Kullback–Leibler divergence, which is 0 where the two look alike to the agent. For an
+        array of `LogLikelihoods` it is the sample mean of the log-likelihood ratios. A stream has none.
+
+        Parameters
+        ----------
+        truth : int, default 0
+            The true hypothesis.
+
+        Returns
+        -------
+        ndarray or pandas.DataFrame of shape (K, H − 1)
+            The divergences, as `Model` takes them. Agents that were given by label keep their labels.
+
+        References
+        ----------
+        M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+        Equation (1).
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> sc.Gaussian([[0, 1, 2]]).informativeness(truth=2)
+        array([[2. , 0.5]])
         """
         truth = checks.integer(truth, "truth", 0, self.hypotheses - 1)
         divergences = self._divergences(truth)
@@ -47,18 +85,25 @@ class Likelihood(Labelled, ABC):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.agents):,} agents, {self.hypotheses} hypotheses)"
 
+    def _evidence_source_(self, net: Network) -> EvidenceSource:
+        """The one hook that `simulate` calls. Like `_repr_html_`, it is a protocol, and not for users."""
+        if not self._keyed and len(self.agents) != len(net):
+            raise InputError(
+                f"the likelihood has {len(self.agents):,} agents and the network {len(net):,}; "
+                "give it a row for each agent, or key its rows by label"
+            )
+        rows = self.positions(net.agents, "likelihood") if self._keyed else np.arange(len(net))
+        return EvidenceSource(self._family, rows, self._tables, self._supplier())
+
     @abstractmethod
     def _divergences(self, truth: int) -> Floats: ...
 
     @abstractmethod
     def _tables(self, rows: Integers, reference: int) -> tuple[Floats, Floats]:
-        """`Evidence.table`, before padding, and `Evidence.centres`, for the agents at `rows`."""
+        """`Adaptation.table`, before padding, and `Adaptation.centres`, for the agents at `rows`."""
 
-    def _feed(
-        self, replicates: range, steps: range, bits: np.random.BitGenerator, threads: int | None
-    ) -> Floats:
-        """(replicate, step, agent, H log-likelihoods or 1 noise) for these steps of the call."""
-        raise NotImplementedError
+    def _supplier(self) -> Supplier | None:
+        return None
 
     def _take_labels(self, values: Any, name: str) -> None:
         """Make the labels of `values`, if it has any, the agents."""
@@ -67,7 +112,8 @@ class Likelihood(Labelled, ABC):
         self._keyed = True
         self.agents = label_array(values if isinstance(values, Mapping) else values.index).copy()
         if (repeated := self._lookup.duplicated()).any():
-            raise InputError(f"{name} names {some_labels(self.agents[repeated])} more than once; keep one")
+            labels = some_labels(self.agents[repeated])
+            raise InputError(argument(name), f" names {labels} more than once; keep one")
 
     def _adopt(self, values: PerAgent, name: str, axes: tuple[str, ...]) -> Floats:
         """Take the agents and the hypotheses from a family's main argument, and return a copy of it."""
@@ -78,27 +124,15 @@ class Likelihood(Labelled, ABC):
             array = checks.finite(values, name).copy()
             self.agents = np.arange(len(array) if array.ndim else 0)
         if array.ndim != len(axes) or array.size == 0 or array.shape[1] < 2:
-            raise InputError(
-                f"{name} must have shape ({', '.join(axes)}), with at least 2 hypotheses, not {array.shape}"
-            )
+            shape = f"({', '.join(axes)}), with at least 2 hypotheses"
+            raise InputError(argument(name), f" must have shape {shape}, not {array.shape}")
         self.hypotheses = array.shape[1]
         array.flags.writeable = False
         return array
 
-    def _require_labels(self, values: Any, name: str) -> None:
+    def _require_labels(self, values: object, name: str) -> None:
         if is_keyed(values) and not self._keyed:
-            raise InputError(f"{name} is keyed by label, so the family's first argument must be too")
-
-    def _rows(self, net: Network) -> Integers:
-        """For each agent of `net`, its row here."""
-        if self._keyed:
-            return self.positions(net.agents, "likelihood")
-        if len(self.agents) != len(net):
-            raise InputError(
-                f"the likelihood has {len(self.agents):,} agents and the network {len(net):,}; "
-                "give it a row for each agent, or key its rows by label"
-            )
-        return np.arange(len(net))
+            raise InputError(argument(name), " is keyed by label, so the family's first argument must be too")
 
 
 class _LocationFamily(Likelihood):
@@ -110,7 +144,7 @@ class _LocationFamily(Likelihood):
         self._require_labels(scale, "scale")
         self.scale = self.per_agent(scale, "scale")
         if self.scale.ndim != 1 or (self.scale <= 0).any():
-            raise InputError("scale must be a positive number, or one for each agent")
+            raise InputError(argument("scale"), " must be a positive number, or one for each agent")
         self.scale.flags.writeable = False
         self._locations = locations
 
@@ -124,12 +158,33 @@ class _LocationFamily(Likelihood):
 
 
 class Gaussian(_LocationFamily):
-    """Agent k observes N(means[k, θ], scale[k]²) when θ is true.
+    """Normal observations: agent k sees N(means[k, θ], scale[k]²) when θ is true.
 
-    `means` is (K, H), or keyed by label. The noise may be correlated across agents, which confounds their
-    beliefs: `correlation` is a number for every pair or a (K, K) matrix, and `covariance` is a (K, K) matrix
-    in place of both `scale` and `correlation`. Each agent still weighs only its own observation.
+    The noise may be correlated across agents, which confounds their beliefs. Each agent still weighs only its
+    own observation. One whose means are all equal learns only from others.
 
+    Parameters
+    ----------
+    means : array_like of shape (K, H), mapping or pandas.DataFrame
+        A row for each agent, in the network's order or by label, and a column for each hypothesis.
+    scale : float, or one for each agent, optional
+        The standard deviation. By default, 1.
+    correlation : float or array_like of shape (K, K), optional
+        That of the noise: one number for every pair, or a matrix. A DataFrame is matched by label.
+    covariance : array_like of shape (K, K), optional
+        In place of both `scale` and `correlation`.
+
+    Attributes
+    ----------
+    agents : ndarray
+        The labels, or 0 to K − 1 if none were given.
+    hypotheses : int
+    means, scale : ndarray
+        Read-only copies, in the order of `agents`.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
     >>> sc.Gaussian([[0, 0.8], [0, 0.6]]).informativeness().round(2).tolist()
     [[0.32], [0.18]]
     """
@@ -142,72 +197,74 @@ class Gaussian(_LocationFamily):
         means: PerAgent,
         scale: PerAgent | None = None,
         *,
-        correlation: Any = None,
-        covariance: Any = None,
+        correlation: ArrayLike | None = None,
+        covariance: ArrayLike | None = None,
     ) -> None:
         self.means = self._adopt(means, "means", ("agents", "hypotheses"))
-        self._common, self._tied, self._factor = 0.0, np.zeros(0, np.intp), np.zeros((0, 0))
+        self._common, self._correlated, self._factor = 0.0, np.zeros(0, np.intp), np.zeros((0, 0))
         if covariance is not None:
             if scale is not None or correlation is not None:
-                raise InputError("covariance holds the scales and the correlation; give it, or give those")
+                cause = " holds the scales and the correlation"
+                raise InputError(argument("covariance"), f"{cause}; give it, or give those")
             matrix = self._square(covariance, "covariance")
             if (flat := matrix.diagonal() <= 0).any():
-                raise InputError(f"covariance needs a positive variance for {some_labels(self.agents[flat])}")
+                labels = some_labels(self.agents[flat])
+                raise InputError(argument("covariance"), f" needs a positive variance for {labels}")
             scale = np.sqrt(matrix.diagonal())
             self._factorize(matrix / scale / scale[:, None], "covariance")
-        elif np.ndim(correlation):
+        elif correlation is not None and np.ndim(correlation):
             self._factorize(self._square(correlation, "correlation"), "correlation")
         elif correlation is not None:
             lowest = -1 / max(len(self.agents) - 1, 1)
             self._common = checks.number(correlation, "correlation", f"[{lowest}, 1]")
         self._set_scale(self.means, 1.0 if scale is None else scale)
-        self._feeds = bool(self._common or len(self._tied))
 
     def _square(self, matrix: Any, name: str) -> Floats:
         self._require_labels(matrix, name)
         array, size = checks.finite(matrix, name), len(self.agents)
         if array.shape != (size, size):
-            raise InputError(
-                f"{name} needs a row and a column for each of {size:,} agents, not {array.shape}"
-            )
+            cause = f" needs a row and a column for each of {size:,} agents, not {array.shape}"
+            raise InputError(argument(name), cause)
         if not is_keyed(matrix):
             return array
         rows, columns = (self.positions(labels, name) for labels in (matrix.index, matrix.columns))
         if len(set(rows)) < size or len(set(columns)) < size:
-            raise InputError(f"{name} must name each agent once among its rows, and once among its columns")
+            cause = " must name each agent once among its rows, and once among its columns"
+            raise InputError(argument(name), cause)
         return array[np.ix_(np.argsort(rows), np.argsort(columns))]
 
     def _factorize(self, correlation: Floats, name: str) -> None:
         """Keep a Cholesky factor for the agents who are correlated with another."""
-        if np.abs(correlation - correlation.T).max() > ROUNDING:
-            raise InputError(f"{name} must be symmetric; average it with its transpose")
-        if np.abs(correlation.diagonal() - 1).max() > ROUNDING:
-            raise InputError(f"{name} must have ones on its diagonal; for variances use covariance=")
-        self._tied = np.flatnonzero(np.count_nonzero(correlation, axis=1) > 1)
-        block = correlation[np.ix_(self._tied, self._tied)]
-        np.fill_diagonal(block, 1 + ROUNDING)
+        if np.abs(correlation - correlation.T).max() > CORRELATION_TOLERANCE:
+            raise InputError(argument(name), " must be symmetric; average it with its transpose")
+        if np.abs(correlation.diagonal() - 1).max() > CORRELATION_TOLERANCE:
+            cause = " must have ones on its diagonal"
+            raise InputError(argument(name), f"{cause}; for variances use ", option("covariance"))
+        self._correlated = np.flatnonzero(np.count_nonzero(correlation, axis=1) > 1)
+        block = correlation[np.ix_(self._correlated, self._correlated)]
+        np.fill_diagonal(block, 1 + CORRELATION_TOLERANCE)
         try:
-            self._factor = np.linalg.cholesky(block)
+            with serial_blas():
+                self._factor = np.linalg.cholesky(block)
         except np.linalg.LinAlgError:
-            raise InputError(
-                f"{name} is not positive semi-definite, so no observations have it; shrink the entries off "
-                "its diagonal"
-            ) from None
+            cause = " is not positive semi-definite, so no observations have it"
+            raise InputError(argument(name), f"{cause}; shrink the entries off its diagonal") from None
 
     def _divergences(self, truth: int) -> Floats:
         return np.delete(self._offsets(truth), truth, axis=1) ** 2 / 2
 
-    def _feed(
-        self, replicates: range, steps: range, bits: np.random.BitGenerator, threads: int | None
-    ) -> Floats:
+    def _supplier(self) -> Supplier | None:
+        return self._noise if self._common or len(self._correlated) else None
+
+    def _noise(self, lanes: range, steps: range, bits: np.random.BitGenerator, compute: Compute) -> Floats:
         size = len(self.agents)
-        drawn = np.empty((len(steps), len(replicates), size + size % 2))
+        drawn = np.empty((len(steps), len(lanes), size + size % 2))
         kernel.draw_normal(bits, drawn.reshape(-1))
         noise = drawn.reshape(-1, drawn.shape[2])[:, :size]
 
-        def mix(span: tuple[int, int]) -> None:
-            samples = noise[slice(*span)]
-            samples[:, self._tied] = samples.take(self._tied, axis=1) @ self._factor.T
+        def mix(part: slice) -> None:
+            samples = noise[part]
+            samples[:, self._correlated] = samples.take(self._correlated, axis=1) @ self._factor.T
 
         if self._common:
             # The matrix has one eigenvalue along the agents' mean and another across it.
@@ -216,16 +273,35 @@ class Gaussian(_LocationFamily):
             noise *= across
             noise += shock
         else:
-            at_once = max(SAMPLES_MIXED_AT_ONCE, SAMPLES_MIXED_AT_ONCE**2 // len(self._tied))
+            at_once = max(SAMPLES_MIXED_AT_ONCE, SAMPLES_MIXED_AT_ONCE**2 // len(self._correlated))
             with serial_blas():
-                run_tasks(mix, spans(len(noise), at_once), threads)
+                compute.map(mix, slices(len(noise), at_once))
         return drawn.swapaxes(0, 1)[..., None]
 
 
 class Laplace(_LocationFamily):
-    """Agent k observes ξ with density ∝ exp(−|ξ − locations[k, θ]| / scale[k]) when θ is true.
+    """Laplace observations: agent k's density is ∝ exp(−|ξ − locations[k, θ]| / scale[k]) when θ is true.
 
-    `locations` is (K, H), or keyed by label.
+    Parameters
+    ----------
+    locations : array_like of shape (K, H), mapping or pandas.DataFrame
+        A row for each agent, in the network's order or by label, and a column for each hypothesis.
+    scale : float, or one for each agent, default 1
+        The mean distance of an observation from its location.
+
+    Attributes
+    ----------
+    agents : ndarray
+        The labels, or 0 to K − 1 if none were given.
+    hypotheses : int
+    locations, scale : ndarray
+        Read-only copies, in the order of `agents`.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> sc.Laplace([[0, 1], [0, 0]]).informativeness().round(3).tolist()
+    [[0.368], [0.0]]
     """
 
     _family = kernel.LAPLACE
@@ -240,10 +316,28 @@ class Laplace(_LocationFamily):
 
 
 class Categorical(Likelihood):
-    """Agent k observes symbol s with chance probabilities[k, θ, s] when θ is true.
+    """Discrete observations: agent k sees symbol s with chance probabilities[k, θ, s] when θ is true.
 
-    `probabilities` is (K, H, S), or keyed by label. A symbol that an agent never sees has 0 under every
-    hypothesis; no symbol may rule a hypothesis out.
+    A symbol that an agent never sees has 0 under every hypothesis. No symbol may rule a hypothesis out.
+
+    Parameters
+    ----------
+    probabilities : array_like of shape (K, H, S), or mapping
+        For each agent, in the network's order or by label, a distribution under each hypothesis.
+
+    Attributes
+    ----------
+    agents : ndarray
+        The labels, or 0 to K − 1 if none were given.
+    hypotheses : int
+    probabilities : ndarray
+        A read-only copy, in the order of `agents`.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> sc.Categorical([[[0.5, 0.5], [0.2, 0.8]]]).informativeness().round(3).tolist()
+    [[0.223]]
     """
 
     _family = kernel.CATEGORICAL
@@ -254,10 +348,9 @@ class Categorical(Likelihood):
         self.probabilities.flags.writeable = False
         possible = given > 0
         if (decisive := (possible != possible[:, :1]).any(axis=(1, 2))).any():
-            raise InputError(
-                f"probabilities gives {some_labels(self.agents[decisive])} a symbol that some hypotheses "
-                "rule out, which is infinite evidence; use a small probability, such as 1e-6, in place of 0"
-            )
+            cause = f" gives {some_labels(self.agents[decisive])} a symbol that some hypotheses rule out"
+            remedy = "use a small probability, such as 1e-6, in place of 0"
+            raise InputError(argument("probabilities"), f"{cause}, which is infinite evidence; {remedy}")
         self._logs = np.log(np.where(possible, self.probabilities, 1.0)).swapaxes(1, 2)
 
     def _divergences(self, truth: int) -> Floats:

@@ -1,13 +1,12 @@
 """The result of a simulation."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from socialcausal._base.labels import Labelled, label_index
 from socialcausal._base.memory import require_memory
-from socialcausal._base.result import PREVIEW_ROWS, Result
+from socialcausal._base.result import PREVIEW_ROWS, Result, result_class
 from socialcausal._base.types import Floats, Integers, Labels
 from socialcausal._base.wording import counted, range_text
 from socialcausal._linalg.logspace import log_ratios
@@ -18,7 +17,25 @@ if TYPE_CHECKING:
 
 
 class Moments(NamedTuple):
-    """The mean and variance over `samples` steps of the log-ratios of μ and of ψ, each (agents, H − 1)."""
+    """The mean and variance over time of a run's log-ratios, from `simulate` with `record="moments"`.
+
+    Attributes
+    ----------
+    mean, variance : ndarray of shape (agents, H − 1)
+        Those of the combined belief μ. Replicates add a first axis.
+    shared_mean, shared_variance : ndarray of shape (agents, H − 1)
+        Those of the shared belief ψ.
+    samples : int
+        How many steps they are over. The variances divide by it.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> signals = sc.Gaussian([[0, 1]] * 3)
+    >>> run = sc.simulate(sc.Network.ring(3), signals, 100, delta=0.1, record="moments", burn_in=20, rng=0)
+    >>> run.moments.mean.shape, run.moments.samples
+    ((3, 1), 80)
+    """
 
     mean: Floats
     variance: Floats
@@ -27,54 +44,83 @@ class Moments(NamedTuple):
     samples: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@result_class
 class Run(Result, Labelled):
-    """Beliefs over time. With `replicates`, every array of beliefs or log-ratios has a leading axis for them.
+    """Beliefs over time, from `simulate`.
 
-    Log-ratios are (5): the log of the belief in `truth` over that in each other hypothesis, in order.
+    With `replicates`, every array of beliefs or log-ratios has a first axis for them. A log-ratio is the log
+    of the belief in `truth` over that in another hypothesis, and those come in order.
+
+    Its table has a row for each replicate, time and agent. The columns are `belief_h` and `shared_h` for each
+    hypothesis h, and their logs.
+
+    Attributes
+    ----------
+    network : Network
+    agents : ndarray
+        The labels of those who were recorded.
+    times : ndarray of int
+        How many steps had been taken at each recorded one, counting those of a run that this continues.
+    truths : ndarray of int
+        The true hypothesis in each recorded step.
+    log_beliefs, log_shared : ndarray of shape (times, agents, H)
+        The logs of the combined belief μ and of the shared belief ψ.
+    moments : Moments or None
+        With `record="moments"`, those of the log-ratios.
+    final_log_ratios : ndarray of shape (K, H − 1)
+        Those of μ after the last step, for the whole network. A later run continues from them.
+    steps : int
+        The time at the end.
+    truth : int
+        The true hypothesis in the last step.
+    replicates : int or None
+        None for a single run.
+    delta : float or ndarray
+        An array where it differs by agent.
+    beta : float
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> run = sc.simulate(sc.Network.ring(3), sc.Gaussian([[0, 1]] * 3), 100, delta=0.1, every=25, rng=0)
+    >>> run.times.tolist(), run.beliefs.shape
+    ([25, 50, 75, 100], (4, 3, 2))
     """
 
     network: Network
     agents: Labels
-    """The agents that were recorded."""
     times: Integers
-    """How many steps had been taken at each recorded one, counting those of a run that this continues."""
     truths: Integers
-    """The true state in each recorded step."""
     log_beliefs: Floats
-    """log μ, the combined belief (4): (times, agents, H)."""
     log_shared: Floats
-    """log ψ, the shared belief (3) or (10): (times, agents, H)."""
     moments: Moments | None
     final_log_ratios: Floats
-    """Those of μ after the last step, for the whole network: (K, H − 1). A later run continues from them."""
     steps: int
-    """The time at the end."""
     truth: int
-    """The true state in the last step."""
     replicates: int | None
     delta: float | Floats
     beta: float
 
     @property
     def hypotheses(self) -> int:
+        """The number of hypotheses, H."""
         return self.log_beliefs.shape[-1]
 
     @property
     def beliefs(self) -> Floats:
-        """μ, as a new array. Under NBSL it soon rounds to 0 and 1, where `log_beliefs` does not."""
+        """The combined beliefs μ, as a new array. Under NBSL they soon round to 0 and 1."""
         self._require_copies(1)
         return np.exp(self.log_beliefs)
 
     @property
     def shared(self) -> Floats:
-        """ψ, as a new array."""
+        """The shared beliefs ψ, as a new array."""
         self._require_copies(1)
         return np.exp(self.log_shared)
 
     @property
     def log_ratios(self) -> Floats:
-        """Those of μ, as a new array: (times, agents, H − 1)."""
+        """The log-ratios of μ, as a new array: (times, agents, H − 1)."""
         self._require_copies(2)
         return log_ratios(self.log_beliefs, self.truth)
 
@@ -98,7 +144,6 @@ class Run(Result, Labelled):
         return "\n".join(lines)
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each replicate, time and agent; columns belief_θ, shared_θ and their logs."""
         self._require_copies(8)
         return self._frame(slice(None), slice(None), slice(None))
 

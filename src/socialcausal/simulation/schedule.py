@@ -4,34 +4,60 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from socialcausal._base import checks
 from socialcausal._base.labels import label_array
 from socialcausal._base.types import Floats, Integers, Label
 from socialcausal._base.wording import some_labels
 from socialcausal._linalg.logspace import log_ratios
-from socialcausal.errors import InputError
+from socialcausal.errors import InputError, argument
 from socialcausal.model.arguments import is_keyed
 from socialcausal.network import Network
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TruthLike: TypeAlias = ArrayLike | Mapping[int, int] | None
+PinsLike: TypeAlias = "Mapping[Any, ArrayLike] | pd.DataFrame | Pin | Iterable[Pin] | None"
 
 
 @dataclass(frozen=True)
 class Pin:
-    """Holds an agent's belief, both shared and combined, at `belief` from time `start` until time `stop`.
+    """An intervention for `simulate`: hold an agent's belief, both shared and combined, for a window of time.
 
-    Those are rows `start:stop` of a full recording. Afterwards the agent learns on from `belief`.
+    The window is rows `start:stop` of a full recording. Afterwards the agent learns on from `belief`.
+
+    Parameters
+    ----------
+    agent : label
+        Whom to pin.
+    belief : array_like
+        A probability for each hypothesis, none of them 0.
+    start : int, default 0
+        How many steps are taken before the pin holds.
+    stop : int, optional
+        How many have been taken when it lets go. By default, it never does.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> pin = sc.Pin(0, [0.1, 0.9], start=5, stop=8)
+    >>> run = sc.simulate(sc.Network.ring(3), sc.Gaussian([[0, 1]] * 3), 10, delta=0.1, pinned=pin, rng=0)
+    >>> run.beliefs[5:8, 0, 1]
+    array([0.9, 0.9, 0.9])
     """
 
     agent: Label
-    belief: Any
+    belief: ArrayLike
     start: int = 0
     stop: int | None = None
 
 
-class Truths:
+class TruthSchedule:
     """The true state as a step function of time, over the steps of one call."""
 
     def __init__(self, truth: Any, before: int, steps: range, hypotheses: int) -> None:
@@ -42,10 +68,9 @@ class Truths:
             states = [changes[time] for time in self._times]
         elif np.ndim(truth):
             if np.shape(truth) != (len(steps),):
-                raise InputError(
-                    f"truth needs a state for each of {len(steps):,} steps, not shape {np.shape(truth)}; "
-                    "or map each time of change to its state, as in {0: 0, 500: 1}"
-                )
+                cause = f" needs a state for each of {len(steps):,} steps, not shape {np.shape(truth)}"
+                remedy = "or map each time of change to its state, as in {0: 0, 500: 1}"
+                raise InputError(argument("truth"), f"{cause}; {remedy}")
             given = checks.finite(truth, "truth")
             places = np.flatnonzero(np.diff(given, prepend=np.nan))
             self._times, states = steps.start + places, given[places]  # type: ignore[assignment]
@@ -67,11 +92,11 @@ class Truths:
         return np.repeat(self._states[first - 1 : last], lengths)
 
 
-class Pins:
+class PinSchedule:
     """The caller's pins as arrays, by position in the network."""
 
     _agents: Integers
-    _doses: Floats
+    _ratios: Floats
 
     def __init__(self, pinned: Any, net: Network, hypotheses: int, reference: int) -> None:
         if hasattr(pinned, "iterrows"):
@@ -80,38 +105,34 @@ class Pins:
             pinned = [Pin(*item) for item in pinned.items()]
         pins = [] if pinned is None else list(pinned) if isinstance(pinned, Iterable) else [pinned]
         if not all(isinstance(pin, Pin) for pin in pins):
-            raise InputError(
-                "pinned must map labels to beliefs, or be a list of sc.Pin(agent, belief, start, stop)"
-            )
+            kinds = "map labels to beliefs, or be a list of sc.Pin(agent, belief, start, stop)"
+            raise InputError(argument("pinned"), f" must {kinds}")
 
         self._starts = np.array([checks.integer(pin.start, "a pin's start") for pin in pins], float)
-        self._stops = np.array(
-            [
-                math.inf if p.stop is None else checks.integer(p.stop, "a pin's stop", p.start + 1)
-                for p in pins
-            ]
-        )
-        self._agents, self._doses = np.zeros(0, np.intp), np.zeros((0, hypotheses - 1))
+        self._stops = np.array([_stop(pin) for pin in pins])
+        self._agents, self._ratios = np.zeros(0, np.intp), np.zeros((0, hypotheses - 1))
         if not pins:
             return
         self._agents = net.positions(label_array(pin.agent for pin in pins), "pinned")
         beliefs = checks.probabilities([pin.belief for pin in pins], "a pinned belief", hypotheses)
         if beliefs.ndim != 2:
             raise InputError(f"a pinned belief must be a list of {hypotheses} probabilities")
-        self._doses = log_ratios(np.log(beliefs), reference)
+        self._ratios = log_ratios(np.log(beliefs), reference)
 
         order = np.lexsort((self._starts, self._agents))
         agents, starts, stops = self._agents[order], self._starts[order], self._stops[order]
         if (clash := (agents[1:] == agents[:-1]) & (starts[1:] < stops[:-1])).any():
-            raise InputError(
-                f"pinned holds {some_labels(net.agents[agents[1:][clash]])} twice at the same time; "
-                "stop one pin before the next starts"
-            )
+            cause = f" holds {some_labels(net.agents[agents[1:][clash]])} twice at the same time"
+            raise InputError(argument("pinned"), f"{cause}; stop one pin before the next starts")
 
     def stretches(self, steps: range) -> Iterator[tuple[range, Integers, Floats]]:
         """Cut `steps` wherever the pins change: (steps, the pinned agents, their log-ratios)."""
         changes = np.concatenate([self._starts, self._stops])
         inside = changes[(changes > steps.start) & (changes < steps.stop)]
         for start, stop in pairwise([steps.start, *sorted(set(map(int, inside))), steps.stop]):
-            held = (self._starts <= start) & (start < self._stops)
-            yield range(start, stop), self._agents[held], self._doses[held]
+            active = (self._starts <= start) & (start < self._stops)
+            yield range(start, stop), self._agents[active], self._ratios[active]
+
+
+def _stop(pin: Pin) -> float:
+    return math.inf if pin.stop is None else checks.integer(pin.stop, "a pin's stop", pin.start + 1)

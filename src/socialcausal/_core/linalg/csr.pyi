@@ -5,3 +5,18 @@ def count_columns(indices: Integers, counts: Integers) -> None: ...
 def sum_columns(
     indptr: Integers, indices: Integers, data: Floats, row_scale: Floats, sums: Floats
 ) -> None: ...
+def count_columns_and_loops(
+    indptr: Integers, indices: Integers, counts: Integers, loops: Integers, first: int, last: int
+) -> None: ...
+def transpose_rows(
+    indptr: Integers, indices: Integers, cursors: Integers, t_indices: Integers, first: int, last: int
+) -> None: ...
+def mark_reciprocal(
+    indptr: Integers,
+    indices: Integers,
+    t_indptr: Integers,
+    t_indices: Integers,
+    flags: Integers,
+    first: int,
+    last: int,
+) -> None: ...

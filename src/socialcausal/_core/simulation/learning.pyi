@@ -4,7 +4,7 @@ import numpy as np
 
 from socialcausal._base.types import Floats, Integers
 from socialcausal._linalg.recursion import PackedMatrix
-from socialcausal.simulation._plan import Evidence, Recording, Selection
+from socialcausal.simulation._plan import Adaptation, PackedRows
 
 GAUSSIAN: int
 LAPLACE: int
@@ -17,9 +17,10 @@ def draw_normal(bits: np.random.BitGenerator, out: Floats) -> None: ...
 class Learner:
     def __init__(
         self,
-        links: PackedMatrix,
-        evidence: Evidence,
-        recording: Recording,
+        matrix: PackedMatrix,
+        adaptation: Adaptation,
+        times: range,
+        watched: PackedRows,
         streams: list[np.random.SFC64],
         states: Floats,
         beliefs: Floats,
@@ -27,6 +28,6 @@ class Learner:
         moments: Floats | None,
     ) -> None: ...
     def prepare(
-        self, time: int, truths: Integers, pins: Selection, doses: Floats, given: Floats | None
+        self, time: int, truths: Integers, pins: PackedRows, pinned_ratios: Floats, supplied: Floats | None
     ) -> None: ...
     def run(self, barrier: Integers, member: int) -> None: ...
