@@ -31,7 +31,8 @@ class BotGraph:
 
     def __init__(self, net: Network, accounts: Agents, compute: Compute) -> None:
         require_network(net)
-        self.net, self.size, self.compute = net, len(net), compute.quiet
+        self.net, self.size = net, len(net)
+        self.compute = compute.quiet.at_most(compute.threads)  # counts the cores once, and not at every step
         self.accounts = np.zeros(0, np.intp)
         if accounts is not None:
             self.accounts = np.unique(net.positions(accounts, "accounts"))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 # How far a correlation matrix may be from symmetric, from a unit diagonal and from semi-definite.
 CORRELATION_TOLERANCE = 1e-10
+SMALL_CHOLESKY = 32  # rows: BLAS takes no threads for so few, and limiting it would cost more than the work
 SAMPLES_MIXED_AT_ONCE = 128  # more suits BLAS, and fewer gives more threads a share
 
 # For some replicates and steps of a call, gives (replicate, step, agent, H log-likelihoods or 1 noise).
@@ -244,7 +246,7 @@ class Gaussian(_LocationFamily):
         block = correlation[np.ix_(self._correlated, self._correlated)]
         np.fill_diagonal(block, 1 + CORRELATION_TOLERANCE)
         try:
-            with serial_blas():
+            with serial_blas() if len(block) > SMALL_CHOLESKY else nullcontext():
                 self._factor = np.linalg.cholesky(block)
         except np.linalg.LinAlgError:
             cause = " is not positive semi-definite, so no observations have it"
