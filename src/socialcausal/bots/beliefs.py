@@ -18,7 +18,7 @@ from socialcausal._core.bots import stubborn_agents as kernel
 from socialcausal._linalg.recursion import PackedMatrix, Recursion
 from socialcausal.bots._dynamics import BotParameters, coefficients, expectation, follow
 from socialcausal.bots._graph import Attack
-from socialcausal.bots._outcome import Outcome, shared_fields
+from socialcausal.bots._result import BotResult, shared_fields
 from socialcausal.errors import Message, option
 from socialcausal.network import Network
 
@@ -33,7 +33,7 @@ RECORD_LESS = Message(
 
 
 @result_class
-class _BeliefHistory(Outcome):
+class _BeliefHistory(BotResult):
     times: Integers
     beliefs: Floats
     mean: Floats

@@ -11,7 +11,7 @@ from socialcausal._base.result import RankedResult, result_class
 from socialcausal._base.types import Agents, Floats, Integers, Seed
 from socialcausal.bots._dynamics import BotParameters, mean_belief
 from socialcausal.bots._graph import Attack, BotGraph
-from socialcausal.bots._outcome import Outcome, shared_fields
+from socialcausal.bots._result import BotResult, shared_fields
 from socialcausal.bots.placement import METHODS, checked_budget, max_steps, placed
 from socialcausal.bots.theory import prediction
 from socialcausal.errors import InputError, argument
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @result_class
-class Comparison(Outcome, RankedResult):
+class Comparison(BotResult, RankedResult):
     """What each method does with the same budget, from `compare`.
 
     Its table has a row for each method, the strongest first.

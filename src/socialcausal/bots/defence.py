@@ -14,7 +14,7 @@ from socialcausal._base.wording import counted
 from socialcausal.bots._adjoint import AdjointSensitivity
 from socialcausal.bots._dynamics import BotParameters, mean_belief
 from socialcausal.bots._graph import Attack
-from socialcausal.bots._outcome import Outcome, shared_fields
+from socialcausal.bots._result import BotResult, shared_fields
 from socialcausal.network import Network
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ MAX_DEFENCE_ROUNDS = 6  # from each of two starts; each runs the horizon forward
 
 
 @result_class
-class Defence(Outcome, RankedResult):
+class Defence(BotResult, RankedResult):
     """A defence and its exact effect, from `shield` or `remove`.
 
     Its table has a row for each of `chosen`, the best first.

@@ -10,12 +10,12 @@ from socialcausal._base.wording import counted
 from socialcausal.bots._adjoint import AdjointSensitivity
 from socialcausal.bots._dynamics import BotParameters, forward
 from socialcausal.bots._graph import Attack
-from socialcausal.bots._outcome import Outcome, shared_fields
+from socialcausal.bots._result import BotResult, shared_fields
 from socialcausal.network import Network
 
 
 @result_class
-class Exposure(Outcome, PerAgentResult):
+class Exposure(BotResult, PerAgentResult):
     """What the bots cost each agent, from `bots.exposure`.
 
     Its table has the regular agents, those who lose most first. Arrays are in the order of `agents`, and

@@ -12,7 +12,7 @@ from socialcausal.network import Network
 
 
 @result_class
-class Outcome(Result, Labelled):
+class BotResult(Result, Labelled):
     network: Network
     agents: Labels
     regular: Flags
@@ -40,7 +40,7 @@ class Outcome(Result, Labelled):
 
 
 def shared_fields(attack: Attack, parameters: BotParameters) -> dict[str, Any]:
-    """Those of `Outcome`, to build a result with."""
+    """Those of `BotResult`, to build a result with."""
     net, regular = attack.graph.net, attack.graph.regular
     who = {"network": net, "agents": net.agents, "regular": regular, "population": attack.describe()}
     return who | parameters._asdict()
