@@ -12,7 +12,7 @@ from scipy.special import expit
 from socialcausal import examples
 from socialcausal._base.compute import SERIAL, Compute
 from socialcausal._base.types import Floats, Label, Seed
-from socialcausal.estimation.algorithm2 import gcl
+from socialcausal.estimation.gcl import gcl
 from socialcausal.model import Model
 from socialcausal.network import Network
 from socialcausal.simulation import Gaussian, Run, simulate

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from socialcausal._base import checks
-from socialcausal.estimation.algorithm2 import GclEstimate
 from socialcausal.estimation.fitting import Fit
+from socialcausal.estimation.gcl import GclEstimate
 from socialcausal.estimation.intervals import InfluenceIntervals, RankIntervals
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws, effects, ranking

@@ -6,8 +6,8 @@ import pandas as pd
 
 from socialcausal._base.wording import range_text
 from socialcausal.errors import Message
-from socialcausal.estimation.algorithm2 import GclEstimate
 from socialcausal.estimation.fitting import Fit
+from socialcausal.estimation.gcl import GclEstimate
 from socialcausal.estimation.intervals import InfluenceIntervals, RankIntervals
 from socialcausal.estimation.verdict import verdict
 from socialcausal.output.report import Bars, Report, ViewContext, view
