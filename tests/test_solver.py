@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import replace
+from functools import partial
 
 import literal
 import numpy as np
@@ -114,7 +115,7 @@ PUBLIC_CALLS = [
     (lambda: small_model().susceptibility, ()),
     (lambda: small_model().defend, (1, 1)),
     (lambda: small_model().save_influence, ("never.npy",)),
-    (lambda: sc.simulate, (NET, sc.Gaussian(sc.examples.means()), 5)),
+    (lambda: partial(sc.simulate, delta=0.1), (NET, sc.Gaussian(sc.examples.means()), 5)),
     (lambda: sc.fit, (NET, small_run())),
     (lambda: sc.gcl, (NET, small_run(), 0.3)),
     (lambda: sc.fit(NET, small_run()).rank_intervals, ()),

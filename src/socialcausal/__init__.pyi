@@ -15,7 +15,6 @@ from .estimation.gcl import GclEstimate as GclEstimate
 from .estimation.gcl import gcl as gcl
 from .estimation.intervals import InfluenceIntervals as InfluenceIntervals
 from .estimation.intervals import RankIntervals as RankIntervals
-from .model import Model as Model
 from .model.choice import Choice as Choice
 from .model.doses import DoseResponse as DoseResponse
 from .model.exposure import Movers as Movers
@@ -23,10 +22,11 @@ from .model.exposure import Susceptibility as Susceptibility
 from .model.influence import Influence as Influence
 from .model.influence import StrongestEffects as StrongestEffects
 from .model.intervention import Intervention as Intervention
+from .model.model import Model as Model
 from .model.ranking import Ranking as Ranking
 from .model.removal import Removal as Removal
 from .model.steady_state import SteadyState as SteadyState
-from .network import Network as Network
+from .network.network import Network as Network
 from .network.origin import Origin as Origin
 from .output.report.page import write_report as write_report
 from .output.writers import write_table as write_table

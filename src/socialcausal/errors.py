@@ -4,6 +4,7 @@ A message is made of parts. Those that name an argument stay recognizable, so th
 spell them as its options and leave every other word, and the user's own text, as it is.
 """
 
+import sys
 from collections.abc import Iterable
 from typing import Self
 
@@ -31,6 +32,14 @@ class Message(str):
         self = super().__new__(cls, "".join(parts))
         self.parts = tuple(x for part in parts for x in getattr(part, "parts", [part]))
         return self
+
+    def __str__(self) -> str:
+        """For printing: a label may be outside the encoding of stdout."""
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return self.encode(encoding, "backslashreplace").decode(encoding)
+
+    def __format__(self, spec: str) -> str:
+        return format("".join(self.parts), spec)  # an f-string may be bound for a file
 
 
 def argument(name: str) -> str:
@@ -76,7 +85,7 @@ class SocialCausalError(Exception):
     def __init__(self, *parts: object) -> None:
         self.message = Message(*(part if isinstance(part, str) else str(part) for part in parts))
         self.argument = next((x.name for x in self.message.parts if isinstance(x, Argument)), None)
-        super().__init__(str(self.message))
+        super().__init__(f"{self.message}")
 
 
 class InputError(SocialCausalError, ValueError):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from socialcausal._base.types import Floats
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 
 # Each agent's observations have mean 0 under the true hypothesis, and this mean under the other.
 _WRONG_MEANS = (0.8, 0.6, 0.2, 0.6, 0.0, 0.0, 0.4, 0.4, 0.2, 0.6, 0.8)

@@ -4,24 +4,19 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from common cimport sc_prefetch
 
+ctypedef fused offset:
+    int32_t
+    int64_t
+
 cdef enum:
     AHEAD = 48  # entries between asking for a count and adding to it
 
 
-def count_columns(const int32_t[::1] indices, int32_t[::1] counts):
-    """Add 1 to the count of each entry's column."""
-    cdef Py_ssize_t entry, final = indices.shape[0] - 1
-    with nogil:
-        for entry in range(indices.shape[0]):
-            sc_prefetch(&counts[indices[min(entry + AHEAD, final)]])
-            counts[indices[entry]] += 1
-
-
-def count_columns_and_loops(
-    const int32_t[::1] indptr, const int32_t[::1] indices, int32_t[::1] counts, uint8_t[::1] loops,
+def count_columns(
+    const offset[::1] indptr, const int32_t[::1] indices, int32_t[::1] counts, uint8_t[::1] loops,
     Py_ssize_t first, Py_ssize_t last,
 ):
-    """`count_columns` for rows first to last, which also flags those that have an entry on the diagonal.
+    """Add the entries of rows first to last to their columns' counts, and flag the rows with a self-loop.
 
     The flags cost little while the counts wait for memory. A pass of their own is a fifth slower.
     """

@@ -8,6 +8,7 @@ from common cimport SC_LOG_ZERO, cloned, inlined, reads, sc_exp, sc_log, sc_log1
 
 cdef enum:
     TILE = 256
+    ROW_TILE = 1024  # numbers that stay in the nearest cache
 
 
 cdef cloned _add_rows(const floating* rows, reads weights, writes totals, Py_ssize_t count, Py_ssize_t stride,
@@ -107,8 +108,10 @@ cdef cloned _tile(writes x, writes terms, writes sums, Py_ssize_t rows, Py_ssize
         _normalize(x, terms, sums, rows, size)
 
 
-def normalize(double[:, ::1] logs, double[:, ::1] terms, double[::1] sums):
-    """Subtract from each row its logsumexp, in tiles of the shape of the scratch arrays."""
+def normalize(double[:, ::1] logs):
+    """Subtract from each row its log-sum-exp. This keeps the digits of logs near 0."""
+    cdef double[::1] sums = np.empty(max(1, ROW_TILE // logs.shape[1]))
+    cdef double[:, ::1] terms = np.empty((sums.shape[0], logs.shape[1]))
     cdef Py_ssize_t first = 0, rows
     with nogil:
         while first < logs.shape[0]:

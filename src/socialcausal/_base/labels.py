@@ -1,19 +1,17 @@
 """Agents' labels: finding them, and putting per-agent input in their order."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from socialcausal._base import checks
+from socialcausal._base.lazy import pd
 from socialcausal._base.threads import cached_property
-from socialcausal._base.types import Agents, Floats, Integers, Label, Labels, PerAgent
+from socialcausal._base.types import Agents, Flags, Floats, Integers, Label, Labels, PerAgent
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, argument
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def label_array(labels: Iterable[Label]) -> Labels:
@@ -33,8 +31,6 @@ def label_array(labels: Iterable[Label]) -> Labels:
 
 def label_index(labels: Labels, name: str = "agent") -> "pd.Index":
     """Labels as the index of a table, each kept as it is."""
-    import pandas as pd
-
     return pd.Index(labels, name=name, dtype=labels.dtype, tupleize_cols=False)
 
 
@@ -138,3 +134,19 @@ class Labelled:
         array = np.full((size, *shape), fill, dtype=np.float64)
         array[where] = given.reshape(-1, *shape)
         return array
+
+
+class InactiveAgents(NamedTuple):
+    """The labels of the agents who never posted, and of those whose posts never changed."""
+
+    silent: Labels
+    constant: Labels
+
+    @classmethod
+    def of(cls, agents: Labels, posts: Integers, varies: Flags) -> Self:
+        return cls(agents[posts == 0], agents[(posts > 0) & ~varies])
+
+    def notes(self) -> list[str]:
+        """The lines of a summary that name them."""
+        named = {"Never posted": self.silent, "Never changed score": self.constant}
+        return [f"{what}: {some_labels(who)}." for what, who in named.items() if len(who)]

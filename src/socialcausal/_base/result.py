@@ -1,6 +1,5 @@
 """What all results share: they are frozen, and show as a summary, a table, a notebook view or a plot."""
 
-import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from html import escape
@@ -11,11 +10,12 @@ from numpy.typing import NDArray
 
 from socialcausal._base import checks
 from socialcausal._base.labels import label_index
+from socialcausal._base.lazy import pd
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Integers, Labels
+from socialcausal.errors import Message
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
 
 PREVIEW_ROWS = 10
@@ -117,8 +117,7 @@ class Result(ABC):
         return f"{self.summary()}\n\n{self._preview().to_string(float_format='{:.4g}'.format)}"
 
     def __str__(self) -> str:
-        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"  # a label may be outside it
-        return repr(self).encode(encoding, "backslashreplace").decode(encoding)
+        return str(Message(repr(self)))
 
     def _repr_html_(self) -> str:
         table = self._preview().to_html(float_format="{:.4g}".format)
@@ -173,17 +172,12 @@ class PerAgentResult(RankedResult):
     @abstractmethod
     def _columns(self) -> dict[str, NDArray[np.generic]]: ...
 
-    @abstractmethod
-    def _sorted(self) -> Integers:
-        """The positions of the agents that have a row, the most important first."""
-
     @cached_property
     def _order(self) -> Integers:
-        return self._sorted()
+        """The agents that have a row, the most important first. By default, by the second column."""
+        return np.argsort(np.negative(list(self._columns().values())[1]), kind="stable")
 
     def _head(self, n: int) -> "pd.DataFrame":
-        import pandas as pd
-
         rows = self._order[:n]
         return pd.DataFrame(
             {name: x[rows] for name, x in self._columns().items()}, label_index(self.agents[rows])

@@ -101,7 +101,7 @@ def _round(left: Remainder, max_core: float) -> tuple[Remainder, tuple] | None:
     """Eliminate an independent set of the agents of least Markowitz cost, unless BLAS would be quicker."""
     size = len(left.agents)
     row_counts, column_counts = np.diff(left.starts), np.zeros(size, np.int32)
-    csr.count_columns(left.columns, column_counts)
+    csr.count_columns(left.starts, left.columns, column_counts, np.empty(size, np.uint8), 0, size)
     costs = row_counts * column_counts
     if np.count_nonzero(costs > HIGH_MARKOWITZ_COST) > max_core:
         return None

@@ -57,7 +57,7 @@ class PackedMatrix:
         indptr, indices = (x.astype(np.int32, copy=False) for x in (matrix.indptr, matrix.indices))
         data = matrix.data if weighted and matrix.nnz else None
         column_counts, lengths = np.zeros(size, np.int32), np.diff(indptr)
-        csr.count_columns(indices, column_counts)
+        csr.count_columns(indptr, indices, column_counts, np.empty(size, np.uint8), 0, size)
         degree_buckets = np.frexp(column_counts.astype(np.float32))[1] // 2
         self.popular = int(np.count_nonzero(degree_buckets))
         key = (degree_buckets << 12 | np.minimum(lengths, 4095)).astype(np.uint16)

@@ -14,8 +14,7 @@ from socialcausal._base.wording import counted, some_labels
 from socialcausal._core.linalg import csr
 from socialcausal._linalg.recursion import PackedMatrix, TiledMatrix, pack_pattern
 from socialcausal.errors import InputError, argument
-from socialcausal.model.arguments import require_network
-from socialcausal.network import Network
+from socialcausal.network.network import Network, require_network
 
 MAX_BOTS = 10**12  # counts are held in doubles, and must add up exactly
 LINKS_PER_TASK = 1 << 20  # fewer do not repay waking a thread, and more delay Ctrl-C
@@ -60,7 +59,7 @@ class BotGraph:
 
         def count(rows: Span) -> None:
             with pool.borrow(lambda: np.zeros(self.size, np.int32)) as counts:
-                csr.count_columns_and_loops(transition.indptr, transition.indices, counts, loops, *rows)
+                csr.count_columns(transition.indptr, transition.indices, counts, loops, *rows)
 
         self.compute.at_most(MAX_COUNTING_THREADS).map(count, self._spans)
         return reduce(np.add, pool.idle), loops

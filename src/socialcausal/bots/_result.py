@@ -8,7 +8,7 @@ from socialcausal._base.result import Result, result_class
 from socialcausal._base.types import Flags, Floats, Labels
 from socialcausal.bots._dynamics import BotParameters
 from socialcausal.bots._graph import Attack
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 
 
 @result_class

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
+from socialcausal._base.lazy import pd
 from socialcausal._base.memory import LANES, require_memory
 from socialcausal._base.replicates import run_replicates
 from socialcausal._base.result import result_class
@@ -20,10 +21,7 @@ from socialcausal.bots._dynamics import BotParameters, coefficients, expectation
 from socialcausal.bots._graph import Attack
 from socialcausal.bots._result import BotResult, shared_fields
 from socialcausal.errors import Message, option
-from socialcausal.network import Network
-
-if TYPE_CHECKING:
-    import pandas as pd
+from socialcausal.network.network import Network
 
 # A smaller network gets wider panels, to repay a task. The random streams follow the width.
 MIN_PANEL_AGENTS = 512
@@ -54,8 +52,6 @@ class _BeliefHistory(BotResult):
         return (1 - self.beliefs) * self._parameters.concentration(self.times[:, None])
 
     def _frame(self, **columns: Floats | float) -> "pd.DataFrame":
-        import pandas as pd
-
         return pd.DataFrame({**columns, "regular": self.regular}, index=label_index(self.agents))
 
 

@@ -1,12 +1,12 @@
 """The placement methods side by side."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
+from socialcausal._base.lazy import pd
 from socialcausal._base.result import RankedResult, result_class
 from socialcausal._base.types import Agents, Floats, Integers, Seed
 from socialcausal.bots._dynamics import BotParameters, mean_belief
@@ -15,10 +15,7 @@ from socialcausal.bots._result import BotResult, shared_fields
 from socialcausal.bots.placement import METHODS, checked_budget, max_steps, placed
 from socialcausal.bots.theory import prediction
 from socialcausal.errors import InputError, argument
-from socialcausal.network import Network
-
-if TYPE_CHECKING:
-    import pandas as pd
+from socialcausal.network.network import Network
 
 
 @result_class
@@ -97,8 +94,6 @@ class Comparison(BotResult, RankedResult):
         )
 
     def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
         columns = {
             "belief": self.mean[:, -1],
             "loss": np.maximum(self.bot_free[-1] - self.mean[:, -1], 0),

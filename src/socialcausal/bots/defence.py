@@ -1,13 +1,14 @@
 """Which agents to shield from bots, or which bots to remove, to win back most belief."""
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
+from socialcausal._base.lazy import pd
 from socialcausal._base.result import RankedResult, result_class
 from socialcausal._base.types import Agents, Flags, Floats, Integers, Labels, PerAgent
 from socialcausal._base.wording import counted
@@ -15,10 +16,7 @@ from socialcausal.bots._adjoint import AdjointSensitivity
 from socialcausal.bots._dynamics import BotParameters, mean_belief
 from socialcausal.bots._graph import Attack
 from socialcausal.bots._result import BotResult, shared_fields
-from socialcausal.network import Network
-
-if TYPE_CHECKING:
-    import pandas as pd
+from socialcausal.network.network import Network
 
 MAX_DEFENCE_ROUNDS = 6  # from each of two starts; each runs the horizon forward and backward
 
@@ -86,8 +84,6 @@ class Defence(BotResult, RankedResult):
         )
 
     def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
         deed = "shield" if self.action == "shield" else "remove attached bots"
         columns = {"action": np.where(self.is_account, "remove account", deed), "bots": self.counts}
         return pd.DataFrame(columns, index=label_index(self.chosen))

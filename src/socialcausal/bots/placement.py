@@ -12,7 +12,7 @@ from socialcausal.bots._adjoint import AdjointSensitivity
 from socialcausal.bots._allocation import allocate, relax
 from socialcausal.bots._dynamics import BotParameters
 from socialcausal.bots._graph import MAX_BOTS, Attack, BotGraph
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 
 METHODS = ("direct", "exact", "randomized", "uniform", "out-degree", "in-degree", "pagerank")
 

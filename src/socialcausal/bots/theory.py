@@ -12,8 +12,7 @@ from socialcausal._base.types import MAX_LINKS, Agents, Integers, PerAgent, Seed
 from socialcausal.bots._dynamics import BotParameters
 from socialcausal.bots._graph import Attack
 from socialcausal.errors import InputError, TooLargeError, argument
-from socialcausal.network import Network
-from socialcausal.network.network import trusted_network
+from socialcausal.network.network import Network, trusted_network
 from socialcausal.network.weights import transition_matrix
 
 PEAK_BYTES_PER_LINK = 48  # while building a network

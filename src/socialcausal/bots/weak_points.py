@@ -5,13 +5,14 @@ from numpy.typing import NDArray
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.result import PerAgentResult, result_class
+from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Agents, Floats, Integers, PerAgent
 from socialcausal._base.wording import counted
 from socialcausal.bots._adjoint import AdjointSensitivity
 from socialcausal.bots._dynamics import BotParameters, forward
 from socialcausal.bots._graph import Attack
 from socialcausal.bots._result import BotResult, shared_fields
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 
 
 @result_class
@@ -61,7 +62,8 @@ class Exposure(BotResult, PerAgentResult):
     def _columns(self) -> dict[str, NDArray[np.generic]]:
         return {"loss": self.loss, "bots_heard": self.bots_heard, "shield_gain": self.shield_gain}
 
-    def _sorted(self) -> Integers:
+    @cached_property
+    def _order(self) -> Integers:
         regular = np.flatnonzero(self.regular)
         return regular[np.argsort(-self.loss[regular], kind="stable")]
 

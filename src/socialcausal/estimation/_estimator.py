@@ -11,7 +11,7 @@ from socialcausal._base.types import Integers, Labels
 from socialcausal._linalg.logspace import log_ratios
 from socialcausal.estimation._imputation_bias import LinkCorrection, ScaleCorrection
 from socialcausal.estimation._regression import Regression, Shrinkage
-from socialcausal.model import Model
+from socialcausal.model.model import Model
 from socialcausal.network.network import trusted_network
 from socialcausal.network.weights import normalized, row_sums
 

@@ -13,7 +13,7 @@ from socialcausal._core.estimation import regression as kernels
 from socialcausal._core.estimation import time_series
 from socialcausal.errors import ConvergenceError
 from socialcausal.estimation._series import Series
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 from socialcausal.network.weights import row_sums
 
 Shrinkage = tuple[float, int]

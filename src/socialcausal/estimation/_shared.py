@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, Protocol, Self, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.types import Flags, Floats, Integers, Labels, PerAgent
+from socialcausal._base.types import Floats, Labels, PerAgent
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, argument, option
-from socialcausal.model.arguments import is_keyed, labelled_step, require_network
-from socialcausal.network import Network
+from socialcausal.model.arguments import is_keyed, labelled_step
+from socialcausal.network.network import Network, require_network
 
 CLIP = 0.001
 # A 0 that follows a belief this small is no posted score. Rounding made it, and clipping would mislead.
@@ -26,22 +26,6 @@ class RecordedBeliefs(Protocol):
 
 
 SharedBeliefs: TypeAlias = PerAgent | RecordedBeliefs | Iterable[PerAgent | RecordedBeliefs]
-
-
-class InactiveAgents(NamedTuple):
-    """The labels of the agents who never posted, and of those whose posts never changed."""
-
-    silent: Labels
-    constant: Labels
-
-    @classmethod
-    def of(cls, agents: Labels, posts: Integers, varies: Flags) -> Self:
-        return cls(agents[posts == 0], agents[(posts > 0) & ~varies])
-
-    def notes(self) -> list[str]:
-        """The lines of a summary that name them."""
-        named = {"Never posted": self.silent, "Never changed": self.constant}
-        return [f"{what}: {some_labels(who)}." for what, who in named.items() if len(who)]
 
 
 class Chunk(NamedTuple):

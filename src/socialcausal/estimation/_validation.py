@@ -17,7 +17,7 @@ from socialcausal.estimation._imputation import Tuning, tune
 from socialcausal.estimation._regression import Design, Predictor, Regression
 from socialcausal.estimation._series import Series
 from socialcausal.estimation.gcl import mean_forcing
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 
 NETWORK, OWN_PAST, WITH_FACTORS = "network", "own past", "own past and crowd"
 # More batches give the t-test more degrees of freedom, and fewer are closer to independent.

@@ -6,6 +6,7 @@ from scipy import sparse
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
+from socialcausal._base.labels import InactiveAgents
 from socialcausal._base.result import result_class
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Agents, Executor, Floats, Seed, Sparse
@@ -14,12 +15,12 @@ from socialcausal.estimation._imputation import refit_imputer
 from socialcausal.estimation._imputation_bias import ScaleCorrection
 from socialcausal.estimation._regression import Regression
 from socialcausal.estimation._series import Series
-from socialcausal.estimation._shared import InactiveAgents, SharedBeliefs, chunks
+from socialcausal.estimation._shared import SharedBeliefs, chunks
 from socialcausal.estimation._validation import validate
 from socialcausal.estimation.intervals import Bootstrap, InfluenceIntervals, RankIntervals
 from socialcausal.estimation.results import Estimate
 from socialcausal.estimation.verdict import UNTESTED, verdict
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 
 SIGNIFICANCE = 0.05
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
+from socialcausal._base.labels import InactiveAgents
 from socialcausal._base.result import result_class
 from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Labels
@@ -13,8 +14,8 @@ from socialcausal.errors import Argument, InputError, Message, argument
 from socialcausal.estimation import _shared
 from socialcausal.estimation._shared import SharedBeliefs
 from socialcausal.estimation.results import Estimate
-from socialcausal.model import Model
-from socialcausal.network import Network
+from socialcausal.model.model import Model
+from socialcausal.network.network import Network
 
 # A tile's running values stay in the second-level cache, and a tile takes a few milliseconds.
 TILE_COLUMNS = 4096
@@ -146,7 +147,7 @@ def gcl(
     total, first, last = log_ratios(sums.logs, truth)
     informativeness = mean_forcing(net, delta, total, first, last, sums.steps) / beta
     model = Model(net, informativeness, delta, beta, truth, assume_learning=True)
-    inactive = _shared.InactiveAgents.of(net.agents, sums.posts, np.asarray((sums.low < sums.high).any(1)))
+    inactive = InactiveAgents.of(net.agents, sums.posts, np.asarray((sums.low < sums.high).any(1)))
     return GclEstimate(
         model=model, agents=net.agents, steps=sums.steps, posts=sums.posts, clipped=sums.clipped,
         **inactive._asdict(),

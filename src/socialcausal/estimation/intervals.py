@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import SeedSequence
@@ -11,21 +11,19 @@ from numpy.typing import ArrayLike, NDArray
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
+from socialcausal._base.lazy import pd
 from socialcausal._base.memory import require_memory
 from socialcausal._base.result import PerAgentResult, RankedResult, result_class
-from socialcausal._base.threads import Value, slices
+from socialcausal._base.threads import Value, cached_property, slices
 from socialcausal._base.types import Agents, Floats, Integers, Labels
 from socialcausal.errors import Message, argument
 from socialcausal.estimation._estimator import Estimator
 from socialcausal.estimation.verdict import CAUTION, UNSUPPORTED
-from socialcausal.model import Model
 from socialcausal.model.influence import Influence
+from socialcausal.model.model import Model
 from socialcausal.model.ranking import Ranking, ranking_of
 from socialcausal.model.results import ModelResult
-from socialcausal.network import Network
-
-if TYPE_CHECKING:
-    import pandas as pd
+from socialcausal.network.network import Network
 
 Resampler = Callable[[SeedSequence], Model]
 
@@ -109,7 +107,8 @@ class RankIntervals(Intervals, PerAgentResult):
             "top_chance": self.top_chance,
         }  # fmt: skip
 
-    def _sorted(self) -> Integers:
+    @cached_property
+    def _order(self) -> Integers:
         return np.argsort(self.ranking.ranks, kind="stable")
 
     def finding(self) -> str:
@@ -151,8 +150,6 @@ class InfluenceIntervals(Intervals, RankedResult):
     high: Floats
 
     def _rows(self, pairs: "pd.MultiIndex", cells: tuple[Integers, ...] | slice) -> "pd.DataFrame":
-        import pandas as pd
-
         columns = {"effect": self.influence.matrix, "effect_low": self.low, "effect_high": self.high}
         return pd.DataFrame({name: x[cells].ravel() for name, x in columns.items()}, pairs)
 
@@ -161,8 +158,6 @@ class InfluenceIntervals(Intervals, RankedResult):
         return self._rows(pairs, tuple(pairs.codes))  # the codes are the rows and columns of the matrix
 
     def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
         ends = [label_index(self.influence.sources, "source"), label_index(self.influence.targets, "target")]
         return self._rows(pd.MultiIndex.from_product(ends), slice(None))
 

@@ -11,7 +11,7 @@ from socialcausal._base.types import Agents, Floats, Integers, PerAgent
 from socialcausal._base.wording import some_labels
 from socialcausal._linalg.logspace import log_ratios, rebased
 from socialcausal.errors import InputError, argument
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 
 
 class FinishedRun(Protocol):
@@ -26,15 +26,6 @@ InitialBeliefs: TypeAlias = PerAgent | FinishedRun | None
 
 def solve_method(method: str) -> str:
     return checks.choice(method, "method", ("auto", "exact", "iterative"))
-
-
-def require_network(net: object, name: str = "net") -> None:
-    if not isinstance(net, Network):
-        raise InputError(
-            argument(name),
-            f" must be a Network, not {type(net).__name__}; see sc.Network(A), sc.Network.from_edges "
-            "and sc.read_network",
-        )
 
 
 def is_keyed(values: object) -> bool:

@@ -8,27 +8,19 @@ from numpy.typing import ArrayLike
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
+from socialcausal._base.lazy import pd
 from socialcausal._base.result import RankedResult, result_class
-from socialcausal._base.types import (
-    Agents,
-    Floats,
-    Labels,
-)
+from socialcausal._base.types import Agents, Floats, Labels
 from socialcausal._base.wording import counted, number
 from socialcausal._effects.greedy import LazyGreedy
 from socialcausal._effects.groups import changes
-from socialcausal.errors import (
-    InputError,
-    argument,
-)
+from socialcausal.errors import InputError, argument
 from socialcausal.model.arguments import distinct
 from socialcausal.model.groups import Group, GroupLike, checked_belief, described
 from socialcausal.model.intervention import Intervention, intervention
 from socialcausal.model.results import ModelResult
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from socialcausal.model.model import Model
 
 
@@ -74,8 +66,6 @@ class Choice(ModelResult, RankedResult):
         return -np.expm1(self.log_totals - self.log_totals[0]) + 0.0
 
     def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
         name = "harm" if len(self.against) else "total"
         columns = {"pick": np.arange(len(self.totals)), name: self.totals, f"log_{name}": self.log_totals}
         columns |= {"undone": self.undone} if len(self.against) else {}

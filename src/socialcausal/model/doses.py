@@ -7,14 +7,10 @@ from numpy.typing import ArrayLike
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
+from socialcausal._base.lazy import pd
 from socialcausal._base.memory import require_memory
 from socialcausal._base.result import result_class
-from socialcausal._base.types import (
-    Agents,
-    Floats,
-    Label,
-    Labels,
-)
+from socialcausal._base.types import Agents, Floats, Label, Labels
 from socialcausal._base.wording import counted, number, some_labels
 from socialcausal._effects.link import LOG, VALUE, Link
 from socialcausal._effects.solver import Solver, Workload, choose_solver
@@ -25,8 +21,6 @@ from socialcausal.model.groups import one_agent
 from socialcausal.model.results import ModelResult
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from socialcausal.model.model import Model
 
 
@@ -73,8 +67,6 @@ class DoseResponse(ModelResult):
     exact: bool
 
     def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
         best = self.log_matrix.argmax(axis=1)
         cells = np.arange(len(best)), best
         columns = {

@@ -8,13 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.result import PerAgentResult, result_class
-from socialcausal._base.types import (
-    Executor,
-    Floats,
-    Integers,
-    Label,
-    Labels,
-)
+from socialcausal._base.types import Executor, Floats, Label, Labels
 from socialcausal._base.wording import counted, number, some_labels
 from socialcausal._effects.all_pairs import log_column_sums
 from socialcausal._effects.link import LOG, VALUE
@@ -62,9 +56,6 @@ class Movers(ModelResult, PerAgentResult):
     def _columns(self) -> dict[str, NDArray[np.generic]]:
         return {"effect": self.effect, "log_effect": self.log_effect, "share": self.share}
 
-    def _sorted(self) -> Integers:
-        return np.argsort(-self.log_effect, kind="stable")
-
     def finding(self) -> str:
         link, most = self.model.link, "Nobody moves it."
         if count := np.count_nonzero(self.log_effect > -np.inf):
@@ -106,9 +97,6 @@ class Susceptibility(ModelResult, PerAgentResult):
 
     def _columns(self) -> dict[str, NDArray[np.generic]]:
         return {"exposure": self.exposure, "log_exposure": self.log_exposure}
-
-    def _sorted(self) -> Integers:
-        return np.argsort(-self.log_exposure, kind="stable")
 
     def finding(self) -> str:
         best, unmoved = self.log_exposure.argmax(), np.count_nonzero(self.log_exposure == -np.inf)

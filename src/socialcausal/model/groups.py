@@ -13,7 +13,7 @@ from socialcausal._base.wording import counted, some_labels
 from socialcausal._effects.link import Link
 from socialcausal.errors import InputError, argument
 from socialcausal.model.arguments import distinct
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 
 # Labels; or a mapping from each to its belief or None; or a pandas object with a belief in each row.
 GroupLike: TypeAlias = Agents | Mapping[Any, ArrayLike | None]

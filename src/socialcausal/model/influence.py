@@ -14,6 +14,7 @@ from socialcausal._base import checks
 from socialcausal._base.compute import Compute
 from socialcausal._base.files import replacing
 from socialcausal._base.labels import label_index
+from socialcausal._base.lazy import pd
 from socialcausal._base.memory import require_memory
 from socialcausal._base.result import RankedResult, result_class
 from socialcausal._base.threads import cached_property
@@ -23,20 +24,12 @@ from socialcausal._core.effects import top_k
 from socialcausal._effects.all_pairs import strongest
 from socialcausal._effects.link import LOG, VALUE
 from socialcausal._effects.solver import Solver, Workload, choose_solver
-from socialcausal.errors import (
-    Argument,
-    InputError,
-    TooLargeError,
-    argument,
-    option,
-)
+from socialcausal.errors import Argument, InputError, TooLargeError, argument, option
 from socialcausal.model.arguments import distinct, solve_method
 from socialcausal.model.groups import checked_belief
 from socialcausal.model.results import ModelResult
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from socialcausal.model.model import Model
 
 
@@ -373,8 +366,6 @@ def save_influence(
 def _pair_frame(
     sources: Labels, rows: Integers, targets: Labels, columns: Integers, values: Floats, logs: Floats
 ) -> "pd.DataFrame":
-    import pandas as pd
-
     levels = [label_index(sources), label_index(targets)]
     index = pd.MultiIndex(levels, [rows, columns], names=["source", "target"], verify_integrity=False)
     return pd.DataFrame({"effect": values, "log_effect": logs}, index)

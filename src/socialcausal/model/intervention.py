@@ -7,30 +7,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
+from socialcausal._base.lazy import pd
 from socialcausal._base.result import PerAgentResult, result_class
-from socialcausal._base.types import (
-    Agents,
-    Flags,
-    Floats,
-    Integers,
-    Labels,
-)
+from socialcausal._base.threads import cached_property
+from socialcausal._base.types import Agents, Flags, Floats, Integers, Labels
 from socialcausal._base.wording import accuracy_text, counted, number
 from socialcausal._effects.groups import Changes, changes
 from socialcausal._effects.horizon import TimedPin, Trajectory
 from socialcausal._effects.solver import Solver, Workload, choose_solver
 from socialcausal._linalg.logspace import log_sum
-from socialcausal.errors import (
-    InputError,
-    option,
-)
+from socialcausal.errors import InputError, option
 from socialcausal.model.arguments import InitialBeliefs, distinct, initial_ratios, solve_method
 from socialcausal.model.groups import Group, GroupLike, described
 from socialcausal.model.results import ModelResult, mean_text
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from socialcausal.model.model import Model
 
 
@@ -116,8 +107,6 @@ class Intervention(ModelResult, PerAgentResult):
         >>> model.intervene([0], horizon=5, watch=[1]).curve_frame().columns.tolist()
         ['mean_effect', 'log_mean_effect', 'effect on 1']
         """
-        import pandas as pd
-
         if self.watched is None or self.paths is None:
             raise InputError("a long-run effect has no curve; give ", option("horizon"))
         columns = {"mean_effect": self.curve, "log_mean_effect": self.log_curve}
@@ -129,7 +118,8 @@ class Intervention(ModelResult, PerAgentResult):
     def _columns(self) -> dict[str, NDArray[np.generic]]:
         return {name: getattr(self, name) for name in (*Changes._fields, "pinned")}
 
-    def _sorted(self) -> Integers:
+    @cached_property
+    def _order(self) -> Integers:
         return np.lexsort((-self.log_effect, self.pinned))
 
     def finding(self) -> str:

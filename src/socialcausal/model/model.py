@@ -13,7 +13,7 @@ from socialcausal._effects.link import Link
 from socialcausal._effects.softmax import SoftmaxLink
 from socialcausal._effects.solver import System
 from socialcausal.errors import InputError, argument
-from socialcausal.model.arguments import forgetting, require_network
+from socialcausal.model.arguments import forgetting
 from socialcausal.model.choice import choose, defend
 from socialcausal.model.doses import dose_response
 from socialcausal.model.exposure import exposure, susceptibility
@@ -22,7 +22,7 @@ from socialcausal.model.intervention import intervene
 from socialcausal.model.ranking import rank
 from socialcausal.model.removal import remove
 from socialcausal.model.steady_state import steady_state
-from socialcausal.network import Network
+from socialcausal.network.network import Network, require_network
 
 
 class Model:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
+from socialcausal._base.lazy import pd
 from socialcausal._base.result import PerAgentResult, result_class
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Executor, Floats, Integers, Labels
@@ -23,8 +24,6 @@ from socialcausal.model.results import ModelResult
 from socialcausal.network.centrality import followers
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from socialcausal.model.model import Model
 
 
@@ -84,7 +83,8 @@ class Ranking(ModelResult, PerAgentResult):
         scores = {"score": self.scores, "log_score": self.log_scores}
         return {"rank": self.ranks, **scores, "air": self.air, "log_air": self.log_air}
 
-    def _sorted(self) -> Integers:
+    @cached_property
+    def _order(self) -> Integers:
         return np.argsort(self.ranks, kind="stable")
 
     def to_frame(self) -> "pd.DataFrame":

@@ -10,25 +10,12 @@ from scipy import sparse
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_array
 from socialcausal._base.result import PerAgentResult, result_class
-from socialcausal._base.types import (
-    Agents,
-    Flags,
-    Floats,
-    Integers,
-    Label,
-    Labels,
-    Sparse,
-)
+from socialcausal._base.types import Agents, Flags, Floats, Integers, Label, Labels, Sparse
 from socialcausal._base.wording import accuracy_text, counted, some_labels
 from socialcausal._effects.groups import Changes
 from socialcausal._effects.rewiring import Rewiring, is_uniform
 from socialcausal._effects.solver import POSITIVE_DELTA
-from socialcausal.errors import (
-    InputError,
-    Message,
-    argument,
-    option,
-)
+from socialcausal.errors import InputError, Message, argument, option
 from socialcausal.model.arguments import distinct, solve_method
 from socialcausal.model.groups import Group, GroupLike, described
 from socialcausal.model.results import ModelResult, mean_text
@@ -86,9 +73,6 @@ class Removal(ModelResult, PerAgentResult):
 
     def _columns(self) -> dict[str, NDArray[np.generic]]:
         return {name: getattr(self, name) for name in Changes._fields}
-
-    def _sorted(self) -> Integers:
-        return np.argsort(-self.log_effect, kind="stable")
 
     def finding(self) -> str:
         parts = [counted(len(self.removed))] * bool(len(self.removed))

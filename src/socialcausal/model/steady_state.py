@@ -4,17 +4,13 @@ from typing import TYPE_CHECKING
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
+from socialcausal._base.lazy import pd
 from socialcausal._base.result import result_class
-from socialcausal._base.types import (
-    Floats,
-    Labels,
-)
+from socialcausal._base.types import Floats, Labels
 from socialcausal._effects.solver import Workload, choose_solver
 from socialcausal.model.results import ModelResult
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from socialcausal.model.model import Model
 
 
@@ -52,8 +48,6 @@ class SteadyState(ModelResult):
         )
 
     def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
         columns = [f"belief_{hypothesis}" for hypothesis in range(self.beliefs.shape[1])]
         return pd.DataFrame(self.beliefs, label_index(self.agents), columns, copy=True)
 

@@ -13,9 +13,9 @@ from socialcausal.errors import InputError
 
 def followers(transition: Sparse) -> Integers:
     """How many others hear each agent: its in-degree where an edge means "follows"."""
-    counts = np.zeros(transition.shape[0], np.int32)
-    csr.count_columns(transition.indices, counts)
-    return counts.astype(np.int64) - (transition.diagonal() > 0)
+    counts, loops = (np.zeros(transition.shape[0], kind) for kind in (np.int32, np.uint8))
+    csr.count_columns(transition.indptr, transition.indices, counts, loops, 0, len(counts))
+    return counts.astype(np.int64) - loops
 
 
 def perron(transition: Sparse, components: Integers) -> Floats:

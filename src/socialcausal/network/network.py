@@ -10,11 +10,11 @@ from scipy.sparse import csgraph, sparray, spmatrix
 
 from socialcausal._base import checks
 from socialcausal._base.labels import Labelled, label_array, label_index
+from socialcausal._base.lazy import pd
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats, Integers, Label, Labels, Sparse
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, argument, option
-from socialcausal.network.centrality import perron
 from socialcausal.network.graphs import AttributedGraph
 from socialcausal.network.origin import Origin
 from socialcausal.network.weights import normalized, require_stochastic, square_csr, transition_matrix
@@ -368,12 +368,23 @@ class Network(Labelled):
         >>> sc.Network([[0.5, 0.25], [0.5, 0.75]]).perron().round(3)
         array([0.333, 0.667])
         """
+        from socialcausal.network.centrality import perron  # the solvers are slow to import
+
         return perron(self.listening, self.components)
 
     def __repr__(self) -> str:
         count = self.component_count
         shape = "strongly connected" if count == 1 else f"{count:,} strong components"
         return f"Network({len(self):,} agents, {self.link_count:,} links, {shape})"
+
+
+def require_network(net: object, name: str = "net") -> None:
+    if not isinstance(net, Network):
+        raise InputError(
+            argument(name),
+            f" must be a Network, not {type(net).__name__}; see sc.Network(A), sc.Network.from_edges "
+            "and sc.read_network",
+        )
 
 
 def trusted_network(transition: Sparse, agents: Labels, origin: Origin | None = None) -> Network:
@@ -407,8 +418,6 @@ def _distinct_labels(agents: Iterable[Label] | None, size: int | None) -> Labels
 
 def _number_agents(u: Labels, v: Labels) -> tuple[Labels, Integers, Integers]:
     """The distinct labels, and the position among them of each end."""
-    import pandas as pd
-
     common = np.result_type(u, v)
     ends = np.empty(2 * len(u), common if common.kind in "iu" else object)
     ends[0::2], ends[1::2] = u, v

@@ -4,12 +4,9 @@ import shutil
 import sys
 import textwrap
 import unicodedata
-from typing import TYPE_CHECKING
 
+from socialcausal._base.lazy import pd
 from socialcausal._base.wording import number
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_TEXT_WIDTH = 100  # characters; longer lines are hard to read
 
@@ -41,8 +38,6 @@ def wrapped(text: str) -> str:
 
 def flat(frame: "pd.DataFrame") -> "pd.DataFrame":
     """`frame` with its index as leading columns, unless that only numbers the rows, and text for names."""
-    import pandas as pd
-
     index = frame.index
     table = frame.reset_index(drop=True)
     if isinstance(index, pd.MultiIndex):

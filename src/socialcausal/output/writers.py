@@ -7,23 +7,21 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import orjson
 
 from socialcausal._base import checks
 from socialcausal._base.files import replacing
+from socialcausal._base.lazy import pd
 from socialcausal._base.result import Result
 from socialcausal._base.threads import spans
 from socialcausal._base.types import FilePath
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, TooLargeError
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 from socialcausal.output.display import flat
-
-if TYPE_CHECKING:  # the command checks its destinations here, and a mistake should not wait for pandas
-    import pandas as pd
 
 CellTexts = Callable[[int, int], list[str]]
 """The cells of rows start to stop, as they are written."""
@@ -128,8 +126,6 @@ def write_json(frame: "pd.DataFrame", file: BinaryIO) -> None:
 
 def write_graphml(frame: "pd.DataFrame", file: BinaryIO, network: Network | None = None) -> None:
     """Every edge points the way that influence flows."""
-    import pandas as pd
-
     table = flat(frame)
     if {"source", "target"} <= set(table.columns):
         edges, nodes = table, pd.DataFrame({"agent": pd.concat([table["source"], table["target"]]).unique()})

@@ -13,8 +13,8 @@ from socialcausal import examples
 from socialcausal._base.compute import SERIAL, Compute
 from socialcausal._base.types import Floats, Label, Seed
 from socialcausal.estimation.gcl import gcl
-from socialcausal.model import Model
-from socialcausal.network import Network
+from socialcausal.model.model import Model
+from socialcausal.network.network import Network
 from socialcausal.simulation import Gaussian, Run, simulate
 
 SETUP = "the agents of the paper's Table 1, on a graph of our own, so numbers differ from the paper's"

@@ -13,7 +13,7 @@ from socialcausal._base import checks
 from socialcausal._base.types import Floats, Integers, Label, Labels
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import option
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 from socialcausal.readers._files.log import give_either, quoted
 from socialcausal.readers._files.opening import FileOptions, ReadOptions
 from socialcausal.readers._graphs.edge_lists import INCOMPLETE

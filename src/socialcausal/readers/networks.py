@@ -9,8 +9,8 @@ from scipy import sparse
 
 from socialcausal._base import checks
 from socialcausal.errors import option
-from socialcausal.network import Network
 from socialcausal.network.graphs import AttributedGraph
+from socialcausal.network.network import Network
 from socialcausal.readers._files.log import ReadLog
 from socialcausal.readers._files.opening import FileOptions, ReadOptions, SourceFile
 from socialcausal.readers._graphs import matrices

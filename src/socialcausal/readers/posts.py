@@ -1,19 +1,20 @@
 """From posts to the beliefs that agents shared at each step."""
 
 from datetime import timedelta
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
-from socialcausal._base.labels import label_index
+from socialcausal._base.labels import InactiveAgents, label_index
+from socialcausal._base.lazy import pd
 from socialcausal._base.memory import require_memory
 from socialcausal._base.result import PREVIEW_ROWS, Result, result_class
 from socialcausal._base.types import FilePath, Flags, Floats, Integers, Labels
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, joined, option
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 from socialcausal.network.origin import Origin
 from socialcausal.readers._files.log import ReadLog
 from socialcausal.readers._files.opening import FileOptions, ReadOptions
@@ -25,9 +26,6 @@ from socialcausal.readers._tables.cells import Cells
 from socialcausal.readers._tables.matching import Roster
 from socialcausal.readers._tables.sources import TableLike
 from socialcausal.readers._tables.table import Column, Columns, SourceTable, as_list
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # A shorter silence is not pointed out, even if it is most of the steps.
 MIN_GAP_STEPS = 100
@@ -87,13 +85,9 @@ class Posts(Result):
             f"{self.post_counts.sum():,} posts by {size - len(self.silent):,} of {size:,} agents, in "
             f"{steps:,} steps from {first} to {last}. Agents are silent at {silence:.0%} of their steps.",
             self.origin.summary(),
+            *InactiveAgents(self.silent, self.constant).notes(),
         ]
-        named = {
-            "Never posted": self.silent,
-            "Never changed score": self.constant,
-            "Not in the network": self.unknown,
-        }
-        lines += [f"{what}: {some_labels(who)}." for what, who in named.items() if len(who)]
+        lines += [f"Not in the network: {some_labels(self.unknown)}."] * bool(len(self.unknown))
         return joined("\n", lines)
 
     def to_frame(self) -> "pd.DataFrame":
@@ -103,8 +97,6 @@ class Posts(Result):
         return self._rows(PREVIEW_ROWS)
 
     def _rows(self, most: int | None) -> "pd.DataFrame":
-        import pandas as pd
-
         steps, agents = (x[:most] for x in np.nonzero(~np.isnan(self.log_shared[:, :, 0])))
         levels = [label_index(self.agents[agents]), self.times[steps]]
         index = pd.MultiIndex.from_arrays(levels, names=["agent", "time"])
@@ -244,8 +236,7 @@ def read_posts(
         hypotheses=found.hypotheses,
         log_shared=logs.reshape(len(starts), len(net), -1),
         post_counts=counts,
-        silent=net.agents[counts == 0],
-        constant=net.agents[(counts > 0) & ~beliefs.varying(agents, ratios, len(net))],
+        **InactiveAgents.of(net.agents, counts, beliefs.varying(agents, ratios, len(net)))._asdict(),
         unknown=found.labels[places < 0],
         origin=log.origin({"rows" if found.span is None else "scores": len(found.users)}),
     )

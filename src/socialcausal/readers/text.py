@@ -10,6 +10,7 @@ import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
+from socialcausal._base.lazy import pd
 from socialcausal._base.threads import spans
 from socialcausal._base.types import FilePath, Floats, Integers
 from socialcausal._base.wording import some_labels
@@ -102,8 +103,6 @@ def score_texts(
 
 def _distinct(texts: Iterable[object]) -> tuple[Integers, list[str]]:
     """Each text's place among the distinct ones, or -1 if it is missing. Reposts are scored once."""
-    import pandas as pd
-
     subject, is_column = argument("texts"), isinstance(texts, Iterable) and not hasattr(texts, "columns")
     if isinstance(texts, str | bytes | Mapping) or not is_column:
         raise InputError(subject, f" must be a list or one column of strings, not a {type(texts).__name__}")

@@ -13,8 +13,8 @@ from socialcausal._base.types import Agents, Executor, Floats, PerAgent, Seed
 from socialcausal._core.linalg import logspace
 from socialcausal._linalg.recursion import PackedMatrix
 from socialcausal.errors import InputError, Message, argument, option
-from socialcausal.model.arguments import InitialBeliefs, distinct, forgetting, initial_ratios, require_network
-from socialcausal.network import Network
+from socialcausal.model.arguments import InitialBeliefs, distinct, forgetting, initial_ratios
+from socialcausal.network.network import Network, require_network
 from socialcausal.simulation._plan import Adaptation, SimulationPlan, lane_count, padded
 from socialcausal.simulation.likelihoods import Likelihood
 from socialcausal.simulation.run import Moments, Run
@@ -23,7 +23,7 @@ from socialcausal.simulation.supplied import LogLikelihoods, run_extent
 
 MAX_SIMULATED_STEPS = 2**53  # pins' times are held in doubles
 # Numbers normalized together: a tile stays in the nearest cache, and a task repays waking a thread.
-NORMALIZED_TILE, TILES_PER_TASK = 1024, 128
+NORMALIZED_PER_TASK = 1 << 17
 KEEP_LESS = Message(
     "keep less with ", option("record", "last"), ", ", option("record", "moments"), ", ", option("every"),
     " or ", option("agents"), ", or run fewer replicates",
@@ -198,9 +198,5 @@ def _recorded_times(span: range, record: str, every: int, burn_in: int) -> tuple
 def _normalize(logs: Floats, compute: Compute) -> None:
     """Turn the logs of unnormalized beliefs, a contiguous array, into logs of beliefs."""
     rows = logs.reshape(-1, logs.shape[-1])
-    tile = max(1, NORMALIZED_TILE // rows.shape[1])
-
-    def task(part: slice) -> None:
-        logspace.normalize(rows[part], np.empty((tile, rows.shape[1])), np.empty(tile))
-
-    compute.map(task, slices(len(rows), tile * TILES_PER_TASK), "normalizing")
+    parts = slices(len(rows), max(1, NORMALIZED_PER_TASK // rows.shape[1]))
+    compute.map(lambda part: logspace.normalize(rows[part]), parts, "normalizing")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from socialcausal._base import checks
 from socialcausal._base.blas import serial_blas
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import Labelled, label_array, label_index
+from socialcausal._base.lazy import pd
 from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers, PerAgent
 from socialcausal._base.wording import some_labels
@@ -19,10 +20,7 @@ from socialcausal._core.simulation import learning as kernel
 from socialcausal._linalg.logspace import log_ratios
 from socialcausal.errors import InputError, argument, option
 from socialcausal.model.arguments import is_keyed
-from socialcausal.network import Network
-
-if TYPE_CHECKING:
-    import pandas as pd
+from socialcausal.network.network import Network
 
 # How far a correlation matrix may be from symmetric, from a unit diagonal and from semi-definite.
 CORRELATION_TOLERANCE = 1e-10
@@ -80,8 +78,6 @@ class Likelihood(Labelled, ABC):
         divergences = self._divergences(truth)
         if not self._keyed:
             return divergences
-        import pandas as pd
-
         return pd.DataFrame(divergences, label_index(self.agents), np.delete(range(self.hypotheses), truth))
 
     def __repr__(self) -> str:

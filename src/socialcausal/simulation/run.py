@@ -1,19 +1,17 @@
 """The result of a simulation."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from socialcausal._base.labels import Labelled, label_index
+from socialcausal._base.lazy import pd
 from socialcausal._base.memory import require_memory
 from socialcausal._base.result import PREVIEW_ROWS, Result, result_class
 from socialcausal._base.types import Floats, Integers, Labels
 from socialcausal._base.wording import counted, range_text
 from socialcausal._linalg.logspace import log_ratios
-from socialcausal.network import Network
-
-if TYPE_CHECKING:
-    import pandas as pd
+from socialcausal.network.network import Network
 
 
 class Moments(NamedTuple):
@@ -152,8 +150,6 @@ class Run(Result, Labelled):
         return frame.iloc[:, : self.hypotheses]
 
     def _frame(self, replicates: slice, times: slice, agents: slice) -> "pd.DataFrame":
-        import pandas as pd
-
         levels = [pd.Index(self.times[times], name="time"), label_index(self.agents[agents])]
         part: tuple[slice, ...] = (times, agents)
         if self.replicates is not None:

@@ -4,22 +4,20 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from socialcausal._base import checks
 from socialcausal._base.labels import label_array
+from socialcausal._base.lazy import pd
 from socialcausal._base.types import Floats, Integers, Label
 from socialcausal._base.wording import some_labels
 from socialcausal._linalg.logspace import log_ratios
 from socialcausal.errors import InputError, argument
 from socialcausal.model.arguments import is_keyed
-from socialcausal.network import Network
-
-if TYPE_CHECKING:
-    import pandas as pd
+from socialcausal.network.network import Network
 
 TruthLike: TypeAlias = ArrayLike | Mapping[int, int] | None
 PinsLike: TypeAlias = "Mapping[Any, ArrayLike] | pd.DataFrame | Pin | Iterable[Pin] | None"

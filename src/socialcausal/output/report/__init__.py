@@ -11,7 +11,7 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.result import Result
 from socialcausal.errors import Message
 from socialcausal.estimation.verdict import CAUTION
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 from socialcausal.output.families import load_family
 
 UNTESTED = (

@@ -12,8 +12,6 @@ from socialcausal.readers._tables.cells import ErrorAt
 
 SCALE_RANGES = {"probability": (0, 1), "signed": (-1, 1), "log-odds": (-np.inf, np.inf)}
 NEUTRAL = {"probability": 0.5, "signed": 0, "log-odds": 0}
-# Numbers that are normalized together: enough to fill vector loops, and few enough for the nearest cache.
-NUMBERS_PER_TILE = 1024
 
 
 def require_scale(scores: Floats, scale: str, error_at: ErrorAt) -> None:
@@ -48,20 +46,13 @@ def clipped_ratios(scores: Floats, scale: str, clip: float, error_at: ErrorAt) -
                 clipped = (shares < clip) | (shares > 1 - clip)
                 ratios = np.log(np.clip(shares, clip, 1 - clip) / np.clip(1 - shares, clip, 1 - clip))
         else:
-            logs = _normalized(np.log(scores, order="C") if scale == "probability" else scores.copy())
+            normalize(logs := np.log(scores, order="C") if scale == "probability" else scores.copy())
             clipped = (logs < np.log(clip)).any(axis=1)
             ratios = log_ratios(np.maximum(logs, np.log(clip)), 0)
     if clip == 0 and (certain := ~np.isfinite(ratios).all(axis=1)).any():
         cause = "this score is a certainty, whose log-odds are infinite"
         raise error_at(int(certain.argmax()), cause, "; set ", option("clip"), " above 0")
     return ratios, int(np.count_nonzero(clipped))
-
-
-def _normalized(logs: Floats) -> Floats:
-    """Subtract each row's log-sum-exp, in place. Unlike `log_sum`, this keeps the digits of logs near 0."""
-    rows = max(1, NUMBERS_PER_TILE // logs.shape[1])
-    normalize(logs, np.empty((rows, logs.shape[1])), np.empty(rows))
-    return logs
 
 
 def repeated(agents: Integers, times: Times, scores: Floats, scale: str) -> Flags:
@@ -87,7 +78,8 @@ def binned(cells: Integers, ratios: Floats, size: int) -> tuple[Floats, int]:
     for hypothesis, column in enumerate(ratios.T, 1):
         np.divide(np.bincount(cells, column, size)[occupied], -counts[occupied], out=means[:, hypothesis])
     logs = np.full((size, means.shape[1]), np.nan)
-    for hypothesis, column in enumerate(_normalized(means).T):  # quicker than scattering short rows
+    normalize(means)
+    for hypothesis, column in enumerate(means.T):  # quicker than scattering short rows
         logs[:, hypothesis][occupied] = column
     return logs, len(occupied)
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from socialcausal._base import checks
+from socialcausal._base.lazy import pd
 from socialcausal.errors import InputError, Message, argument, option
 from socialcausal.readers._files.log import ReadLog
 from socialcausal.readers._tables.cells import Cells, as_numbers, decimal_mark, number_in
@@ -94,8 +95,6 @@ def _numeric_times(times: Times, bin: Bin, log: ReadLog) -> Times:
     for digits, layout in COMPACT.items():
         year = 10.0 ** (digits - 4)
         if low >= 1900 * year and high < 2100 * year and not (known % 1).any():
-            import pandas as pd
-
             distinct, codes = np.unique(times, return_inverse=True)
             found = pd.to_datetime([f"{x:.0f}" for x in distinct], format=layout, errors="coerce")
             if (found.isna() == np.isnan(distinct)).all():

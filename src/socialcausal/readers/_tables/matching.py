@@ -5,7 +5,7 @@ import numpy as np
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Integers, Label, Labels
 from socialcausal.errors import InputError, argument
-from socialcausal.network import Network
+from socialcausal.network.network import Network
 from socialcausal.readers._files.log import ReadLog, quoted
 from socialcausal.readers._tables.cells import folded, tidy
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from socialcausal._base import checks
+from socialcausal._base.lazy import pd
 from socialcausal._base.types import FilePath
 from socialcausal.readers._files.log import ReadLog
 from socialcausal.readers._files.opening import ReadOptions, SourceFile
@@ -55,8 +56,6 @@ def open_table(
 
 
 def frame_table(frame: Any, log: ReadLog, options: ReadOptions, from_file: bool = False) -> SourceTable:
-    import pandas as pd
-
     from socialcausal.readers._tables.frames import FrameTable
 
     if isinstance(frame, pd.Series):
