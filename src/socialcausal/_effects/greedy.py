@@ -71,10 +71,8 @@ class LazyGreedy:
         return now, np.array(logs)
 
     def evaluate(self, members: Integers, doses: Floats) -> SearchState:
-        pinned, unpinned = (
-            WoodburyUpdate(self.factorization, members, self.compute),
-            self.factorization.equilibrium,
-        )
+        pinned = WoodburyUpdate(self.factorization, members, self.compute)
+        unpinned = self.factorization.equilibrium
         settled = pinned.settle(doses, unpinned)
         if not len(members):
             settled = settled._replace(y=self.factorization.terms.state)  # finite under NBSL too
@@ -101,11 +99,8 @@ class LazyGreedy:
                 )
                 if (score := self.sign * trial.log_total) > to_beat or incumbent is None:
                     incumbent, to_beat = trial, score + TIE + UNIT_ERROR * min(abs(score), -LOG_ZERO)
-                waiting, bounds, tight = (
-                    np.delete(waiting, top),
-                    np.delete(bounds, top),
-                    np.delete(tight, top),
-                )
+                waiting, bounds = np.delete(waiting, top), np.delete(bounds, top)
+                tight = np.delete(tight, top)
             else:
                 rivals = np.flatnonzero(~tight & (bounds >= bounds.max(where=tight, initial=to_beat)))
                 rivals = rivals[np.argsort(-bounds[rivals], kind="stable")[:batch]]

@@ -55,16 +55,16 @@ class IterativeSolver:
         if not self._equilibrium and dynamics.min_delta >= MILD_DELTA and len(sources) + len(dose) <= LANES:
             # A few sources share the equilibrium's passes over the links.
             y, reaches = self.solve_together(dynamics.forcing, sources, compute)
-            return self._settle(y).baseline.put_own_effects(
-                work(self, sources, reaches), sources, targets, dose, form
-            )
-        baseline, parts = self.equilibrium(compute).baseline, slices(len(sources), LANES)
+            self._settle(y)
+            return work(self, sources, reaches)
+        self.equilibrium(compute)  # here, and not on each worker
+        parts = slices(len(sources), LANES)
         out = np.empty((len(sources), dynamics.size if targets is None else len(targets)))
         # A solve has threads of its own, and blocks side by side would crowd memory.
         blocks = compute.one_at_a_time.spread(work, self, [sources[part] for part in parts], "influence")
         for part, block in zip(parts, blocks, strict=True):
             out[part] = block
-        return baseline.put_own_effects(out, sources, targets, dose, form)
+        return out
 
     def reaches(self, sources: Integers, compute: Compute) -> list[Floats]:
         """F for each source, with small entries as accurate as large ones."""
@@ -95,7 +95,6 @@ def _block(
     sources: Integers,
     reaches: list[Floats] | None = None,
 ) -> Floats:
-    """The effects of each source. That on the source itself means nothing."""
     dynamics, (y, baseline) = solver.dynamics, solver.equilibrium(compute)
     out = np.empty((len(sources), dynamics.size))
     if dynamics.forgets:
@@ -108,31 +107,26 @@ def _block(
         else:
             pinned = dynamics.observed(solver.pin(sources[i : i + 1], compute).state(dose[:, None]))
         out[i] = baseline.effects(pinned, change, form)
+    baseline.put_own_effects(out, sources, None, dose, form)
     return out if targets is None else out[:, targets]
 
 
 class PinnedIteration(PinnedSystem):
     def __init__(self, solver: IterativeSolver, members: Integers, compute: Compute) -> None:
         super().__init__(solver.dynamics, members, compute)
-        self.solver = solver
+        self._solver, self._solve = solver, partial(solver.krylov.solve, compute=compute)
 
     def state(self, doses: Floats) -> Floats:
-        y = self.solver.krylov.solve(
-            self.dynamics.forcing.T, self.compute, pinned=self.members, values=doses.T
-        )
-        return y.T.copy()
+        return self._solve(self.dynamics.forcing.T, pinned=self.members, values=doses.T).T.copy()
 
     def response(self, values: Floats, forcing: Floats | None = None) -> Floats:
         given = np.zeros((len(values), self.dynamics.size)) if forcing is None else forcing.copy()
         if not len(self.members) and self.dynamics.min_delta < MILD_DELTA:
-            return self.solver.unpinned_state(given, self.compute)
+            return self._solver.unpinned_state(given, self.compute)
         given[:, self.members] = values
         # Only where all terms have one sign can the iteration keep the digits of tiny entries.
         parts = np.maximum(np.r_[given, -given], 0)
         if (used := parts.any(axis=1)).any():
             right, pinned = parts[used].T, self.members if len(self.members) else None
-            solved = self.solver.krylov.solve(
-                right, self.compute, pinned=pinned, values=right[self.members], relative=True
-            )
-            parts[used] = solved.T
+            parts[used] = self._solve(right, pinned=pinned, values=right[self.members], relative=True).T
         return parts[: len(given)] - parts[len(given) :]

@@ -44,9 +44,8 @@ class Rewiring(NamedTuple):
             return changes(dynamics.link.at(before), before, np.zeros(before.shape)), old.exact
         # The new state can then be the old one plus one iterated change.
         mild = dynamics.min_delta >= FAST_MIXING_DELTA and np.abs(y).max() < MILD_STATE
-        work = Workload(
-            solves, group=int(self.kept[self.members].sum()), expected_core=old.core_size if mild else 0
-        )
+        staying = int(self.kept[self.members].sum())
+        work = Workload(solves, group=staying, expected_core=old.core_size if mild else 0)
 
         def answer(new: Solver) -> tuple[Changes, bool]:
             return self._changes(new, y, before, mild and not new.exact, compute), old.exact and new.exact
@@ -71,12 +70,8 @@ class Rewiring(NamedTuple):
         baseline = dynamics.link.at(before)
         if not (dynamics.forgets or len(members)):  # under NBSL, all then end up certain
             certain = solver.equilibrium(compute).baseline
-            return Changes(
-                -certain.effects(before),
-                certain.effects(before, None, LOG),
-                baseline.outcomes,
-                certain.outcomes,
-            )
+            doubt, logs = certain.effects(before), certain.effects(before, None, LOG)
+            return Changes(-doubt, logs, before=baseline.outcomes, after=certain.outcomes)
 
         # (P′ − P)·y drives the change through the new recursion. It is 0 for all who lost nothing.
         lost_weights = self.lost @ np.ones(len(self.kept))

@@ -134,9 +134,5 @@ def _joined(rounds: list[tuple]) -> tuple[Integers, Floats, SparseTriangle, Spar
     if not rounds:
         return _NO_AGENTS, _NO_VALUES, _NO_LINKS, _NO_LINKS
     order, reciprocal, *links = map(np.concatenate, zip(*rounds, strict=True))
-    return (
-        order,
-        reciprocal,
-        SparseTriangle(_starts(links[0]), *links[1:3]),
-        SparseTriangle(_starts(links[3]), *links[4:]),
-    )
+    lower, upper = (SparseTriangle(_starts(links[i]), *links[i + 1 : i + 3]) for i in (0, 3))
+    return order, reciprocal, lower, upper

@@ -190,10 +190,8 @@ def defend(
     >>> len(defence.chosen), bool(defence.undone[-1] > 0.5)
     (1, True)
     """
-    compute, group = (
-        Compute.checked(threads, progress),
-        Group.checked(self.network, self.link, against, belief, "against"),
-    )
+    compute = Compute.checked(threads, progress)
+    group = Group.checked(self.network, self.link, against, belief, "against")
     held = self.link.with_outcome(checks.number(confidence, "confidence", "(0, 1)"))
     return _greedily(self, group, n, held, candidates, compute)
 

@@ -133,12 +133,8 @@ def dose_response(
     >>> model.dose_response(0, [0.1, 0.5], targets=1).mean.round(3)
     array([0.891, 0.475])
     """
-    compute, net, link, method = (
-        Compute.checked(threads, progress),
-        self.network,
-        self.link,
-        solve_method(method),
-    )
+    compute, net = Compute.checked(threads, progress), self.network
+    link, method = self.link, solve_method(method)
     source, beliefs = one_agent(net, agent), _beliefs(link, doses)
     watched = np.arange(len(net)) if targets is None else distinct(net, targets, "targets")
     if not len(watched := watched[watched != source]):
@@ -151,20 +147,14 @@ def dose_response(
         # λ̃ is linear in the dose, so two solves serve for all.
         (y, baseline), pinned = solver.equilibrium(compute), solver.pin(source, compute)
         solved = (pinned.state(np.zeros(states[0].shape)), pinned.response(np.ones((1, 1))))
-        baseline, (base, reach) = (
-            baseline.of(watched),
-            (solver.dynamics.observed(x)[:, watched] for x in solved),
-        )
-        (matrix, logs), (mean, log_mean) = (
-            np.empty((2, len(beliefs), len(watched))),
-            np.empty((2, len(beliefs))),
-        )
+        baseline = baseline.of(watched)
+        base, reach = (solver.dynamics.observed(x)[:, watched] for x in solved)
+        matrix, logs = np.empty((2, len(beliefs), len(watched)))
+        mean, log_mean = np.empty((2, len(beliefs)))
 
         def fill(i: int) -> None:
-            after, change = (
-                base + reach * states[i],
-                None if baseline.certain else reach * (states[i] - y[:, source]),
-            )
+            after = base + reach * states[i]
+            change = None if baseline.certain else reach * (states[i] - y[:, source])
             matrix[i], logs[i] = (baseline.effects(after, change, form) for form in (VALUE, LOG))
             mean[i], log_mean[i] = signed_mean(matrix[i], logs[i], len(watched))
 

@@ -341,10 +341,8 @@ def save_influence(
     ...     np.load(pathlib.Path(folder, "pairs.npy")).shape
     (4, 4)
     """
-    compute, dose = (
-        Compute.checked(threads, progress, executor),
-        self.link.states(checked_belief(self.link, belief)),
-    )
+    compute = Compute.checked(threads, progress, executor)
+    dose = self.link.states(checked_belief(self.link, belief))
     size, path = len(self.network), Path(path)
     if path.suffix.lower() != ".npy":
         raise InputError(

@@ -150,12 +150,8 @@ def remove(
     >>> model.remove(agents=[10], links=[(11, 1)]).removed
     array([10])
     """
-    compute, net, link, method = (
-        Compute.checked(threads, progress),
-        self.network,
-        self.link,
-        solve_method(method),
-    )
+    compute, net = Compute.checked(threads, progress), self.network
+    link, method = self.link, solve_method(method)
     agents, links = None if _is_empty(agents) else agents, None if _is_empty(links) else links
     if agents is None and links is None:
         raise InputError("there is nothing to remove; give ", option("agents"), " or ", option("links"))

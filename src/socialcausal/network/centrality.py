@@ -24,10 +24,8 @@ def perron(transition: Sparse, components: Integers) -> Floats:
         cause = f"the Perron vector is not unique, since {len(closed):,} groups of agents hear nobody outside"
         raise InputError(cause, " their own; use ", LARGEST_COMPONENT)
     members, vector = np.flatnonzero(components == closed[0]), np.zeros(len(components))
-    links, zeros = (
-        transition if len(members) == len(components) else transition[members][:, members],
-        vector[members],
-    )
+    links = transition if len(members) == len(components) else transition[members][:, members]
+    zeros = vector[members]
     dynamics = Dynamics(links, zeros.astype(int), delta=zeros, forcing=zeros[None], link=SoftmaxLink())
     vector[members] = System(dynamics, assume_learning=True).stationary(Compute())
     return vector

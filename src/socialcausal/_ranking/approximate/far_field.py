@@ -80,10 +80,8 @@ class AdaptiveEffects(PairEffects):
         # Targets whose pushes ended nearby are out of a far source's reach.
         exposure = near.residuals + MIN_EXPOSURE
         evenness = np.mean((exposure @ slopes) ** 2 / (exposure**2 @ slopes))
-        portion, scale = (
-            evenness * np.maximum(1 - near_slopes.mean(1), MIN_FAR_SHARE),
-            np.mean(self.scale @ slopes),
-        )
+        portion = evenness * np.maximum(1 - near_slopes.mean(1), MIN_FAR_SHARE)
+        scale = np.mean(self.scale @ slopes)
         shift = self.gap * np.clip(far_shares.T / portion, 0, 1) * scale
         far = self.baseline.log_pooled_effects(
             log_weights + self.log_movable, log_totals - np.log(scale), shift

@@ -83,16 +83,8 @@ def _push_from_everyone(effects: PairEffects, effort: float) -> tuple[Sparse, Fl
     boost = 1 - SENSITIVE_SHARE + SENSITIVE_SHARE * np.minimum(sensitivity / sensitivity.mean(), MAX_BOOST)
     efforts = effort * (degrees + degrees.mean() + 1) / 2 * boost
     quotas = np.minimum(KEPT_SHARE * efforts, size).astype(np.int32)
-    pushes = _Pushes(
-        visits.links,
-        visits.back,
-        visits.pivots,
-        efforts,
-        quotas,
-        MIN_SHIFT / effort**0.5,
-        effects.shifts,
-        ScratchPool(),
-    )
+    walks = (visits.links, visits.back, visits.pivots)
+    pushes = _Pushes(*walks, efforts, quotas, MIN_SHIFT / effort**0.5, effects.shifts, ScratchPool())
     parts = visits.compute.gather(
         _Pushes.run, pushes, balanced_spans(np.r_[0, np.cumsum(efforts)], PUSH_CHUNK)
     )

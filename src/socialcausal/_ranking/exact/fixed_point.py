@@ -47,10 +47,8 @@ def exact_scores(rows: EffectRows, damping: float | None, compute: Compute) -> S
             return Scores(katz.log_scores, katz.first_totals, damping, katz.error, exact=True)
         sums: _ScoreIteration
         if passes.streamed and not rows.moderate:
-            vector, sums = (
-                _Eigenvector(passes, _first_guess(rows, compute)),
-                _RowSums(passes, np.zeros(rows.size)),
-            )
+            vector = _Eigenvector(passes, _first_guess(rows, compute))
+            sums = _RowSums(passes, np.zeros(rows.size))
             _converge(passes, vector, sums)
         else:
             sums = vector = _Eigenvector(passes, np.zeros(rows.size))  # its first pass gives the row sums

@@ -103,10 +103,8 @@ class _Newton:
             return None
         job = sketching(np.full(self.passes.size, PRECONDITIONER_QUOTA), 0, sample=False)
         sketch = ShareSketch(*self.passes.run([(self.everyone, job)])[0])
-        rows, columns = (
-            self.band_places[self.passes.agents].repeat(sketch.counts),
-            self.band_places[sketch.columns],
-        )
+        rows = self.band_places[self.passes.agents].repeat(sketch.counts)
+        columns = self.band_places[sketch.columns]
         width = int(np.abs(rows - columns).max(initial=0))
         saved = (self.products - FEW_PRODUCTS) * (
             PRODUCT_OPERATIONS_PER_ENTRY * size * self.passes.size + PRODUCT_OVERHEAD
