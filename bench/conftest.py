@@ -10,7 +10,7 @@ import pytest
 
 DATA = Path(os.environ.get("SOCIALCAUSAL_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SECONDS_EACH = 1.5
-MOST_ROUNDS = 200
+MAX_ROUNDS = 200
 ROWS = []
 
 
@@ -28,7 +28,7 @@ def seconds(function):
 
 
 def rounds_for(first_time):
-    return min(MOST_ROUNDS, int(SECONDS_EACH / first_time))
+    return min(MAX_ROUNDS, int(SECONDS_EACH / first_time))
 
 
 def best_seconds(function):

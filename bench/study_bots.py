@@ -8,7 +8,7 @@ import numpy as np
 import socialcausal as sc
 
 FILES = {"wiki-Vote": "wiki-Vote.txt", "Slashdot": "soc-Slashdot0902.txt.gz"}
-LINKS_A_BOT = 400
+LINKS_PER_BOT = 400
 DRAWS = 10
 DEFENDED = 20
 
@@ -54,7 +54,7 @@ def defences(net, bots):
 def main(folder):
     for name, file in FILES.items():
         net = sc.read_network(folder / file, edges="follows")
-        budget = net.link_count // LINKS_A_BOT
+        budget = net.link_count // LINKS_PER_BOT
         print(f"\n{name}, {budget:,} bots")
         defences(net, gains(net, budget))
 

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t
 
 cimport link_tiles
 from common cimport cloned, inlined, reads, sc_exp, sc_expm1, sc_largest, sc_max, sc_sum, writes
-from link_tiles cimport TILE, Link, apply_link, view_link
+from link_tiles cimport TILE, LinkView, apply_link, view_link
 
 VALUE, MAGNITUDE = link_tiles.VALUE, link_tiles.MAGNITUDE
 LOG, SIGNED_LOG = link_tiles.LOG, link_tiles.SIGNED_LOG
@@ -22,7 +22,7 @@ def effects(baseline, const double[:, ::1] pinned, const double[:, ::1] change, 
     if not out.shape[0]:
         return
     tiles = np.empty((2, pinned.shape[0], TILE))
-    cdef Link link = view_link(baseline, tiles)
+    cdef LinkView link = view_link(baseline, tiles)
     with nogil:
         for tile in range((out.shape[0] + TILE - 1) // TILE):
             start = tile * TILE

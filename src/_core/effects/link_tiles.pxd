@@ -17,7 +17,7 @@ cdef extern from *:
     const double RULED_OUT "(-1e200)"  # log-odds this low come only from a zero in the dose
     const double SERIES_RANGE "0.01"  # below this, six terms of its series give expm1 to rounding
 
-cdef struct Link:
+cdef struct LinkView:
     bint certain  # the baseline beliefs are, as under NBSL
     Py_ssize_t wrong, size
     const double* baseline  # λ
@@ -26,17 +26,18 @@ cdef struct Link:
     double* change  # a tile of Δ
 
 
-cdef inline Link view_link(baseline, double[:, :, ::1] tiles) except *:
+cdef inline LinkView view_link(baseline, double[:, :, ::1] tiles) except *:
     """The arrays of a `Baseline`, and (2, wrong, TILE) scratch. Both must outlive the view."""
     cdef const double[:, ::1] states, softmax
-    cdef Link link = Link(baseline.certain, tiles.shape[1], 0, NULL, NULL, &tiles[0, 0, 0], &tiles[1, 0, 0])
+    cdef LinkView link = LinkView(baseline.certain, tiles.shape[1], 0, NULL, NULL, &tiles[0, 0, 0],
+                                  &tiles[1, 0, 0])
     if not link.certain:
         states, softmax = baseline.states, baseline.softmax
         link.size, link.baseline, link.softmax = states.shape[1], &states[0, 0], &softmax[0, 0]
     return link
 
 
-cdef inline void apply_link(const Link* link, Py_ssize_t start, Py_ssize_t count, double* out,
+cdef inline void apply_link(const LinkView* link, Py_ssize_t start, Py_ssize_t count, double* out,
                             int form) noexcept nogil:
     """C from the tiles of λ̃ and Δ, for the targets from `start`."""
     if link.certain:
@@ -74,8 +75,8 @@ cdef inline cloned _from_certainty(reads pinned, Py_ssize_t wrong, Py_ssize_t co
             out[t] = out[t] if out[t] > RULED_OUT else -INFINITY
 
 
-cdef inline cloned _from_doubt(const Link* s, reads pinned, reads change, Py_ssize_t start, Py_ssize_t count,
-                               writes out, int form) noexcept nogil:
+cdef inline cloned _from_doubt(const LinkView* s, reads pinned, reads change, Py_ssize_t start,
+                               Py_ssize_t count, writes out, int form) noexcept nogil:
     """C = μ·μ̃·Σ (exp(−λ̃) − exp(−λ)), with the largest exponent of each factor split off."""
     cdef Py_ssize_t h, t
     cdef double top[TILE]
@@ -117,7 +118,7 @@ cdef inline cloned _from_doubt(const Link* s, reads pinned, reads change, Py_ssi
             out[t] = copysign(top[t] + sc_log(fabs(terms[t])), 1 if terms[t] < 0 else -1)
 
 
-cdef inline inlined apply_moderate_link(const Link* link, reads reach, double largest, reads gaps,
+cdef inline inlined apply_moderate_link(const LinkView* link, reads reach, double largest, reads gaps,
                                         Py_ssize_t start, Py_ssize_t count, writes out,
                                         int form) noexcept nogil:
     """A shorter formula, where Δ = −reach·gaps: C = μ·r / (1 + r), with r = Σ μ(θ)·expm1(−Δ(θ))."""

@@ -17,7 +17,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from common cimport cloned, inlined, reads, sc_largest, sc_max, writes
-from link_tiles cimport LOG, TILE, Link, apply_link, apply_moderate_link, view_link
+from link_tiles cimport LOG, TILE, LinkView, apply_link, apply_moderate_link, view_link
 
 CANCELLATION = 2e5  # terms this many times their sum leave it about ten digits
 cdef double MAX_CANCELLATION = CANCELLATION
@@ -42,7 +42,7 @@ def offsets(const double[:, ::1] h, const double[:, ::1] shift, const double[::1
 cdef class ShermanMorrison:
     """The rank-one update for one dose and one list of targets. Each thread needs its own."""
 
-    cdef Link link
+    cdef LinkView link
     cdef object baseline, tiles
     cdef double leak, largest_offset, largest_scale
     cdef const double[::1] a, b, total_forcing, dose, target_a, scale

@@ -19,7 +19,7 @@ from socialcausal.estimation._shared import SharedBeliefs, chunks
 from socialcausal.estimation._validation import validate
 from socialcausal.estimation.intervals import Bootstrap, InfluenceIntervals, RankIntervals
 from socialcausal.estimation.results import Estimate
-from socialcausal.estimation.verdict import UNTESTED, verdict
+from socialcausal.estimation.verdict import UNTESTABLE, verdict
 from socialcausal.network.network import Network
 
 SIGNIFICANCE = 0.05
@@ -239,7 +239,7 @@ class Fit(Estimate):
 
     def summary(self) -> str:
         lines = [
-            verdict(self.supported, self.p_value) if self.held_out else UNTESTED,
+            verdict(self.supported, self.p_value) if self.held_out else UNTESTABLE,
             f"Fitted to {self.posts.sum():,} posts by {len(self.agents):,} agents over {self.steps:,} steps. "
             f"True state: {self.truth}. Effects are on the shared belief.",
         ]

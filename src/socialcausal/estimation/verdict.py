@@ -2,7 +2,7 @@
 
 RIVALS = "each agent's own past, with or without the crowd's mean"
 UNSUPPORTED = "The data do not support any influence"
-UNTESTED = f"{UNSUPPORTED}: too few changing posts are left to test it on."
+UNTESTABLE = f"{UNSUPPORTED}: too few changing posts are left to test it on."
 CAUTION = "What follows is only the fit's best guess, and may be noise or shared news. Do not act on it."
 
 

@@ -18,7 +18,7 @@ from socialcausal.network.network import Network
 from socialcausal.simulation import Gaussian, Run, simulate
 
 SETUP = "the agents of the paper's Table 1, on a graph of our own, so numbers differ from the paper's"
-DELTA = 0.1
+ASL_DELTA = 0.1
 LISTENER = 4
 FORGETTING = 0.9 * np.linspace(0, 1, 41) ** 2  # closer together where the curves turn
 SAMPLE_SIZES = (30, 100, 300, 1000, 3000, 10_000, 30_000)
@@ -86,11 +86,11 @@ def _reach(net: Network) -> pd.DataFrame:
 
 
 def _estimation_error(net: Network, family: Gaussian, run: Callable[..., Run]) -> pd.DataFrame:
-    true = Model(net, family.informativeness(), DELTA).influence().matrix
+    true = Model(net, family.informativeness(), ASL_DELTA).influence().matrix
 
     def errors() -> list[Any]:
-        logs = run(family, SAMPLE_SIZES[-1] + 1, delta=DELTA).log_shared
-        estimates = (gcl(net, log_shared=logs[: size + 1], delta=DELTA, truth=0) for size in SAMPLE_SIZES)
+        logs = run(family, SAMPLE_SIZES[-1] + 1, delta=ASL_DELTA).log_shared
+        estimates = (gcl(net, log_shared=logs[: size + 1], delta=ASL_DELTA, truth=0) for size in SAMPLE_SIZES)
         return [np.linalg.norm(estimate.model.influence().matrix - true) for estimate in estimates]
 
     mean = np.mean([errors() for _ in range(MONTE_CARLO_RUNS)], axis=0)
@@ -109,7 +109,7 @@ def _by_correlation(columns: dict[str, Any]) -> pd.DataFrame:
 
 def _belief_correlation(net: Network, run: Callable[..., Run]) -> pd.DataFrame:
     def measured(pair: tuple[int, int], correlation: float) -> float:
-        found = run(_tied(net, pair, correlation), delta=DELTA, agents=list(pair), every=5, **LONG_RUN)
+        found = run(_tied(net, pair, correlation), delta=ASL_DELTA, agents=list(pair), every=5, **LONG_RUN)
         return pd.DataFrame(found.beliefs[..., 0].reshape(-1, 2)).corr().iloc[0, 1]
 
     pairs = {"agents {} and {}".format(*pair): pair for pair in (PAIR, PAPERS_PAIR)}
@@ -119,11 +119,11 @@ def _belief_correlation(net: Network, run: Callable[..., Run]) -> pd.DataFrame:
 def _causal_effects(net: Network, run: Callable[..., Run]) -> pd.DataFrame:
     """Measured by pinning in simulation, since the closed form has no correlation in it to vary."""
     families = [_tied(net, PAIR, correlation) for correlation in CORRELATIONS]
-    baseline = np.array([_mean_belief(run, family, DELTA, None) for family in families])
-    model = Model(net, examples.informativeness(), DELTA)
+    baseline = np.array([_mean_belief(run, family, ASL_DELTA, None) for family in families])
+    model = Model(net, examples.informativeness(), ASL_DELTA)
     columns: dict[str, Any] = {}
     for source, target in (PAIR, PAIR[::-1]):
-        pinned = np.array([_mean_belief(run, family, DELTA, source) for family in families])
+        pinned = np.array([_mean_belief(run, family, ASL_DELTA, source) for family in families])
         columns[f"{source} -> {target}, simulated"] = (baseline - pinned)[:, net.positions(target)[0]]
         columns[f"{source} -> {target}, closed form"] = model.influence([source], [target]).matrix.item()
     return _by_correlation(columns)

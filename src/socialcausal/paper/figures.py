@@ -7,7 +7,7 @@ import pandas as pd
 
 from socialcausal.output.plots import draws
 from socialcausal.output.report import Bars, Lines, Listing, Report, Section, ViewContext, view
-from socialcausal.paper.experiments import DELTA, LISTENER, MONTE_CARLO_RUNS, PAPERS_PAIR, Section8
+from socialcausal.paper.experiments import ASL_DELTA, LISTENER, MONTE_CARLO_RUNS, PAPERS_PAIR, Section8
 
 SHEET = [
     ["influence", "combination", "rankings", "rankings"],
@@ -35,7 +35,7 @@ def draw(results: Section8, ax: Any) -> None:
     errors.plot(ax=axes["estimation"], loglog=True, marker="o", label=f"mean of {MONTE_CARLO_RUNS} runs")
     guide = errors.iloc[-1] * np.sqrt(errors.index[-1] / errors.index.to_numpy())
     axes["estimation"].plot(errors.index, guide, ":", color="grey", label="slope of 1/√M")
-    title = f"Fig. 11: GCL's error, δ = {DELTA}"
+    title = f"Fig. 11: GCL's error, δ = {ASL_DELTA}"
     axes["estimation"].set(ylabel="Frobenius norm of the error in C", title=title)
     axes["estimation"].legend()
 

@@ -11,7 +11,7 @@ from socialcausal.readers._posts.times import Times
 from socialcausal.readers._tables.cells import ErrorAt
 
 SCALE_RANGES = {"probability": (0, 1), "signed": (-1, 1), "log-odds": (-np.inf, np.inf)}
-NEUTRAL = {"probability": 0.5, "signed": 0, "log-odds": 0}
+NEUTRAL_SCORES = {"probability": 0.5, "signed": 0, "log-odds": 0}
 
 
 def require_scale(scores: Floats, scale: str, error_at: ErrorAt) -> None:
@@ -62,7 +62,7 @@ def repeated(agents: Integers, times: Times, scores: Floats, scale: str) -> Flag
     in_order = is_grouped and np.all(~same_agent | (times[1:] >= times[:-1]))
     order: slice | Integers = slice(None) if in_order else np.lexsort((times, agents))
     agents, scores = agents[order], scores[order]
-    neutral = scores == (NEUTRAL[scale] if scores.shape[1] == 1 else scores[:, :1])
+    neutral = scores == (NEUTRAL_SCORES[scale] if scores.shape[1] == 1 else scores[:, :1])
     same = neutral.all(axis=1)
     same[1:] = np.where(agents[1:] == agents[:-1], (scores[1:] == scores[:-1]).all(axis=1), same[1:])
     flags = np.empty_like(same)

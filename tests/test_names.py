@@ -1,8 +1,10 @@
-"""Every public name has a numpydoc docstring, and real types."""
+"""Every public name has a numpydoc docstring and real types, and no class name means two things."""
 
 import inspect
 import re
 import typing
+from collections import Counter
+from pathlib import Path
 
 import pytest
 from numpydoc.docscrape import NumpyDocString
@@ -79,3 +81,11 @@ def test_every_kind_of_result_is_exported():
 
     ours = [cls for cls in descendants(sc.Result) if cls.__module__.startswith("socialcausal")]
     assert {cls for cls in ours if not cls.__subclasses__()} <= set(OBJECTS.values())
+
+
+def test_no_two_classes_share_a_name():
+    sources = [x for x in (Path(__file__).parents[1] / "src").rglob("*.p*") if x.suffix in (".py", ".pyx")]
+    texts = "\n".join(x.read_text(encoding="utf-8") for x in sources)
+    names = Counter(re.findall(r"^(?:cdef )?class _?(\w+)", texts, re.M))
+    assert len(names) > 100
+    assert [name for name, count in names.items() if count > 1] == []
