@@ -163,9 +163,8 @@ def test_both_ways_in_from_networkx_refuse_alike(build):
     with pytest.raises(InputError, match='no edge has the attribute weight="wieght"') as caught:
         build(graph_with(nx.Graph, "weight"), weight="wieght")
     assert marked(caught.value.message) == [("weight", "wieght")]
-    for weight in ("75%", "1,234", None):
-        with pytest.raises(InputError, match=f"the weight '{weight}' is not a number"):
-            build(nx.Graph([(0, 1, {"weight": weight})]))
+    with pytest.raises(InputError, match="the weight 'lots' is not a number"):
+        build(nx.Graph([(0, 1, {"weight": "lots"})]))
 
 
 def test_no_weight_means_ignore_in_from_networkx_and_find_in_read_network():
@@ -180,6 +179,8 @@ def test_a_graph_files_weights_may_be_written_as_people_do():
         return written(lambda stream: nx.write_graphml(graph, stream))
 
     assert weights(read(content("75%"), self_loops=False))["b", "a"] == 0.75
+    in_memory = nx.parse_graphml(content("75%"))
+    assert weights(sc.read_network(in_memory, self_loops=False))["b", "a"] == 0.75
     with pytest.raises(InputError, match="the file: the weight 'lots' is not a number"):
         read(content("lots"))
 

@@ -36,7 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     if argv is None:
         argv = sys.argv[1:]
-        atexit.register(gc.freeze)  # a last collection over pandas and SciPy would add a tenth to a short run
+        # Collections over pandas and SciPy, as they load and at exit, would add a sixth to a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     words = list(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may be outside the terminal's encoding

@@ -40,6 +40,8 @@ def plot(result: Any, ax: Any, kind: str | None, supported: bool | None = None, 
     known = list(inspect.signature(kinds[kind]).parameters)[2:]
     if unknown := [name for name in options if name not in known]:
         raise InputError(f"this plot has no option {unknown[0]!r}; it takes {', '.join(['kind', *known])}")
+    if "top" in options:
+        options["top"] = checks.integer(options["top"], "top", 1)
     ax = _matplotlib("pyplot").figure(**FIGURE).add_subplot() if ax is None else ax
     kinds[kind](result, ax, **options)
     if getattr(result, "supported", supported) not in (None, True):  # a plot travels without its summary

@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib import colormaps, dates
 from matplotlib.axes import Axes
 
-from socialcausal._base import checks
 from socialcausal._base.types import Floats, Integers
 from socialcausal.model.steady_state import SteadyState
 from socialcausal.output.plots import drawing as draw
@@ -62,7 +61,7 @@ def _run(run: Run, ax: Axes, steps: Integers, values: Floats, what: str, label: 
 @draws(Posts, "posts")
 def posts(result: Posts, ax: Axes, top: int = 40) -> None:
     """A row for each of the `top` most active agents, averaged over stretches of time. Silence is blank."""
-    rows = draw.largest(result.post_counts, checks.integer(top, "top", 1))
+    rows = draw.largest(result.post_counts, top)
     beliefs = np.exp(result.log_shared[:, rows, 0])
     starts = np.arange(0, len(beliefs), -(-len(beliefs) // MAX_TIME_CELLS))
     totals, counts = (np.add.reduceat(x, starts) for x in (np.nan_to_num(beliefs), ~np.isnan(beliefs)))

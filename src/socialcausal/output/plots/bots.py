@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from socialcausal._base import checks
 from socialcausal.bots import Comparison, Defence, ExpectedBelief, Exposure, SimulatedBelief
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws
@@ -48,7 +47,7 @@ def defence(result: Defence, ax: Axes) -> None:
 
 @draws(Exposure, "exposure")
 def exposure(result: Exposure, ax: Axes, top: int = draw.TOP) -> None:
-    loss = result.top(checks.integer(top, "top", 1))["loss"]
+    loss = result.top(top)["loss"]
     draw.bars(ax, loss.index, loss.to_numpy())
     shown = draw.among(len(loss), int(result.regular.sum()), "most exposed")
     draw.finish(ax, f"What the bots cost each agent{shown}", f"belief lost by step {result.steps:,}")

@@ -65,7 +65,7 @@ def _strongest(logs: Floats, rows: Integers, columns: Integers, top: int) -> Int
 @draws(Influence, "pairs")
 @draws(StrongestEffects, "pairs")
 def strongest_pairs(result: Influence | StrongestEffects, ax: Axes, top: int = draw.TOP) -> None:
-    pairs = result.top(checks.integer(top, "top", 1))
+    pairs = result.top(top)
     draw.sizes(ax, names(pairs), pairs["effect"].to_numpy(), pairs["log_effect"].to_numpy())
     draw.finish(ax, "The strongest effects", fall(result))
 

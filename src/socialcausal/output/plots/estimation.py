@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from socialcausal._base import checks
 from socialcausal.estimation.fitting import Fit
 from socialcausal.estimation.gcl import GclEstimate
 from socialcausal.estimation.intervals import InfluenceIntervals, RankIntervals
@@ -39,7 +38,7 @@ def network(result: RankIntervals, ax: Axes, top: int = ranking.DEFAULT_NODES) -
 
 @draws(InfluenceIntervals, "pairs")
 def strongest_pairs(result: InfluenceIntervals, ax: Axes, top: int = draw.TOP) -> None:
-    pairs = result.influence.top(checks.integer(top, "top", 1))
+    pairs = result.influence.top(top)
     ends = np.array([end[tuple(pairs.index.codes)] for end in (result.low, result.high)])
     draw.bars(ax, effects.names(pairs), pairs["effect"].to_numpy(), ends)
     title = f"The strongest effects, with {result.level:.0%} intervals"

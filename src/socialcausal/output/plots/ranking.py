@@ -29,7 +29,7 @@ def beside_centrality(result: Ranking, ax: Axes, top: int = draw.TOP, centrality
 
 def leaders(ranking: Ranking, ax: Axes, top: int, centrality: str, ends: Floats | None, more: str) -> None:
     """`ends` holds the low and the high end of each agent's score, and `more` continues the title."""
-    frame = ranking.to_frame().head(checks.integer(top, "top", 1))
+    frame = ranking.to_frame().head(top)
     checks.choice(centrality, "centrality", [name for name in CENTRALITIES if name in frame])
     if ends is None:
         draw.sizes(ax, frame.index, frame["score"].to_numpy(), frame["log_score"].to_numpy())

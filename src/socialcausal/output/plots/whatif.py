@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from socialcausal._base import checks
 from socialcausal._base.result import PerAgentResult
 from socialcausal.errors import InputError, option
 from socialcausal.model.results import ModelResult
@@ -78,7 +77,7 @@ def _leading(
 ) -> None:
     """The first rows of a table that begins with a size and its log, and beside them all the sizes."""
     table = result.top(total)
-    rows, logs = table.head(checks.integer(top, "top", 1)), table.iloc[:, 1].to_numpy()
+    rows, logs = table.head(top), table.iloc[:, 1].to_numpy()
     draw.sizes(ax, rows.index, rows.iloc[:, 0].to_numpy(), rows.iloc[:, 1].to_numpy())
     draw.finish(ax, title + draw.among(len(rows), total, which), label)
     if total > len(rows) and (moved := logs[np.isfinite(logs)]).size > 1:

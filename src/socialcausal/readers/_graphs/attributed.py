@@ -26,7 +26,7 @@ class SourceGraph(NamedTuple):
     def edges(self, weight: Label, label: str | None) -> SourceEdges:
         try:
             u, v = self.graph.ends()
-            name, weights = self.graph.weights(weight, _written_number if self.from_file else float)
+            name, weights = self.graph.weights(weight, _written_number)
         except InputError as error:
             raise self.log.error(error.message) from None
         agents = label_array(self._labels(label))
