@@ -6,6 +6,7 @@ import typing
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numpydoc.docscrape import NumpyDocString
 
@@ -36,6 +37,12 @@ def names_in(section):
     return {name.strip("* ") for entry in section for name in (entry.name or entry.type).split(",")}
 
 
+def is_vague(annotation):
+    # Older NumPy itself gives an NDArray the shape Any.
+    inner = () if typing.get_origin(annotation) is np.ndarray else typing.get_args(annotation)
+    return typing.Any in (annotation, *inner)
+
+
 def is_built_by_users(cls):
     return not issubclass(cls, sc.Result | sc.Origin | Exception | tuple)
 
@@ -57,7 +64,7 @@ def test_the_docstring_is_reference_documentation(name):
     assert set(parameters) <= documented | {x.name for x in parameters.values() if x.kind == x.VAR_KEYWORD}
     assert inspect.isclass(value) or sections["Returns"] or signature.return_annotation is None
     annotations = [signature.return_annotation, *(x.annotation for x in parameters.values())]
-    assert not [x for x in annotations if typing.Any in (x, *typing.get_args(x))]
+    assert not [x for x in annotations if is_vague(x)]
 
 
 @pytest.mark.parametrize("name", CALLABLES)
