@@ -289,3 +289,16 @@ def test_where_case_tells_agents_apart_it_tells_users_apart():
     net = sc.Network.from_edges(["aB", "ab"], ["xY", "xY"], "both")
     posts = sc.read_posts([("xY", 0, 0.2), ("Xy", 1, 0.9)], net)
     assert (posts.unknown.tolist(), posts.post_counts.sum()) == (["Xy"], 1)
+
+
+def test_plain_numbers_are_averaged_as_they_are_or_in_logs():
+    text = "user,time,score\nann,0,10\nann,0,1000\nbo,1,7\n"
+    linear, log = read(text, scale="linear"), read(text, scale="log")
+    assert (linear.scale, log.scale) == ("linear", "log")
+    assert_allclose(linear.values, [[505, nan, nan], [nan, 7, nan]])
+    assert_allclose(log.values, np.log([[100, nan, nan], [nan, 7, nan]]))
+    assert_allclose(log.to_frame()["opinion"], [100, 7])
+    with pytest.raises(InputError, match="line 5: the score 0 must be finite and above 0"):
+        read(text + "cy,1,0\n", scale="log")
+    with pytest.raises(InputError, match="numbers, not beliefs"):
+        sc.gcl(NET, linear)

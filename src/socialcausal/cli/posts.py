@@ -30,7 +30,12 @@ def add_posts(parser: argparse.ArgumentParser) -> None:
     add("--score", nargs="+", metavar="COLUMN", help="the column of scores, or one for each hypothesis")
     add("--text", metavar="COLUMN", help="a column of texts to score by sentiment (needs the text extra)")
     add("--text-model", metavar="NAME", help="the Hugging Face model or folder that scores them")
-    add("--scale", choices=("probability", "log-odds", "signed"), help="what scores are; signed is -1 to 1")
+    scales = ("probability", "log-odds", "signed", "linear", "log")
+    add(
+        "--scale",
+        choices=scales,
+        help="what scores are; signed is -1 to 1, and the last two are plain numbers",
+    )
     add("--bin", metavar="LENGTH", help="a step, such as 6h, 1W or 10 (default: a day, or 1 for numbers)")
     add("--clip", type=float, metavar="P", help="the least belief that a post can show (default: 0.001)")
     add("--repeats", choices=("posts", "silence"), help="what a repeated score means (default: posts)")

@@ -46,8 +46,8 @@ class Posts(Result):
         When each step starts: numbers, or datetime64 in UTC.
     hypotheses : tuple of str
         Their names. A single score is the belief in the first.
-    log_shared : ndarray of shape (steps, K, H)
-        The logs of the shared beliefs, with NaN for silence.
+    scale : {"probability", "linear", "log"}
+        "probability" for beliefs, on whatever scale they were written. The others are plain numbers.
     post_counts : ndarray of int
         How many posts of each agent were used.
     silent : ndarray
@@ -70,16 +70,33 @@ class Posts(Result):
     agents: Labels
     times: Times
     hypotheses: tuple[str, ...]
-    log_shared: Floats
+    scale: str
+    _means: Floats
     post_counts: Integers
     silent: Labels
     constant: Labels
     unknown: Labels
     origin: Origin
 
+    @property
+    def log_shared(self) -> Floats:
+        """The logs of the shared beliefs, of shape (steps, K, H), with NaN for silence."""
+        if self.scale in beliefs.PLAIN:
+            raise InputError("posts read with ", option("scale", self.scale), " are numbers, not beliefs")
+        return self._means
+
+    @property
+    def values(self) -> Floats:
+        """One number for each step and agent, of shape (steps, K), with NaN for silence.
+
+        It is the mean post for the scale "linear", the mean of their logs for "log", and for beliefs the
+        probability of the first hypothesis.
+        """
+        return self._means[:, :, 0] if self.scale in beliefs.PLAIN else np.exp(self._means[:, :, 0])
+
     def summary(self) -> str:
-        steps, size, _ = self.log_shared.shape
-        silence = np.isnan(self.log_shared[:, :, 0]).mean()
+        steps, size, _ = self._means.shape
+        silence = np.isnan(self._means[:, :, 0]).mean()
         first, last = map(_shown, self.times[[0, -1]])
         lines = [
             f"{self.post_counts.sum():,} posts by {size - len(self.silent):,} of {size:,} agents, in "
@@ -97,10 +114,11 @@ class Posts(Result):
         return self._rows(PREVIEW_ROWS)
 
     def _rows(self, most: int | None) -> "pd.DataFrame":
-        steps, agents = (x[:most] for x in np.nonzero(~np.isnan(self.log_shared[:, :, 0])))
+        steps, agents = (x[:most] for x in np.nonzero(~np.isnan(self._means[:, :, 0])))
         levels = [label_index(self.agents[agents]), self.times[steps]]
         index = pd.MultiIndex.from_arrays(levels, names=["agent", "time"])
-        return pd.DataFrame(np.exp(self.log_shared[steps, agents]), index, list(self.hypotheses))
+        means = self._means[steps, agents]
+        return pd.DataFrame(means if self.scale == "linear" else np.exp(means), index, list(self.hypotheses))
 
 
 def read_posts(
@@ -143,9 +161,9 @@ def read_posts(
         A column of texts for `score_texts` to score, in place of `score`. This needs the `text` extra.
     model : str or path, optional
         The model that scores them, as in `score_texts`.
-    scale : {"probability", "log-odds", "signed"}, optional
+    scale : {"probability", "log-odds", "signed", "linear", "log"}, optional
         What the scores are; signed ones run from −1 to 1. By default probabilities, unless their column has a
-        name such as "logit" or "polarity".
+        name such as "logit" or "polarity". The last two are plain numbers, averaged as they are or in logs.
     bin : str, float or timedelta, optional
         The length of a step, such as "6h" or "7D". By default a day for dates, and 1 for whole numbers.
     clip : float in [0, 0.5), default 0.001
@@ -224,8 +242,11 @@ def read_posts(
         doubt = "Most scores repeat the one before; if that means no post, give "
         log.note(doubt, option("repeats", "silence"), ".")
 
-    ratios, clipped = beliefs.clipped_ratios(scores, scale, clip, error_at)
-    logs, occupied = beliefs.binned(steps * len(net) + agents, ratios, len(starts) * len(net))
+    if plain := scale in beliefs.PLAIN:
+        ratios, clipped = np.log(scores) if scale == "log" else scores, 0
+    else:
+        ratios, clipped = beliefs.clipped_ratios(scores, scale, clip, error_at)
+    means, occupied = beliefs.binned(steps * len(net) + agents, ratios, len(starts) * len(net), plain)
     log.count("scores clipped", clipped)
     log.count("posts averaged with another in their step", len(rows) - occupied)
     _count_gaps(steps, starts, log)
@@ -233,8 +254,9 @@ def read_posts(
     return Posts(
         agents=net.agents,
         times=starts,
-        hypotheses=found.hypotheses,
-        log_shared=logs.reshape(len(starts), len(net), -1),
+        hypotheses=("opinion",) if plain else found.hypotheses,
+        scale=scale if plain else "probability",
+        _means=means.reshape(len(starts), len(net), -1),
         post_counts=counts,
         **InactiveAgents.of(net.agents, counts, beliefs.varying(agents, ratios, len(net)))._asdict(),
         unknown=found.labels[places < 0],

@@ -12,9 +12,17 @@ from socialcausal.readers._tables.cells import ErrorAt
 
 SCALE_RANGES = {"probability": (0, 1), "signed": (-1, 1), "log-odds": (-np.inf, np.inf)}
 NEUTRAL_SCORES = {"probability": 0.5, "signed": 0, "log-odds": 0}
+PLAIN = ("linear", "log")
+SCALE_RANGES |= dict.fromkeys(PLAIN, (-np.inf, np.inf))
 
 
 def require_scale(scores: Floats, scale: str, error_at: ErrorAt) -> None:
+    if scale in PLAIN and scores.shape[1] > 1:
+        raise InputError(option("scale", scale), " takes one column of scores")
+    if scale in PLAIN and (bad := ~np.isfinite(scores) | ((scores <= 0) & (scale == "log"))).any():
+        rule = "finite and above 0" if scale == "log" else "finite"
+        cause = f"the score {scores[bad][0]:g} must be {rule} for "
+        raise error_at(int(bad.argmax()), cause, option("scale", scale))
     low, high = SCALE_RANGES[scale]
     if scores.min() < low or scores.max() > high:
         post, column = np.argwhere((scores < low) | (scores > high))[0]
@@ -62,7 +70,7 @@ def repeated(agents: Integers, times: Times, scores: Floats, scale: str) -> Flag
     in_order = is_grouped and np.all(~same_agent | (times[1:] >= times[:-1]))
     order: slice | Integers = slice(None) if in_order else np.lexsort((times, agents))
     agents, scores = agents[order], scores[order]
-    neutral = scores == (NEUTRAL_SCORES[scale] if scores.shape[1] == 1 else scores[:, :1])
+    neutral = scores == (NEUTRAL_SCORES.get(scale, np.nan) if scores.shape[1] == 1 else scores[:, :1])
     same = neutral.all(axis=1)
     same[1:] = np.where(agents[1:] == agents[:-1], (scores[1:] == scores[:-1]).all(axis=1), same[1:])
     flags = np.empty_like(same)
@@ -70,10 +78,12 @@ def repeated(agents: Integers, times: Times, scores: Floats, scale: str) -> Flag
     return flags
 
 
-def binned(cells: Integers, ratios: Floats, size: int) -> tuple[Floats, int]:
+def binned(cells: Integers, ratios: Floats, size: int, plain: bool) -> tuple[Floats, int]:
     """Log-beliefs (size, H) from the mean log-ratios of each cell's posts, and how many cells have any."""
     counts = np.bincount(cells, minlength=size)
     occupied = np.flatnonzero(counts > 0)
+    if plain:
+        return (np.bincount(cells, ratios[:, 0], size) / np.where(counts, counts, np.nan)), len(occupied)
     means = np.zeros((len(occupied), ratios.shape[1] + 1))
     for hypothesis, column in enumerate(ratios.T, 1):
         np.divide(np.bincount(cells, column, size)[occupied], -counts[occupied], out=means[:, hypothesis])
