@@ -301,4 +301,4 @@ def test_plain_numbers_are_averaged_as_they_are_or_in_logs():
     with pytest.raises(InputError, match="line 5: the score 0 must be finite and above 0"):
         read(text + "cy,1,0\n", scale="log")
     with pytest.raises(InputError, match="numbers, not beliefs"):
-        sc.gcl(NET, linear)
+        sc.gcl(NET, linear, delta=0.1)
