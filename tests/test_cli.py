@@ -177,9 +177,7 @@ def test_a_plot_of_a_fitted_model_carries_the_verdict(run):
     write_posts(False)
     for words in ("exposure ring.csv --agent u1", "rank ring.csv --resamples 20"):
         run(f"{words} --posts posts.csv --plot chart.svg")
-        assert (
-            Path("chart.svg").read_text(encoding="utf-8").count("The data do not support any influence.") == 1
-        )
+        assert Path("chart.svg").read_text(encoding="utf-8").count("this may be noise") == 1
 
 
 def page_content(path):
@@ -187,9 +185,9 @@ def page_content(path):
     return json.loads(found[1])
 
 
-def assert_same_page(result, fit=None):
+def assert_same_page(result):
     """As that in command.html, but for what the command alone knows."""
-    sc.write_report(result, "python.html", fit=fit)
+    sc.write_report(result, "python.html")
     ours, commands = page_content("python.html"), page_content("command.html")
     assert set(ours["read"]) <= set(commands["read"])
     assert ours | {"read": [], "assumed": []} == commands | {"read": [], "assumed": []}
@@ -251,11 +249,8 @@ def test_python_writes_the_commands_page_from_posts(run, influenced, line, ask):
     net = sc.read_network("ring.csv")
     posts = sc.read_posts("posts.csv", net)
     fit = sc.gcl(net, posts, 0.1) if "gcl" in line else sc.fit(net, posts, rng=0)
-    assert_same_page(result := ask(fit), fit)
-    if "20" in line:  # intervals know their verdict and their graph
-        sc.write_report(result, "python.html")
-        ours, commands = page_content("python.html"), page_content("command.html")
-        assert all(ours[name] == commands[name] for name in ("title", "finding", "supported", "sections"))
+    assert_same_page(ask(fit))
+    assert page_content("python.html")["verdict"] == fit.verdict
 
 
 def test_the_page_of_a_defence_lists_the_exposure_before_it():

@@ -13,8 +13,9 @@ from scipy.stats import spearmanr
 
 import socialcausal as sc
 from socialcausal import _ranking
+from socialcausal._base.evidence import CAUTION
 from socialcausal._effects import solver
-from socialcausal.estimation import _regression, _series, intervals, verdict
+from socialcausal.estimation import _regression, _series, intervals
 
 
 def case(seed, size=20, steps=1000, hypotheses=2, active=1.0):
@@ -375,13 +376,12 @@ def test_summaries_share_the_verdict_and_findings_leave_it_out(influenced):
     net, logs, *_ = case(8)
     logs = logs if influenced else opinions.independent(20, 1000, np.random.default_rng(0))
     fit = sc.fit(net, log_shared=logs, rng=0)
-    assert fit.summary().splitlines()[0] == verdict.verdict(influenced, fit.p_value)
-    warning = [] if influenced else [f"{verdict.UNSUPPORTED}. {verdict.CAUTION}"]
-    for found in (fit.rank_intervals(resamples=20), fit.influence_intervals(resamples=20)):
-        assert found.model is fit.model
-        assert "90% intervals from 20 block resamples" in found.finding()
-        lines = [*warning, *found.finding().splitlines(), f"Model: {fit.model.describe()}."]
-        assert found.summary().splitlines() == lines
+    assert fit.summary().splitlines()[0] == fit.evidence.statement
+    model, caution = fit.model, "" if influenced else f"{CAUTION} "
+    intervals = fit.rank_intervals(resamples=20), fit.influence_intervals(resamples=20)
+    for found in *intervals, model.rank(), model.intervene(0), model.remove([0]), model.steady_state():
+        assert (found.verdict, found.supported) == (fit.verdict, influenced)
+        assert found.summary().startswith(f"{fit.evidence.statement}\n{caution}{found.finding()}")
 
 
 @pytest.mark.parametrize("used", [False, True])

@@ -79,7 +79,7 @@ def test_every_property_says_what_it_is():
     members = [(cls, *member) for cls in classes for member in inspect.getmembers(cls) if member[0][0] != "_"]
     properties = [(cls, name, x) for cls, name, x in members if hasattr(x, "fget") or hasattr(x, "attrname")]
     assert len(properties) > 20
-    assert [f"{cls.__name__}.{name}" for cls, name, x in properties if not x.__doc__] == []
+    assert [f"{cls.__name__}.{name}" for cls, name, x in properties if not inspect.getdoc(x)] == []
 
 
 def test_every_kind_of_result_is_exported():

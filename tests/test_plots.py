@@ -266,7 +266,8 @@ def test_intervals_belong_to_their_agents(results):
 def test_a_fit_without_support_says_so_in_the_title():
     noise = np.random.default_rng(0).dirichlet([5, 5], (100, 4))
     fit = sc.fit(sc.Network.ring(4), noise, rng=0)
-    assert "do not support" in fit.rank_intervals(resamples=20).plot(axes()).get_title("left")
+    for result in fit, fit.rank_intervals(resamples=20), fit.model.rank(), fit.model.intervene(0):
+        assert not result.supported and "this may be noise" in result.plot(axes()).get_title("left")
 
 
 def test_scores_that_bars_would_hide_are_drawn_as_logarithms():

@@ -166,11 +166,12 @@ def test_charts_are_to_scale(shown):
 
 
 def test_a_verdict_against_comes_before_the_finding(shown):
-    report = Report("", "Ann leads.", pd.DataFrame({"x": [1]}), support="Nothing predicts.", supported=False)
+    evidence = sc.Evidence("not detected", "Nothing predicts.")
+    report = Report("", "Ann leads.", pd.DataFrame({"x": [1]}), evidence=evidence)
     page.write_page(report, shown.path)
     shown.open()
     first, second = shown.each("section")[:2]
-    assert first == "Do the data support it? No.Nothing predicts."
+    assert first == "Do the data support it? Not detected.Nothing predicts."
     assert second.endswith("Do not act on it. Ann leads.")
 
 

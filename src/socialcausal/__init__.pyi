@@ -2,6 +2,7 @@ from . import bots as bots
 from . import examples as examples
 from . import readers as readers
 from . import whatif as whatif
+from ._base.evidence import Evidence as Evidence
 from ._base.result import RankedResult as RankedResult
 from ._base.result import Result as Result
 from .errors import ConvergenceError as ConvergenceError

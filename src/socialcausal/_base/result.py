@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from socialcausal._base import checks
+from socialcausal._base.evidence import SUPPORTED, Evidence
 from socialcausal._base.labels import label_index
 from socialcausal._base.lazy import pd
 from socialcausal._base.threads import cached_property
@@ -48,6 +49,21 @@ class Result(ABC):
         for value in vars(self).values():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """What data say of whether there is any influence. None where nothing was tested."""
+        return None
+
+    @property
+    def verdict(self) -> str | None:
+        """One of "supported", "not detected" and "not testable". None where nothing was tested."""
+        return None if self.evidence is None else self.evidence.verdict
+
+    @property
+    def supported(self) -> bool | None:
+        """Whether the verdict is "supported". None where nothing was tested."""
+        return None if self.evidence is None else self.verdict == SUPPORTED
 
     @abstractmethod
     def summary(self) -> str:

@@ -19,10 +19,9 @@ from socialcausal.estimation._shared import SharedBeliefs, chunks
 from socialcausal.estimation._validation import validate
 from socialcausal.estimation.intervals import Bootstrap, InfluenceIntervals, RankIntervals
 from socialcausal.estimation.results import Estimate
-from socialcausal.estimation.verdict import UNTESTABLE, verdict
+from socialcausal.estimation.verdict import evidence
+from socialcausal.model.model import mark_fitted
 from socialcausal.network.network import Network
-
-SIGNIFICANCE = 0.05
 
 
 @result_class
@@ -73,11 +72,6 @@ class Fit(Estimate):
     silence: str
     _estimator: Estimator
     _seed: int
-
-    @property
-    def supported(self) -> bool:
-        """Whether the network beats each agent's own past on held-out posts, with common factors or none."""
-        return self.p_value < SIGNIFICANCE
 
     @property
     def delta(self) -> Floats:
@@ -235,11 +229,10 @@ class Fit(Estimate):
         block = round(self.steps ** (1 / 3)) if block is None else block
         block = checks.integer(block, "block", 1, (self.steps - 1) // 2)
         seed, estimator = self._seed if rng is None else _draw_seed(rng), self._estimator.for_resampling()
-        return Bootstrap(self.model, estimator, self.supported, level, resamples, block, seed, compute)
+        return Bootstrap(self.model, estimator, level, resamples, block, seed, compute)
 
-    def summary(self) -> str:
+    def details(self) -> str:
         lines = [
-            verdict(self.supported, self.p_value) if self.held_out else UNTESTABLE,
             f"Fitted to {self.posts.sum():,} posts by {len(self.agents):,} agents over {self.steps:,} steps. "
             f"True state: {self.truth}. Effects are on the shared belief.",
         ]
@@ -330,6 +323,7 @@ def fit(
             correction = ScaleCorrection(series, imputer)
         estimator = Estimator(net.agents, regression, shrinkage, truth, correction)
         model = estimator.model(steps, compute)
+    mark_fitted(model, evidence(p_value, held_out), net)
     return Fit(
         model=model, network=net, agents=net.agents, p_value=p_value, errors=errors, held_out=held_out,
         steps=series.steps, posts=series.posts, silence="held" if imputer is None else "drifts",

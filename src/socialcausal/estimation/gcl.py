@@ -59,7 +59,7 @@ class GclEstimate(Estimate):
         estimates = self.informativeness
         return int(np.count_nonzero(estimates < -MIN_NEGATIVE * np.abs(estimates).max()))
 
-    def summary(self) -> str:
+    def details(self) -> str:
         model, fit = self.model, Argument("`fit`", "estimator", "fit")
         lines = [
             f"Algorithm 2 on {len(self.agents):,} agents and {self.steps:,} steps, with the network's own "

@@ -18,7 +18,6 @@ from socialcausal._base.threads import Value, cached_property, slices
 from socialcausal._base.types import Agents, Floats, Integers, Labels
 from socialcausal.errors import Message, argument
 from socialcausal.estimation._estimator import Estimator
-from socialcausal.estimation.verdict import CAUTION, UNSUPPORTED
 from socialcausal.model.influence import Influence
 from socialcausal.model.model import Model
 from socialcausal.model.ranking import Ranking, ranking_of
@@ -42,10 +41,6 @@ DRAWS_PER_SORT = 1 << 21
 class Intervals(ModelResult):
     level: float
     resamples: int
-    supported: bool
-
-    def summary(self) -> str:
-        return Message("" if self.supported else f"{UNSUPPORTED}. {CAUTION}\n", super().summary())
 
     def _method(self) -> str:
         return f"\n{100 * self.level:g}% intervals from {self.resamples:,} block resamples."
@@ -75,8 +70,6 @@ class RankIntervals(Intervals, PerAgentResult):
         What was given as `top`.
     level, resamples
         As they were given.
-    supported : bool
-        Whether the data support any influence. If not, `summary` begins with a warning.
 
     Examples
     --------
@@ -133,8 +126,6 @@ class InfluenceIntervals(Intervals, RankedResult):
         The ends of the intervals, laid out like `influence.matrix`.
     level, resamples
         As they were given.
-    supported : bool
-        Whether the data support any influence. If not, `summary` begins with a warning.
 
     Examples
     --------
@@ -170,7 +161,6 @@ class Bootstrap(NamedTuple):
 
     model: Model
     estimator: Estimator
-    supported: bool
     level: float
     resamples: int
     block: int
@@ -202,7 +192,7 @@ class Bootstrap(NamedTuple):
         air_low, air_high = self._ends(air, ranking.air)
         rank_low, rank_high = self._ends(ranks, ranking.ranks)
         return RankIntervals(
-            model=self.model, level=self.level, resamples=self.resamples, supported=self.supported,
+            model=self.model, level=self.level, resamples=self.resamples,
             network=network, agents=network.agents, ranking=ranking,
             score_low=score_low, score_high=score_high, air_low=air_low, air_high=air_high,
             rank_low=rank_low, rank_high=rank_high, top_chance=places / self.resamples, top_size=top,
@@ -224,7 +214,7 @@ class Bootstrap(NamedTuple):
             effects[i] = drawn
         low, high = (end.reshape(rows, columns) for end in self._ends(effects, influence.matrix.ravel()))
         return InfluenceIntervals(
-            model=self.model, level=self.level, resamples=self.resamples, supported=self.supported,
+            model=self.model, level=self.level, resamples=self.resamples,
             influence=influence, low=low, high=high,
         )  # fmt: skip
 

@@ -1,5 +1,8 @@
 """What the results of `gcl` and `fit` share."""
 
+from abc import abstractmethod
+
+from socialcausal._base.evidence import Evidence
 from socialcausal._base.labels import InactiveAgents, label_index
 from socialcausal._base.lazy import pd
 from socialcausal._base.result import Result, result_class
@@ -20,6 +23,10 @@ class Estimate(Result):
     clipped: int
 
     @property
+    def evidence(self) -> Evidence | None:
+        return self.model.evidence
+
+    @property
     def informativeness(self) -> Floats:
         """Each agent's estimated informativeness, with a column for each hypothesis but the true one."""
         return self.model.informativeness
@@ -28,6 +35,27 @@ class Estimate(Result):
     def truth(self) -> int:
         """The index of the hypothesis that is taken to be true."""
         return self.model.truth
+
+    @abstractmethod
+    def details(self) -> str:
+        """Say what was fitted, without the verdict, which `summary` puts first.
+
+        Returns
+        -------
+        str
+            A few lines in plain words.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> net = sc.examples.network()
+        >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
+        >>> sc.fit(net, run).details()[:21]
+        'Fitted to 5,500 posts'
+        """
+
+    def summary(self) -> str:
+        return joined("\n", [*([self.evidence.statement] if self.evidence else []), self.details()])
 
     def _with_notes(self, lines: list[str]) -> str:
         """A summary, which ends with the accounts and posts that needed special care."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
+from socialcausal._base.evidence import Evidence
 from socialcausal._base.types import Floats, PerAgent
 from socialcausal._base.wording import counted, range_text
 from socialcausal._effects.dynamics import Dynamics
@@ -57,6 +58,10 @@ class Model:
     ----------
     hypotheses : int
         H. Each parameter is an attribute too, with `informativeness` as (K, H − 1).
+    evidence : Evidence or None
+        The verdict of the fit that made this model, which all its results carry.
+    graph : Network
+        What that fit was given, of which `network` keeps only some links. Without a fit, it is `network`.
     system, link
         What the queries solve, and how they turn its states into effects. Their form may change.
 
@@ -80,6 +85,8 @@ class Model:
     hypotheses: int
     effect_on: str
     assume_learning: bool
+    evidence: Evidence | None
+    graph: Network
     system: System
     link: Link
 
@@ -115,6 +122,8 @@ class Model:
             hypotheses=link.hypotheses,
             effect_on=effect_on,
             assume_learning=bool(assume_learning),
+            evidence=None,
+            graph=network,
             system=System(dynamics, assume_learning),
             link=link,
         )
@@ -192,3 +201,8 @@ class Model:
 
     def __repr__(self) -> str:
         return f"Model({counted(len(self.network))}; {self.describe()})"
+
+
+def mark_fitted(model: Model, evidence: Evidence, graph: Network) -> None:
+    """Attach what a fit found to the model that it has just built."""
+    vars(model).update(evidence=evidence, graph=graph)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from socialcausal._base.evidence import Evidence, under_verdict
 from socialcausal._base.result import Result, result_class
 from socialcausal._base.types import Floats
 from socialcausal._base.wording import number
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 @result_class
 class ModelResult(Result):
     model: "Model"
+
+    @property
+    def evidence(self) -> Evidence | None:
+        return self.model.evidence
 
     @abstractmethod
     def finding(self) -> str:
@@ -36,7 +41,7 @@ class ModelResult(Result):
         """
 
     def summary(self) -> str:
-        return Message(self.finding(), f"\nModel: {self.model.describe()}.")
+        return Message(under_verdict(self.evidence, self.finding()), f"\nModel: {self.model.describe()}.")
 
 
 def mean_text(values: Floats, logs: Floats) -> str:

@@ -7,9 +7,9 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from socialcausal._base import checks
+from socialcausal._base.evidence import CAPTIONS
 from socialcausal._base.files import replacing
 from socialcausal.errors import InputError
-from socialcausal.estimation.verdict import UNSUPPORTED
 from socialcausal.output.families import load_family
 
 Drawing = TypeVar("Drawing", bound=Callable[..., None])
@@ -29,8 +29,8 @@ def draws(cls: type, kind: str) -> Callable[[Drawing], Drawing]:
     return register
 
 
-def plot(result: Any, ax: Any, kind: str | None, supported: bool | None = None, /, **options: object) -> Any:
-    """Draw on `ax` or a new figure, and return the axes. `supported` is for a result with no verdict."""
+def plot(result: Any, ax: Any, kind: str | None, /, **options: object) -> Any:
+    """Draw on `ax` or a new figure, and return the axes."""
     _matplotlib("figure")
     load_family(__name__, result)
     kinds = next((KINDS[cls] for cls in type(result).__mro__ if cls in KINDS), None)
@@ -44,8 +44,9 @@ def plot(result: Any, ax: Any, kind: str | None, supported: bool | None = None, 
         options["top"] = checks.integer(options["top"], "top", 1)
     ax = _matplotlib("pyplot").figure(**FIGURE).add_subplot() if ax is None else ax
     kinds[kind](result, ax, **options)
-    if getattr(result, "supported", supported) not in (None, True):  # a plot travels without its summary
-        ax.set_title(f"{ax.get_title('left')}\n{UNSUPPORTED}.", loc="left", parse_math=False, usetex=False)
+    if result.verdict:  # a plot travels without its summary
+        title = f"{ax.get_title('left')}\n{CAPTIONS[result.verdict]}"
+        ax.set_title(title, loc="left", parse_math=False, usetex=False)
     return ax
 
 
@@ -55,10 +56,10 @@ def require_format(path: Path) -> None:
     _matplotlib("figure")
 
 
-def save(result: object, path: Path, kind: str | None, supported: bool | None) -> None:
-    """`supported` is the verdict on the fit behind the result. No window opens."""
+def save(result: object, path: Path, kind: str | None) -> None:
+    """No window opens."""
     figure = _matplotlib("figure").Figure(**FIGURE)
-    plot(result, figure.add_subplot(), kind, supported)
+    plot(result, figure.add_subplot(), kind)
     with replacing(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)
 

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from socialcausal._base.compute import Compute
+from socialcausal._base.evidence import Evidence, cautious
 from socialcausal._base.result import Result
-from socialcausal.errors import Message
-from socialcausal.estimation.verdict import CAUTION
 from socialcausal.network.network import Network
 from socialcausal.output.families import load_family
 
@@ -73,15 +72,20 @@ class Report:
     table_title: str = "All results"
     _: KW_ONLY
     columns: Sequence[str] = ()  # those to print, where the table is too wide for a terminal
-    support: str = UNTESTED
-    supported: bool | None = None  # whether data bear the finding out, if any were used
+    evidence: Evidence | None = None  # `report_of` takes it from the result
+    support: str = ""  # to be said in place of the evidence's own statement
     read: Sequence[str] = ()
     assumed: Sequence[str] = ()
     network: Network | None = None  # whose links join the table's agents
 
     @property
     def cautious_finding(self) -> str:
-        return self.finding if self.supported in (None, True) else Message(CAUTION, " ", self.finding)
+        return cautious(self.evidence, self.finding)
+
+    @property
+    def statement(self) -> str:
+        """Whether data support the finding."""
+        return self.support or (UNTESTED if self.evidence is None else self.evidence.statement)
 
     def shown(self, rows: int) -> pd.DataFrame:
         """The table as printed."""
@@ -90,11 +94,10 @@ class Report:
 
     def paragraphs(self) -> list[str]:
         """The text as printed. Where data were tested, their verdict comes first."""
-        verdict = [] if self.support == UNTESTED else [self.support]
         assumptions = [f"Assumed: {'; '.join(self.assumed)}."] if self.assumed else []
-        if self.supported is None:
-            return [self.finding, *verdict, *assumptions]
-        return [*verdict, self.cautious_finding, *assumptions]
+        if self.evidence is None:
+            return [self.finding, *assumptions]
+        return [self.statement, self.cautious_finding, *assumptions]
 
 
 class ViewContext(NamedTuple):
@@ -108,14 +111,13 @@ def view(result: Any, context: ViewContext) -> Report:
     return Report(type(result).__name__, result.summary(), result.to_frame())
 
 
-def report_of(result: Result, fit: Result | None, compute: Compute) -> Report:
-    """The result's view, with what was read and assumed, and the verdict of the `fit` that made its model."""
+def report_of(result: Result, compute: Compute) -> Report:
+    """The result's view, with what was read and assumed, and the verdict of the fit behind it."""
     load_family(__name__, result)
     model = getattr(result, "model", None)
-    graph = next((x.network for x in (fit, result, model) if x is not None and hasattr(x, "network")), None)
+    graph = getattr(result, "network", None) if model is None else model.graph
     report = view(result, ViewContext(graph, compute))
-    if fit is not None:
-        report = replace(report, support=fit.summary(), supported=getattr(fit, "supported", None))
     read = graph.origin.summary().splitlines() if graph and graph.origin else []
     assumed = [model.describe()] if model else []
-    return replace(report, read=read, assumed=assumed, network=report.network or graph)
+    network = report.network or graph
+    return replace(report, evidence=result.evidence, read=read, assumed=assumed, network=network)

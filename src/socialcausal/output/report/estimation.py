@@ -9,7 +9,6 @@ from socialcausal.errors import Message
 from socialcausal.estimation.fitting import Fit
 from socialcausal.estimation.gcl import GclEstimate
 from socialcausal.estimation.intervals import InfluenceIntervals, RankIntervals
-from socialcausal.estimation.verdict import verdict
 from socialcausal.output.report import Bars, Report, ViewContext, view
 from socialcausal.output.report.effects import pairs_report
 from socialcausal.output.report.ranking import leader_bars, ranking
@@ -29,7 +28,6 @@ def fit(result: Fit, context: ViewContext) -> Report:
         f"delta is how fast an agent forgets. {INFORMATIVENESS_MEANING}",
         lambda: [*(test if result.held_out else []), _best_informed(table)],
         support=result.summary(),
-        supported=result.supported,
     )
 
 
@@ -70,4 +68,4 @@ def _ends_meaning(result: RankIntervals | InfluenceIntervals) -> str:
 
 def _tested(report: Report, result: RankIntervals | InfluenceIntervals, meaning: str) -> Report:
     finding = Message(report.finding, "\n", meaning)
-    return replace(report, finding=finding, support=verdict(result.supported), supported=result.supported)
+    return replace(report, finding=finding)

@@ -228,14 +228,16 @@ const paragraphs = (text, first, rest) =>
   text.split("\n").map((line, place) => html("p", { class: `prose ${place ? rest : first}` }, line));
 
 function opening() {
-  const [mood, answer] = { true: ["yes", "Yes"], false: ["no", "No"], null: ["", "Not tested"] }[content.supported];
+  const [mood, answer] = {
+    "supported": ["yes", "Yes"], "not detected": ["no", "Not detected"], "not testable": ["no", "Not testable"],
+  }[content.verdict] ?? ["", "Not tested"];
   const verdict = html("section", { class: `verdict ${mood}` },
     html("h2", {}, `Do the data support it? ${answer}.`), paragraphs(content.support, "", "note"));
   const finding = html("section", {}, paragraphs(content.finding, "finding", "detail"));
   const lists = [["What was read", content.read], ["What was assumed", content.assumed]]
     .filter(([, lines]) => lines.length)
     .map(([title, lines]) => html("div", {}, html("h3", {}, title), html("ul", {}, lines.map((line) => html("li", {}, line)))));
-  return [...(content.supported === null ? [finding, verdict] : [verdict, finding]), html("section", { class: "halves" }, lists)];
+  return [...(content.verdict === null ? [finding, verdict] : [verdict, finding]), html("section", { class: "halves" }, lists)];
 }
 
 const explorer = content.sections.find((section) => section.kind === "Explorer");

@@ -17,7 +17,6 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.files import replacing
 from socialcausal._base.result import Result
 from socialcausal._base.types import FilePath
-from socialcausal.errors import InputError, argument
 from socialcausal.output.display import shown_columns
 from socialcausal.output.report import MAX_CHARTED, Bars, Explorer, Lines, Listing, Report, Section, report_of
 
@@ -30,7 +29,6 @@ def write_report(
     result: Result,
     path: FilePath,
     *,
-    fit: Result | None = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> None:
@@ -45,9 +43,6 @@ def write_report(
         What to write.
     path : str or path-like
         The file. It appears whole or not at all, and replaces any file of that name.
-    fit : Fit or GclEstimate, optional
-        What the result's model was learned by. The page then gives its verdict, and a ranking's centralities
-        are those of the graph as given, not of the fitted links.
     threads : int, optional
         The most threads for the further effects that a page shows. By default, all cores.
     progress : bool, optional
@@ -60,9 +55,7 @@ def write_report(
     >>> sc.write_report(ranking, "report.html")
     """
     compute = Compute.checked(threads, progress)
-    if fit is not None and not (isinstance(fit, Result) and hasattr(fit, "informativeness")):
-        raise InputError(argument("fit"), f" must be a Fit or a GclEstimate, not {type(fit).__name__}")
-    write_page(report_of(result, fit, compute), Path(path))
+    write_page(report_of(result, compute), Path(path))
 
 
 def write_page(report: Report, path: Path) -> None:
@@ -70,8 +63,8 @@ def write_page(report: Report, path: Path) -> None:
     content = {
         "title": report.title,
         "finding": report.cautious_finding,
-        "support": report.support,
-        "supported": None if report.supported is None else bool(report.supported),
+        "support": report.statement,
+        "verdict": None if report.evidence is None else report.evidence.verdict,
         "read": list(report.read),
         "assumed": list(report.assumed),
         "sections": [_section(section) for section in sections],
