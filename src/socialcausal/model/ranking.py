@@ -15,16 +15,21 @@ from socialcausal._base.result import PerAgentResult, result_class
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Executor, Floats, Integers, Labels
 from socialcausal._effects.link import EXTREME_STATE
-from socialcausal._effects.solver import Workload, choose_solver
+from socialcausal._effects.solver import LARGEST_COMPONENT, System, Workload, choose_solver
 from socialcausal._linalg.stationary import pagerank
 from socialcausal._ranking import score_agents
-from socialcausal.errors import ConvergenceError, InputError, TooLargeError
+from socialcausal._ranking.harmonic import exact_harmonic, harmonic_scores
+from socialcausal._ranking.scores import DEFAULT_DAMPING, NoEigenvector, Scores
+from socialcausal.errors import Argument, ConvergenceError, InputError, TooLargeError, argument
 from socialcausal.model.groups import checked_belief
 from socialcausal.model.results import ModelResult
 from socialcausal.network.centrality import followers
 
 if TYPE_CHECKING:
     from socialcausal.model.model import Model
+
+SCORES = ("harmonic", "causalrank", "damped")
+DAMPED = Argument('score="damped"', "by", "damped")
 
 
 @result_class
@@ -39,16 +44,19 @@ class Ranking(ModelResult, PerAgentResult):
     model : Model
     agents : ndarray
         The labels.
+    score : {"harmonic", "causalrank", "damped"}
+        What the agents are ranked by.
     belief : ndarray
-        What each agent was pinned to.
+        What each agent was pinned to. Harmonic influence does not depend on it.
     scores, log_scores : ndarray
         The scores, which sum to 1, and their logs, which still order the agents where they underflow.
     air, log_air : ndarray
-        The average influence: the mean |C| on the other agents.
+        The average influence: the mean |C| on the other agents, or the harmonic influence if that is the
+        score.
     ranks : ndarray of int
         From 1. Scores within their error of each other share a rank.
     damping : float or None
-        None where the score is CausalRank.
+        That of the damped score, and otherwise None.
     exact : bool
         False for an approximate ranking.
     error : float
@@ -64,6 +72,7 @@ class Ranking(ModelResult, PerAgentResult):
     """
 
     agents: Labels
+    score: str
     belief: Floats
     scores: Floats
     log_scores: Floats
@@ -79,9 +88,15 @@ class Ranking(ModelResult, PerAgentResult):
         """1 / Σ scores²: about how many agents the score is spread over."""
         return float(1 / np.square(self.scores).sum())
 
+    @property
+    def harmonic(self) -> Floats | None:
+        """How far the others move on average for each unit that an agent is moved, if that is the score."""
+        return self.air if self.score == "harmonic" else None
+
     def _columns(self) -> dict[str, NDArray[np.generic]]:
         scores = {"score": self.scores, "log_score": self.log_scores}
-        return {"rank": self.ranks, **scores, "air": self.air, "log_air": self.log_air}
+        harmonic = {} if self.harmonic is None else {"harmonic": self.harmonic}
+        return {"rank": self.ranks, **scores, **harmonic, "air": self.air, "log_air": self.log_air}
 
     @cached_property
     def _order(self) -> Integers:
@@ -102,23 +117,25 @@ class Ranking(ModelResult, PerAgentResult):
         return columns
 
     def finding(self) -> str:
-        score = "CausalRank" if self.damping is None else f"the damped score (damping {self.damping:g})"
         how = (
             "exact" if self.error < 1e-6 else f"exact to within {self.error:.1g}, as parts are barely joined"
         )
         if not self.exact:
             how = f"approximate, with a measured error of {self.error:.1g} in scores or places"
         spread = f"The score is spread over about {self.effective_agents:,.1f} agents."
+        dynamics = self.model.system.dynamics
         if self.log_air.max() == -np.inf:
-            linked = self.model.system.dynamics.out_weights.any()
-            reason = (
-                "all who are heard already hold that belief" if linked else "nobody listens to anyone else"
-            )
+            reason = "nobody listens to anyone else"
+            if dynamics.out_weights.any():
+                reason = "all who are heard already hold that belief"
             spread = f"All tie, because every effect is 0: {reason}."
-        held = self.model.link.describe(self.belief)
-        return (
-            f"{len(self.agents):,} agents ranked by {score}, each pinned in turn to {held}; {how}.\n{spread}"
-        )
+        elif self.score == "harmonic" and not dynamics.forgets:
+            spread = "All tie at 1: as nobody forgets or holds back, everyone ends up following any agent."
+        score = "harmonic influence, which is how far the others move for each unit that an agent is moved"
+        if self.score != "harmonic":
+            name = "CausalRank" if self.damping is None else f"the damped score (damping {self.damping:g})"
+            score = f"{name}, each pinned in turn to {self.model.link.describe(self.belief)}"
+        return f"{len(self.agents):,} agents ranked by {score}; {how}.\n{spread}"
 
 
 def rank(
@@ -127,15 +144,19 @@ def rank(
     damping: float | None = None,
     method: str = "auto",
     *,
+    score: str | None = None,
     tolerance: float | None = None,
     threads: int | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
 ) -> Ranking:
-    """Rank the agents by their influence on the others, weighing influential targets more.
+    """Rank the agents by their influence on the others.
 
     CausalRank is the Perron vector of |C| without its diagonal. It is unique only on a strongly connected
-    network. The damped score, the Katz centrality of |C|, serves on any. If every effect is 0, all tie.
+    network. The damped score, the Katz centrality of |C|, serves on any. Both weigh influential targets
+    more. Harmonic influence is how far the others' shared states move, on average, for each unit that an
+    agent's is moved. It depends on the network and `delta` alone, and is 1 for everyone if `delta` is 0.
+    If every effect is 0, all tie.
 
     Parameters
     ----------
@@ -145,6 +166,9 @@ def rank(
         Use the damped score. By default, CausalRank where there is one, and otherwise a damping of 0.5.
     method : {"auto", "exact", "approximate"}, default "auto"
         "auto" is exact whenever that fits in memory and a few minutes.
+    score : {"harmonic", "causalrank", "damped"}, optional
+        What to rank by. By default, the model's `default_score` if it has one and neither `belief` nor
+        `damping` is given, and otherwise as `damping` says.
     tolerance : float, optional
         The mean error allowed to an approximate ranking. By default, 0.001.
     threads : int, optional
@@ -161,6 +185,8 @@ def rank(
 
     Raises
     ------
+    InputError
+        If CausalRank is asked for by name, and the network has none.
     ConvergenceError
         If an approximate ranking cannot be shown to meet its tolerance.
 
@@ -176,7 +202,8 @@ def rank(
     >>> model.rank().top(3).index.tolist()
     [11, 1, 2]
     """
-    return ranking_of(self, belief, damping, method, tolerance, Compute.checked(threads, progress, executor))
+    compute = Compute.checked(threads, progress, executor)
+    return ranking_of(self, belief, damping, method, tolerance, compute, score=score)
 
 
 def ranking_of(
@@ -187,19 +214,79 @@ def ranking_of(
     tolerance: float | None,
     compute: Compute,
     rough: bool = False,
+    score: str | None = None,
 ) -> Ranking:
     """With `rough`, "auto" approximates on smaller networks too, where it can."""
-    held, dynamics = checked_belief(model.link, belief), model.system.dynamics
+    held, system = checked_belief(model.link, belief), model.system
     damping = None if damping is None else checks.number(damping, "damping", "[0, 1)")
     tolerance = None if tolerance is None else checks.number(tolerance, "tolerance", "(0, 1)")
     approximate = checks.choice(method, "method", ("auto", "exact", "approximate")) == "approximate"
-    dose, pairs = model.link.states(held), dynamics.size * int(np.count_nonzero(dynamics.out_weights))
-    work = Workload(math.inf, pairs, rough=rough and np.abs(dose).max() < EXTREME_STATE / 2)
-    score = partial(score_agents, dose=dose, damping=damping, tolerance=tolerance, compute=compute)
-    found = choose_solver(model.system, "iterative" if approximate else method, work, compute, score)
-    (log_scores, ranks), log_air = found.ranked(), found.log_totals - math.log(max(dynamics.size - 1, 1))
+    method, score = "iterative" if approximate else method, _checked_score(model, score, belief, damping)
+    if score == "harmonic":
+        found = _harmonic(system, compute)
+    else:
+        found = _weighted(system, score, model.link.states(held), damping, method, tolerance, rough, compute)
+        score = "causalrank" if found.damping is None else "damped"
+    log_scores, ranks = found.ranked()
+    log_air = found.log_totals - math.log(max(len(ranks) - 1, 1))
     return Ranking(
-        model=model, agents=model.network.agents, belief=held, ranks=ranks,
+        model=model, agents=model.network.agents, score=score, belief=held, ranks=ranks,
         scores=np.exp(log_scores), log_scores=log_scores, air=np.exp(log_air), log_air=log_air,
         damping=found.damping, exact=found.exact, error=found.error,
     )  # fmt: skip
+
+
+def _checked_score(
+    model: "Model", score: str | None, belief: ArrayLike | None, damping: float | None
+) -> str | None:
+    """The score's name, or None for CausalRank where there is one and otherwise the damped score."""
+    if score is None:
+        if damping is not None:
+            return "damped"
+        return getattr(model, "default_score", None) if belief is None else None
+    if checks.choice(score, "score", SCORES) != "damped" and damping is not None:
+        raise InputError(argument("damping"), f" belongs to the damped score, not to {score!r}; leave it out")
+    if score == "harmonic" and belief is not None:
+        raise InputError("harmonic influence is the same for any ", argument("belief"), "; leave it out")
+    return score
+
+
+def _harmonic(system: System, compute: Compute) -> Scores:
+    if not system.dynamics.forgets:
+        system.require_steady_state(compute)
+        return harmonic_scores(np.full(system.dynamics.size, system.dynamics.size - 1.0), 0.0, exact=True)
+    with system.blas_limit():
+        return exact_harmonic(system.factorized(compute).factorization, compute)
+
+
+def _weighted(
+    system: System,
+    score: str | None,
+    dose: Floats,
+    damping: float | None,
+    method: str,
+    tolerance: float | None,
+    rough: bool,
+    compute: Compute,
+) -> Scores:
+    """CausalRank or the damped score."""
+    dynamics = system.dynamics
+    pairs = dynamics.size * int(np.count_nonzero(dynamics.out_weights))
+    work = Workload(math.inf, pairs, rough=rough and np.abs(dose).max() < EXTREME_STATE / 2)
+
+    def scores(damping: float | None) -> Scores:
+        query = partial(score_agents, dose=dose, damping=damping, tolerance=tolerance, compute=compute)
+        return choose_solver(system, method, work, compute, query)
+
+    if score != "damped" and dynamics.is_strongly_connected:
+        with suppress(NoEigenvector):
+            return scores(None)
+    if score != "causalrank":
+        return scores(DEFAULT_DAMPING if damping is None else damping)
+    if dynamics.is_strongly_connected:
+        raise InputError("there is no CausalRank, as no chain of effects returns to its start; use ", DAMPED)
+    parts = dynamics.components.max() + 1
+    cause = f"CausalRank needs a strongly connected network, but this one has {parts:,} strong components"
+    # Agents who hear nobody, with a delta of 1, split even the network's largest component.
+    cut = (", or ", LARGEST_COMPONENT) if dynamics.active_transition is dynamics.transition else ()
+    raise InputError(cause, "; use ", DAMPED, *cut)

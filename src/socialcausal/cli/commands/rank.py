@@ -12,6 +12,7 @@ EXAMPLES = """
 socialcausal rank follows.csv --edges follows
 socialcausal rank follows.csv --edges follows --output ranking.csv --report report.html
 socialcausal rank follows.csv --edges follows --informativeness experts.csv --delta 0.05
+socialcausal rank follows.csv --edges follows --by harmonic
 socialcausal rank follows.csv --edges follows --delta 0 --largest-component
 socialcausal rank follows.csv --edges follows --posts posts.csv --bin 1W
 socialcausal rank follows.csv --edges follows --posts posts.csv --estimator gcl
@@ -21,6 +22,12 @@ socialcausal rank follows.csv --edges follows --posts posts.csv --estimator gcl
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_graph(parser)
     group = parser.add_argument_group("the ranking")
+    group.add_argument(
+        "--by",
+        choices=("harmonic", "causalrank", "damped"),
+        help="the score. harmonic is how far the others move for each unit that an agent is moved; the "
+        "other two weigh influential targets more (default: the model's own, or as for --damping)",
+    )
     options.add_belief(group)
     group.add_argument(
         "--damping",
@@ -45,6 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(job: Job) -> "sc.Ranking | sc.RankIntervals":
     how = job.given("belief", "damping", "method", "tolerance") | job.running
+    if job.args.by is not None:
+        how["score"] = job.args.by
     if job.resampling is None:
         return job.model.rank(**how)
     return job.estimate.rank_intervals(job.args.top, **job.resampling, **how)

@@ -31,13 +31,17 @@ def leaders(ranking: Ranking, ax: Axes, top: int, centrality: str, ends: Floats 
     """`ends` holds the low and the high end of each agent's score, and `more` continues the title."""
     frame = ranking.to_frame().head(top)
     checks.choice(centrality, "centrality", [name for name in CENTRALITIES if name in frame])
+    title, label, column = "Causal influence", "score (all agents' scores sum to 1)", "score"
+    if ranking.score == "harmonic":
+        title, label, column = "Harmonic influence", "the others' mean move for each unit of its own", "air"
+        ends = None if ends is None else ends * ranking.air.sum()
     if ends is None:
-        draw.sizes(ax, frame.index, frame["score"].to_numpy(), frame["log_score"].to_numpy())
+        draw.sizes(ax, frame.index, frame[column].to_numpy(), frame[f"log_{column}"].to_numpy())
     else:
         rows = ranking.model.network.positions(frame.index.to_numpy())
-        draw.bars(ax, frame.index, frame["score"].to_numpy(), ends[:, rows])
+        draw.bars(ax, frame.index, frame[column].to_numpy(), ends[:, rows])
     shown = draw.among(len(frame), len(ranking.agents), "most influential")
-    draw.finish(ax, f"Causal influence{more}{shown}", "score (all agents' scores sum to 1)")
+    draw.finish(ax, f"{title}{more}{shown}", label)
 
     side = draw.side_panel(ax, 0.35)
     draw.bars(side, [""] * len(frame), frame[centrality].to_numpy(), colour=draw.NEUTRAL)

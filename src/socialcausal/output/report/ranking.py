@@ -34,16 +34,23 @@ def ranking(result: Ranking, context: ViewContext) -> Report:
         limit = f"In an approximate ranking, only the effects of the first {len(offered)} agents are listed."
         return [leader_bars(table), explorer(offered, rows, limit)]
 
+    size, legend = "air", (
+        "score is an agent's share of all influence, where moving influential agents counts for more. air is "
+        f"the mean size of its effect on the others' {model.link.noun}."
+    )  # fmt: skip
+    if result.score == "harmonic":
+        size, legend = "harmonic", (
+            "harmonic is how far the others move, on average, for each unit that the agent is moved. score "
+            "is its share of everyone's."
+        )  # fmt: skip
     return Report(
         "Who moves the others most",
         joined("\n", [*_leaders(table, model.link.noun), result.finding()]),
         table,
-        "score is an agent's share of all influence, where moving influential agents counts for more. air is "
-        f"the mean size of its effect on the others' {model.link.noun}. in_degree counts its followers; that "
-        "and the other centralities look only at the graph.",
+        f"{legend} in_degree counts its followers; that and the other centralities look only at the graph.",
         sections,
         "The ranking",
-        columns=["rank", "score", "air", "in_degree", "pagerank"],
+        columns=["rank", "score", size, "in_degree", "pagerank"],
         network=model.network,
     )
 
@@ -66,6 +73,8 @@ def _leaders(table: pd.DataFrame, noun: str) -> list[str]:
         lead = f"Agent {names[0]!r} is the most influential, ahead of {' and '.join(map(repr, names[1:]))}."
     air = number(table["air"].iloc[0], table["log_air"].iloc[0])
     words = f"{lead} Pinning its belief moves the others' {noun} by {air} on average."
+    if "harmonic" in table:
+        words = f"{lead} For each unit that it is moved, the others move by {air} on average."
     counts = table["in_degree"].to_numpy()
     if (hub := int(counts.argmax())) >= tied:
         name, rank = table.index[[hub]].tolist()[0], table["rank"].iloc[hub]
