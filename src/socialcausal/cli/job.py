@@ -57,6 +57,13 @@ class Job:
         how = self.given("edges", "columns", "weight", "label", "alike", "rule", "self_loops")
         net = self.read_file("graph", sc.read_network, **how)
         self.was_read(net.origin.summary())
+        if self.args.users is not None:
+            net = self.read_file("users", net.with_attributes)
+            known = net.attributes.notna().sum()
+            counts = ", ".join(f"{name!r} for {count:,}" for name, count in known.items())
+            self.was_read(
+                f"Read {self.args.users.name}. Of {len(net):,} agents, there is {counts or 'nothing'}."
+            )
         return net
 
     @cached_property

@@ -18,7 +18,8 @@ FILE_OPTIONS = ("separator", "decimal", "encoding", "header", "member")
 def add_graph(parser: argparse.ArgumentParser) -> None:
     """GRAPH and how to read it, for `job.network`."""
     parser.add_argument("graph", type=path, metavar="GRAPH", help="an edge list, a matrix or a graph file")
-    add = parser.add_argument_group("the graph").add_argument
+    group = parser.add_argument_group("the graph")
+    add = group.add_argument
     add(
         "--edges",
         choices=("follows", "influences", "both"),
@@ -37,6 +38,7 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
         help="how agents weigh those they hear (default: averaging)",
     )
     add("--no-self-loops", dest="self_loops", action="store_false", help="do not make agents hear themselves")
+    add_file(group, "users", "a table of the agents' attributes, such as their party")
     add("--largest-component", action="store_true", help="keep only the largest strongly connected part")
 
     add = parser.add_argument_group(

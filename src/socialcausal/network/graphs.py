@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from socialcausal._base.types import Floats, Integers, Label
+from socialcausal._base.types import Floats, Integers, Label, Labels
 from socialcausal.errors import InputError, option
 
 if TYPE_CHECKING:
@@ -37,6 +37,17 @@ class AttributedGraph(NamedTuple):
             raise InputError(f"an edge ends at {end!r:.80}, which is not among the nodes") from None
         return u, v
 
+    def node_attributes(self) -> dict[str, Labels]:
+        """Each attribute as text, in the order of the nodes. Nested ones, such as drawings, are left out."""
+        columns: dict[str, Any] = {}
+        for place, node in enumerate(self.nodes.values()):
+            for name, value in node.items():
+                if not isinstance(value, dict):
+                    if str(name) not in columns:
+                        columns[str(name)] = np.full(len(self.nodes), None)
+                    columns[str(name)][place] = attribute_text(value)
+        return columns
+
     def weights(self, name: Label, number: Callable[[Any], Any] = float) -> tuple[Label, Floats | None]:
         """The attribute of the weights, and their values. None finds it, and False ignores any.
 
@@ -49,6 +60,13 @@ class AttributedGraph(NamedTuple):
             if name is not None:
                 raise InputError("no edge has the attribute ", option("weight", name))
         return None, None
+
+
+def attribute_text(value: object) -> str | None:
+    """None if it is missing. A whole number has no ".0", which pandas and igraph add."""
+    if isinstance(value, float | np.floating):
+        value = None if np.isnan(value) else int(value) if value.is_integer() else value
+    return None if value is None else str(value).strip() or None
 
 
 def _checked(number: Callable[[Any], Any], weight: object) -> float:

@@ -1,6 +1,6 @@
 """The network: who listens to whom, and how much."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
@@ -12,7 +12,7 @@ from socialcausal._base import checks
 from socialcausal._base.labels import Labelled, label_array, label_index
 from socialcausal._base.lazy import pd
 from socialcausal._base.threads import cached_property
-from socialcausal._base.types import Floats, Integers, Label, Labels, Sparse
+from socialcausal._base.types import Flags, Floats, Integers, Label, Labels, Sparse
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, argument, option
 from socialcausal.network.graphs import AttributedGraph
@@ -59,6 +59,7 @@ class Network(Labelled):
     agents: Labels
     listening: Sparse
     origin: Origin | None
+    _attributes: Mapping[str, Labels]
 
     def __init__(self, matrix: ArrayLike | sparray | spmatrix, agents: Iterable[Label] | None = None) -> None:
         links = square_csr(matrix, "the combination matrix", transpose=True)
@@ -225,9 +226,8 @@ class Network(Labelled):
         found = AttributedGraph.from_networkx(graph)
         _, weights = found.weights({None: False, "weight": None}.get(weight or None, weight))
         (u, v), labels = found.ends(), label_array(list(found.nodes))
-        return _frozen(
-            cls.__new__(cls), transition_matrix(u, v, labels, edges, weights, rule, self_loops), labels
-        )
+        transition = transition_matrix(u, v, labels, edges, weights, rule, self_loops)
+        return _frozen(cls.__new__(cls), transition, labels, None, found.node_attributes())
 
     @classmethod
     def ring(cls, size: int, self_weight: float = 0.5) -> Self:
@@ -303,6 +303,40 @@ class Network(Labelled):
         """The combination matrix A, as a read-only CSC array."""
         return self.listening.T
 
+    @property
+    def attributes(self) -> "pd.DataFrame":
+        """A new frame of text, with a row for each agent, and None where nothing is known."""
+        return pd.DataFrame(self._attributes, label_index(self.agents), dtype=object, copy=True)
+
+    def with_attributes(self, table: object, **file: object) -> Self:
+        """Add attributes of the agents, such as their party.
+
+        Parameters
+        ----------
+        table : path, open file, data frame, series or mapping
+            A table has the agents' labels in a column or as its index, and a column for each attribute. A
+            mapping is `{attribute: {label: value}}`, `{label: {attribute: value}}`, or `{label: value}` for
+            one attribute called "group". Agents may be absent, and labels that are no agent's are ignored.
+        **file
+            How a file is written, as in `read_network`.
+
+        Returns
+        -------
+        Network
+            The same links, with these attributes as text. They replace any of the same names.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> net = sc.Network.from_edges(["ann"], ["bo"], "both")
+        >>> net.with_attributes({"party": {"bo": "left"}}).attributes["party"].tolist()
+        [None, 'left']
+        """
+        from socialcausal.readers.agent_tables import read_attributes
+
+        attributes = {**self._attributes, **read_attributes(table, self, file)}
+        return _frozen(self.__new__(type(self)), self.listening, self.agents, self.origin, attributes)
+
     @cached_property
     def link_count(self) -> int:
         """The number of directed links between distinct agents."""
@@ -345,9 +379,7 @@ class Network(Labelled):
         keep = np.flatnonzero(self.components == self.components[np.argmax(sizes)])
         note = f"Only the largest strong component was kept: {len(keep):,} of {len(self):,} agents."
         origin = self.origin and replace(self.origin, notes=(*self.origin.notes, note))
-        return _frozen(
-            self.__new__(type(self)), normalized(self.listening[keep][:, keep]), self.agents[keep], origin
-        )
+        return derived_network(self, normalized(self.listening[keep][:, keep]), keep, origin)
 
     def perron(self) -> Floats:
         """Find the Perron vector: each agent's weight in the consensus that plain averaging reaches.
@@ -387,16 +419,35 @@ def require_network(net: object, name: str = "net") -> None:
         )
 
 
-def trusted_network(transition: Sparse, agents: Labels, origin: Origin | None = None) -> Network:
+def trusted_network(
+    transition: Sparse, agents: Labels, origin: Origin | None = None, attributes: Mapping[str, Labels] = {}
+) -> Network:
     """Wrap a matrix from weights.py and distinct labels, unchecked. This is for the package's own use."""
-    return _frozen(Network.__new__(Network), transition, agents, origin)
+    return _frozen(Network.__new__(Network), transition, agents, origin, attributes)
 
 
-def _frozen(net: AnyNetwork, transition: Sparse, agents: Labels, origin: Origin | None = None) -> AnyNetwork:
+def derived_network(
+    net: AnyNetwork,
+    transition: Sparse,
+    kept: Flags | Integers | slice = slice(None),
+    origin: Origin | None = None,
+) -> AnyNetwork:
+    """New links among the `kept` agents of `net`, who keep their attributes. Also for the package's use."""
+    attributes = {name: values[kept] for name, values in vars(net)["_attributes"].items()}
+    return _frozen(net.__new__(type(net)), transition, net.agents[kept], origin, attributes)
+
+
+def _frozen(
+    net: AnyNetwork,
+    transition: Sparse,
+    agents: Labels,
+    origin: Origin | None = None,
+    attributes: Mapping[str, Labels] = {},
+) -> AnyNetwork:
     transition.sum_duplicates()
     for array in (transition.data, transition.indices, transition.indptr, agents):
         array.flags.writeable = False
-    vars(net).update(listening=transition, agents=agents, origin=origin)
+    vars(net).update(listening=transition, agents=agents, origin=origin, _attributes=attributes)
     return net
 
 

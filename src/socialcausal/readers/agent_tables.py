@@ -4,15 +4,17 @@ Each takes the sources and the options of `read_network`. A label that is not an
 """
 
 import re
-from collections.abc import Sequence
-from typing import Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 
 from socialcausal._base import checks
+from socialcausal._base.lazy import pd
 from socialcausal._base.types import Floats, Integers, Label, Labels
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import option
+from socialcausal.network.graphs import attribute_text
 from socialcausal.network.network import Network
 from socialcausal.readers._files.log import give_either, quoted
 from socialcausal.readers._files.opening import FileOptions, ReadOptions
@@ -204,6 +206,38 @@ def read_links(
     pairs = list(zip(net.agents[places[u]].tolist(), net.agents[places[v]].tolist(), strict=True))
     forward, backward = pairs if direction != "follows" else [], pairs if direction != "influences" else []
     return list(dict.fromkeys(forward + [(v, u) for u, v in backward]))
+
+
+def read_attributes(source: Any, net: Network, file: Any) -> dict[str, Labels]:
+    """The columns for `Network.with_attributes`."""
+    options, roster = ReadOptions.checked({"header": True} | file), Roster(net)
+    if isinstance(source, Mapping):
+        source = pd.Series(source, name="group", dtype=object)
+        if any(isinstance(x, Mapping | pd.Series | list | np.ndarray) for x in source):
+            by_agent = any(label in roster for label in source.index)
+            source = pd.DataFrame(source.to_dict(), dtype=object)
+            source = source.T if by_agent else source
+    if hasattr(source, "iloc"):
+        source = source.to_frame(source.name or "group") if source.ndim == 1 else source
+        source = source.reset_index(allow_duplicates=True, names=source.index.name or "")
+    table = sources.open_table(source, options, None, roster, AGENTS_NAME)
+    keys = {
+        j: table.labels([j]) for j in [*table.having(headers.USER | headers.ANY_NAME), *table.used[:1], 0]
+    }
+    key = max(keys, key=lambda j: sum(label in roster for label in keys[j].distinct))
+    agents = keys[key].spread(roster.positions(keys[key].distinct, table.log), -1)[:, 0]
+    if not (known := agents >= 0).any():
+        raise table.log.error(_unknown(table.head[0][key], net))
+    if (twice := np.bincount(agents[known]) > 1).any():
+        raise table.log.error(f"{quoted(net.agents[twice.argmax()])} has two rows; keep one")
+    columns = {}
+    for j, name in enumerate(table.names or map(str, range(table.width))):
+        if j != key and name:
+            cells, columns[name] = table.cells([j]), np.full(len(net), None)
+            columns[name][agents[known]] = cells.spread(list(map(attribute_text, cells.distinct)), None)[
+                known, 0
+            ]
+    return columns
 
 
 def _agent_table(

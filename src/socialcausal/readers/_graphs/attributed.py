@@ -32,7 +32,10 @@ class SourceGraph(NamedTuple):
         agents = label_array(self._labels(label))
         if weights is not None:
             note_weights(f"the edges' attribute {name!r}", self.log)
-        return SourceEdges(self.log, agents, u, v, weights, np.array([x[2] for x in self.graph.edges], bool))
+        undirected = np.array([x[2] for x in self.graph.edges], bool)
+        return SourceEdges(
+            self.log, agents, u, v, weights, undirected, attributes=self.graph.node_attributes()
+        )
 
     def _labels(self, label: str | None) -> list[Label]:
         nodes = self.graph.nodes

@@ -1,6 +1,6 @@
 """Edges as every format gives them, and the network that they make."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class SourceEdges:
     """Whether these are the entries of a matrix whose columns sum to 1, with a self-weight in each."""
     hint: str = ""
     """What to add when asking for the direction."""
+    attributes: dict[str, Labels] = field(default_factory=dict)
 
     def keep_edges(self, kept: Flags) -> None:
         self.u, self.v = self.u[kept], self.v[kept]
@@ -97,7 +98,7 @@ class SourceEdges:
         repeats = np.count_nonzero(links) - distinct // (2 if edges == "both" else 1)
         log.count(f"repeated edges, {'counted once' if weights is None else 'added up'}", repeats)
         origin = log.origin({"agents": len(self.agents), "edges": len(self.u)}, edges)
-        return trusted_network(transition, self.agents, origin)
+        return trusted_network(transition, self.agents, origin, self.attributes)
 
 
 def bad_weight(weight: float) -> str:

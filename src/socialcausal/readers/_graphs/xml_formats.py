@@ -99,7 +99,7 @@ class _XmlGraphBuilder:
     def add(self, tag: str, given: Attributes) -> None:
         self.owners.append(attributes := self.defaults[tag] | given)
         if tag == "node":
-            self.graph.nodes[given["id"]] = attributes
+            self.graph.nodes[attributes.pop("id")] = attributes
         else:
             kind = given.get("directed") or given.get("type") or "".join(self.edge_kinds[-1:])
             undirected = kind.lower() in UNDIRECTED

@@ -36,9 +36,13 @@ def open_source(source: object, options: ReadOptions, wanted: str) -> Any:
 
 
 def open_table(
-    source: object, options: ReadOptions, columns: object, agents: Container[str] = ()
+    source: object, options: ReadOptions, columns: object, agents: Container[str] = (), wanted: str = ""
 ) -> SourceTable:
-    """The table in what `open_source` gave. The `columns` that the caller names mark its header."""
+    """The one way from any source to a table.
+
+    The `columns` that the caller names mark its header, and `wanted` matches its name in an archive.
+    """
+    source = open_source(source, options, wanted)
     named = {headers.plain(x) for x in as_list(columns) if isinstance(x, str) and not x.isdecimal()} - {""}
     if not isinstance(source, SourceFile):
         return frame_table(source, ReadLog(f"the {type(source).__name__}"), options)
