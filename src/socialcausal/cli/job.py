@@ -91,6 +91,7 @@ class Job:
             found = sc.fit(net, said, args.truth, rng=args.seed or 0, **self.running)
             self.assumed.append("agents hear each other only along the graph's links")
             self.assumed.append("no lasting outside cause is shared by neighbours alone")
+        self.was_read(found.details())
         chosen = "as the posts suggest" if args.truth is None else "as given"
         self.assumed.append(f"the truth is {said.hypotheses[found.truth]!r} ({chosen})")
         return found
