@@ -1,59 +1,16 @@
 """The solver interface, the choice of solver, and what the link leaves to the rest."""
 
 import inspect
-from dataclasses import replace
 from functools import partial
 
-import literal
 import numpy as np
 import pytest
 from long_calls import new_model
 
 import socialcausal as sc
-from socialcausal._base.compute import Compute
 from socialcausal._effects import groups, solver
 from socialcausal._effects.iterated import IterativeSolver
-from socialcausal._effects.link import VALUE, Baseline
-from socialcausal._effects.softmax import SoftmaxLink
-from socialcausal._effects.solver import System, Workload, choose_solver
 from socialcausal._linalg import bicgstab, gth
-
-
-class IdentityBaseline(Baseline):
-    """The outcome is the state itself, as in Friedkin and Johnsen's model."""
-
-    outcomes = property(lambda self: self.states[0])
-    is_moderate = log_slopes = log_pooled_effects = None
-
-    def effects(self, pinned, change=None, form=VALUE):
-        return (self.states - pinned if change is None else -change)[0]
-
-
-@pytest.mark.parametrize("method", ["exact", "iterative"])
-def test_with_another_link_the_solvers_give_friedkin_and_johnsens_model(method):
-    rng, size, compute = np.random.default_rng(0), 150, Compute()
-    net, innate, delta = (
-        literal.random_network("hubs", size, rng),
-        rng.random(size),
-        rng.uniform(0.1, 1, size),
-    )
-    link = SoftmaxLink()
-    link.at = IdentityBaseline
-    dynamics = replace(sc.Model(net, delta * innate, delta, effect_on="shared").system.dynamics, link=link)
-    members, doses = np.array([3, 40]), np.array([[1.0, 0.0]])
-
-    def query(found):
-        unpinned = found.equilibrium(compute)
-        _, states, change = found.pin(members, compute).settle(doses, unpinned)
-        return groups.changes(unpinned.baseline, states, change), found.exact
-
-    changes, exact = choose_solver(System(dynamics, False), method, Workload(2), compute, query)
-    matrix, right = np.eye(size) - (1 - delta)[:, None] * net.listening.toarray(), delta * innate
-    before = np.linalg.solve(matrix, right)
-    matrix[members], right[members] = np.eye(size)[members], doses[0]
-    assert exact == (method == "exact")
-    np.testing.assert_allclose(changes.before, before, atol=1e-11)
-    np.testing.assert_allclose(changes.effect, before - np.linalg.solve(matrix, right), atol=1e-11)
 
 
 def test_after_factorize_every_query_on_the_network_is_exact(monkeypatch):

@@ -1,5 +1,6 @@
-# The link: from states to effects, a tile of targets at a time. All that the kernels know of beliefs is here
-# and in link.pyx. States have a row for each wrong hypothesis, and no two beliefs are ever subtracted.
+# The link: from states to effects, a tile of targets at a time. All that the kernels know of beliefs and
+# opinions is here and in link.pyx. States have a row for each wrong hypothesis, and no two beliefs are ever
+# subtracted.
 
 from libc.math cimport INFINITY, copysign, fabs
 
@@ -10,7 +11,7 @@ cdef enum:
     TILE = 256
 
 cdef enum:
-    # The forms of an effect. As |C| ≤ 1, its log has a sign to spare: SIGNED_LOG is −log |C| where C < 0.
+    # The forms of an effect. For beliefs |C| ≤ 1, so a sign is spare: SIGNED_LOG is −log |C| where C < 0.
     VALUE, MAGNITUDE, LOG, SIGNED_LOG
 
 cdef extern from *:
@@ -19,6 +20,7 @@ cdef extern from *:
 
 cdef struct LinkView:
     bint certain  # the baseline beliefs are, as under NBSL
+    double unit  # of a linear link, and otherwise 0
     Py_ssize_t wrong, size
     const double* baseline  # λ
     const double* softmax  # logspace.softmax_columns of that
@@ -29,9 +31,9 @@ cdef struct LinkView:
 cdef inline LinkView view_link(baseline, double[:, :, ::1] tiles) except *:
     """The arrays of a `Baseline`, and (2, wrong, TILE) scratch. Both must outlive the view."""
     cdef const double[:, ::1] states, softmax
-    cdef LinkView link = LinkView(baseline.certain, tiles.shape[1], 0, NULL, NULL, &tiles[0, 0, 0],
-                                  &tiles[1, 0, 0])
-    if not link.certain:
+    cdef LinkView link = LinkView(baseline.certain, baseline.unit, tiles.shape[1], 0, NULL, NULL,
+                                  &tiles[0, 0, 0], &tiles[1, 0, 0])
+    if not (link.certain or link.unit):
         states, softmax = baseline.states, baseline.softmax
         link.size, link.baseline, link.softmax = states.shape[1], &states[0, 0], &softmax[0, 0]
     return link
@@ -39,7 +41,7 @@ cdef inline LinkView view_link(baseline, double[:, :, ::1] tiles) except *:
 
 cdef inline void apply_link(const LinkView* link, Py_ssize_t start, Py_ssize_t count, double* out,
                             int form) noexcept nogil:
-    """C from the tiles of λ̃ and Δ, for the targets from `start`."""
+    """For beliefs, C from the tiles of λ̃ and Δ, for the targets from `start`."""
     if link.certain:
         _from_certainty(link.pinned, link.wrong, count, out, form)
     else:
@@ -116,6 +118,17 @@ cdef inline cloned _from_doubt(const LinkView* s, reads pinned, reads change, Py
     else:
         for t in range(count):
             out[t] = copysign(top[t] + sc_log(fabs(terms[t])), 1 if terms[t] < 0 else -1)
+
+
+cdef inline inlined apply_linear_link(reads reach, double fall, Py_ssize_t count, writes out,
+                                      int form) noexcept nogil:
+    """C = reach·fall, where `fall` is that of the source's own opinion."""
+    cdef Py_ssize_t t
+    fall = fall if form == VALUE else fabs(fall)
+    for t in range(count):
+        out[t] = reach[t] * fall + 0.0  # never −0
+    for t in range(count if form >= LOG else 0):
+        out[t] = sc_log(out[t])
 
 
 cdef inline inlined apply_moderate_link(const LinkView* link, reads reach, double largest, reads gaps,

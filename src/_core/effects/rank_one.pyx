@@ -17,7 +17,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from common cimport cloned, inlined, reads, sc_largest, sc_max, writes
-from link_tiles cimport LOG, TILE, LinkView, apply_link, apply_moderate_link, view_link
+from link_tiles cimport LOG, TILE, LinkView, apply_linear_link, apply_link, apply_moderate_link, view_link
 
 CANCELLATION = 2e5  # terms this many times their sum leave it about ten digits
 cdef double MAX_CANCELLATION = CANCELLATION
@@ -87,7 +87,9 @@ cdef class ShermanMorrison:
                     start = tile * TILE
                     count = min(TILE, out.shape[1] - start)
                     row = &out[rows[i], start]
-                    if moderate and form < LOG:
+                    if self.link.unit:
+                        _linear(self, start, count, row, form)
+                    elif moderate and form < LOG:
                         _moderate(self, start, count, row, form)
                     else:
                         _ratios(self, start, count, row, own[i], &doubtful)
@@ -211,6 +213,13 @@ cdef cloned _ratios(ShermanMorrison s, Py_ssize_t start, Py_ssize_t count, reads
         if start <= own < start + count:
             excess[own - start] = 0
         doubtful[0] |= sc_largest(excess, count) > 0
+
+
+cdef cloned _linear(ShermanMorrison s, Py_ssize_t start, Py_ssize_t count, writes row,
+                    int form) noexcept nogil:
+    cdef double reach[TILE]
+    _reach(reach, s, 1, row, start, count)
+    apply_linear_link(reach, s.link.unit * s.gaps[0], count, row, form)
 
 
 cdef cloned _moderate(ShermanMorrison s, Py_ssize_t start, Py_ssize_t count, writes row,

@@ -32,11 +32,12 @@ class Equilibrium(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Dynamics:
     transition: Sparse
-    network_components: Integers
+    network_components: Integers | None  # if they are known
     delta: Floats  # for each agent
     forcing: Floats  # βd
     link: Link
     shared: bool = False  # effects are read off y, not λ
+    consensus: Integers | None = None  # see consensus.py
 
     @property
     def size(self) -> int:
@@ -46,6 +47,11 @@ class Dynamics:
     def forgets(self) -> bool:
         """False for NBSL, whose unpinned states grow without bound."""
         return bool(np.count_nonzero(self.delta))
+
+    @cached_property
+    def unanimous(self) -> bool:
+        """Whether everyone ends up following whoever is pinned, as under NBSL."""
+        return not (self.forgets and (self.consensus is None or self.consensus.any()))
 
     @cached_property
     def min_delta(self) -> float:
@@ -80,7 +86,7 @@ class Dynamics:
 
     @cached_property
     def components(self) -> Integers:
-        if self.active_transition is self.transition:
+        if self.active_transition is self.transition and self.network_components is not None:
             return self.network_components
         return csgraph.connected_components(self.active_transition, connection="strong")[1]
 

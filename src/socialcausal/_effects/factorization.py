@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socialcausal._base.compute import Compute
-from socialcausal._base.threads import slices
+from socialcausal._base.compute import SERIAL, Compute
+from socialcausal._base.threads import cached_property, slices
 from socialcausal._base.types import Floats, Integers
 from socialcausal._core.effects import reference_node
 from socialcausal._core.linalg.triangular_solve import TriangularSolver
@@ -25,6 +25,8 @@ from socialcausal.errors import InputError
 POOR_REFERENCE = 1e4
 TINY_LEAK = 1e-30  # keeps b finite, so that it can point to that agent
 DIAGONALS_PER_TASK = 1024
+# Where walks take longer than this to end or to reach the reference node, N is too nearly singular to update.
+TRAPPED_WALK = 1e8
 
 
 class RankOneTerms(NamedTuple):
@@ -77,6 +79,13 @@ class Factorization:
         else:
             self.equilibrium = dynamics.unbounded()
         self._diagonal = np.zeros(self.size)
+
+    @cached_property
+    def has_traps(self) -> bool:
+        """Whether some group that hardly forgets is all but closed, and leaves out the reference node."""
+        if not self.dynamics.forgets or self.dynamics.min_delta * TRAPPED_WALK >= 1:
+            return False
+        return self.factors.solve(np.ones((1, self.size)), SERIAL).max() > TRAPPED_WALK
 
     def workspace(self) -> TriangularSolver:
         """For columns of N. Each thread needs its own."""

@@ -29,7 +29,8 @@ class FactorizedSolver:
         return self.factorization.terms.centrality / self.factorization.terms.centrality.sum()
 
     def pin(self, members: Integers, compute: Compute) -> PinnedSystem:
-        kind = WoodburyUpdate if suits_an_update(len(members), self.dynamics.size) else Refactorization
+        suits = suits_an_update(len(members), self.dynamics.size) and not self.factorization.has_traps
+        kind = WoodburyUpdate if suits or not len(members) else Refactorization
         return kind(self.factorization, members, compute)
 
     def rows(self, dose: Floats, targets: Integers | None = None) -> EffectRows:

@@ -17,7 +17,7 @@ from socialcausal._base.types import Flags, Floats, Integers
 from socialcausal._core.effects import group_totals
 from socialcausal._effects.factorization import Factorization, RankOneTerms
 from socialcausal._effects.groups import PinnedState, WoodburyUpdate
-from socialcausal._effects.link import SIGNED_LOG, VALUE
+from socialcausal._effects.link import LOG, SIGNED_LOG, VALUE
 from socialcausal._effects.rows import EffectRows, block_rows
 from socialcausal._linalg.logspace import LOG_ZERO, log_sum
 
@@ -41,10 +41,11 @@ class SearchState(NamedTuple):
 
 
 class LazyGreedy:
-    """Raises Σ |effect| over the agents who are not pinned, or, `defending`, lowers Σ max(effect, 0)."""
+    """Raises Σ |effect| over the agents who are not pinned, or lowers Σ max(harm_sign·effect, 0)."""
 
-    def __init__(self, factorization: Factorization, dose: Floats, defending: bool, compute: Compute) -> None:
-        self.factorization, self.dose, self.defending, self.compute = factorization, dose, defending, compute
+    def __init__(self, factorization: Factorization, dose: Floats, harm_sign: int, compute: Compute) -> None:
+        self.factorization, self.dose, self.harm_sign, self.compute = factorization, dose, harm_sign, compute
+        self.defending = defending = harm_sign != 0
         self.dynamics = dynamics = factorization.dynamics
         self.sign, self.moves_others, size = -1 if defending else 1, dynamics.out_weights > 0, dynamics.size
         # What a self-loop alone makes of N's diagonal, whoever is pinned.
@@ -77,9 +78,9 @@ class LazyGreedy:
         if not len(members):
             settled = settled._replace(y=self.factorization.terms.state)  # finite under NBSL too
             return SearchState(pinned, doses, settled, np.zeros(self.dynamics.size), -np.inf)
-        signed = unpinned.baseline.effects(settled.observed, settled.change, SIGNED_LOG)
-        signed[members] = -np.inf
-        logs, is_gain = -np.abs(signed), signed > 0
+        effect = partial(unpinned.baseline.effects, settled.observed, settled.change)
+        logs, is_gain = effect(LOG), np.signbit((self.harm_sign or 1) * effect(VALUE))
+        logs[members] = -np.inf
         log_total = float(log_sum(logs[~is_gain] if self.defending else logs))
         # A gain may be far larger than the harm that is left.
         shares = np.exp(np.minimum(logs - max(log_total, LOG_ZERO), 700))
@@ -134,7 +135,7 @@ class LazyGreedy:
             gains = (
                 self.moves_others
                 * reach
-                * np.maximum(gaps if self.defending else np.abs(gaps), 0).max(axis=0)
+                * np.maximum(self.harm_sign * gaps if self.defending else np.abs(gaps), 0).max(axis=0)
             )
         own = np.maximum(now.shares, 0) if self.defending else np.abs(now.shares)
         with np.errstate(divide="ignore"):
@@ -154,6 +155,7 @@ class LazyGreedy:
         fresh = agents[is_new][: len(self.kept) - self.used]
         self.slots[fresh], self.used = self.used + np.arange(len(fresh)), self.used + len(fresh)
         in_logs = now.log_total < LOG_UNDERFLOW and not (rows.moderate and now.log_total == -np.inf)
+        in_logs = in_logs and not self.dynamics.link.linear
         work = partial(self._row_totals, now, rows, agents, is_new, in_logs)
         tasks = slices(len(agents), min(block_rows(rows.size), max(16, len(agents) // 4)))
         logs, plain, diagonal = np.concatenate(self.compute.map(work, tasks), axis=1)
@@ -185,6 +187,8 @@ class LazyGreedy:
             now.pinned.update_columns(out)
             found[2] = out[order, block]
             update.apply(block, found[2], block, out, order, SIGNED_LOG if in_logs else VALUE, rows.moderate)
+        if self.harm_sign < 0:
+            np.negative(out, out=out)
         # Under ASL a row holds what the pick adds to the group's effects, and under NBSL the whole effect.
         unit = now.log_total if self.dynamics.forgets else -np.inf
         group_totals.row_totals(

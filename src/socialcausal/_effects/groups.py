@@ -47,7 +47,7 @@ class Changes(NamedTuple):
 
 def changes(baseline: Baseline, states: Floats, change: Floats | None) -> Changes:
     effect, logs = baseline.effects(states, change), baseline.effects(states, change, LOG)
-    return Changes(effect, logs, before=baseline.outcomes, after=type(baseline)(states).outcomes)
+    return Changes(effect, logs, before=baseline.outcomes, after=baseline.at(states).outcomes)
 
 
 class PinnedSystem(ABC):

@@ -53,7 +53,9 @@ class Trajectory:
         self._others = max(matrix.size - len(pin.members), 1)
         self._scale, self._shift = (x.take(matrix.order, axis=-1) for x in dynamics.readout)
         with compute.bar(pin.steps, "horizon") as bar:
-            for first, y, moved in _traces(dynamics, matrix, pin, compute):
+            for first, y, moved in (_rounds if self._link.linear else _traces)(
+                dynamics, matrix, pin, compute
+            ):
                 compute.map(
                     partial(self._read, first, y, moved), slices(len(y), max(1, READ_ENTRIES // matrix.size))
                 )
@@ -81,6 +83,27 @@ class Trajectory:
         """λ and Δ, each (components, steps, K)."""
         before = np.subtract(y.transpose(2, 0, 1), self._shift[:, None], order="C") * self._scale
         return before, np.multiply(moved.transpose(2, 0, 1), self._scale, order="C")
+
+
+def _rounds(
+    dynamics: Dynamics, matrix: PackedMatrix, pin: TimedPin, compute: Compute
+) -> Iterator[tuple[int, Floats, Floats]]:
+    """Like `_traces`, for opinions. These are heard as they stand, so the pin holds from step 0."""
+    gamma, start, places = 1 - dynamics.delta, pin.initial.T, matrix.places[pin.members]
+    pinned_gamma, moved_start = gamma.copy(), np.zeros(start.shape)
+    pinned_gamma[pin.members], moved_start[pin.members] = 0, pin.doses.T - start[pin.members]
+    unpinned = Recursion(matrix, compute, start, scale=gamma, forcing=dynamics.forcing.T)
+    moved = Recursion(matrix, compute, moved_start, scale=pinned_gamma)
+    yield 0, unpinned.state[None], moved.state[None]
+    length = max(1, TRACED_ENTRIES // start.size)
+    inputs = np.zeros((min(length, pin.horizon), *start.shape))
+    for first, stop in spans(pin.horizon, length):
+        y = unpinned.trace(stop - first)
+        inputs[: len(y), places] = pin.doses.T - y[:, places]
+        yield 1 + first, y, moved.trace(len(y), inputs[: len(y)])
+    moved = Recursion(matrix, compute, moved.values(), scale=gamma)
+    for first, stop in spans(pin.steps - pin.horizon, length):
+        yield pin.horizon + 1 + first, unpinned.trace(stop - first), moved.trace(stop - first)
 
 
 def _traces(

@@ -1,10 +1,11 @@
 """The link: how an agent's state shows as the outcome that effects are measured in.
 
 The dynamics are linear in the states, and everything else that a model of opinion assumes is behind these
-two classes. softmax.py has the link for beliefs, and link_tiles.pxd its part of the kernels.
+two classes. softmax.py has the link for beliefs, identity.py that for opinions, and link_tiles.pxd their
+part of the kernels.
 
 Arrays of states have a row for each component, such as a wrong hypothesis, and a column for each agent. An
-effect is the fall in an outcome. Its size is at most 1, which SIGNED_LOG and the damped score rely on.
+effect is the fall in an outcome. SIGNED_LOG needs its size to be at most 1, so it is only for beliefs.
 """
 
 from abc import ABC, abstractmethod
@@ -29,8 +30,15 @@ def zero_effect(form: int) -> float:
 class Baseline(ABC):
     """The link at the `states` that effects are measured from. If `certain`, as under NBSL, they are +∞."""
 
+    unit = 0.0
+    """Where the link is linear, the outcome's change for each unit of the state's."""
+
     def __init__(self, states: Floats, certain: bool = False) -> None:
         self.states, self.certain = states, certain
+
+    def at(self, states: Floats) -> Self:
+        """The same link at other, finite states."""
+        return type(self)(states)
 
     @property
     @abstractmethod
@@ -53,7 +61,11 @@ class Baseline(ABC):
         """log Σ weights·|C| for each column of `changes`, as if all were one agent with these slopes."""
 
     def of(self, agents: Integers | None) -> Self:
-        return self if agents is None else type(self)(self.states.take(agents, axis=1), self.certain)
+        if agents is None:
+            return self
+        theirs = self.at(self.states.take(agents, axis=1))
+        theirs.certain = self.certain
+        return theirs
 
     def put_own_effects(
         self, out: Floats, sources: Integers, targets: Integers | None, dose: Floats, form: int
@@ -72,14 +84,29 @@ class Baseline(ABC):
 class Link(ABC):
     """A *belief* here is whatever users pin an agent to, along the last axis of an array."""
 
-    at: type[Baseline]
-    """`link.at(states)` is the baseline there."""
     noun: str
     """The outcome, in words."""
+    pin_name: str
+    """What callers pin an agent to, as the name of that argument."""
+    linear: bool
+    """Whether an effect is in proportion to the change of state."""
+    spread: float
+    """The range of the outcomes: the unit of effects, wherever a score must not depend on their scale."""
     max_slope: float
     """The most that an outcome moves for each unit that its states do."""
     neutral: Floats
     """The default belief to pin."""
+
+    @abstractmethod
+    def at(self, states: Floats, certain: bool = False) -> Baseline: ...
+
+    @abstractmethod
+    def doses(self, outcomes: ArrayLike | None) -> Floats:
+        """The beliefs of a dose–response curve, from the caller's `doses`."""
+
+    @abstractmethod
+    def harm_sign(self, effects: Floats) -> int:
+        """Given a group's effects on the others: 1 if its harm is the falls, and −1 if it is the rises."""
 
     @abstractmethod
     def checked(self, beliefs: ArrayLike, name: str, *, extreme: bool = False) -> Floats:

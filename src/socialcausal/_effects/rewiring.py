@@ -18,6 +18,8 @@ FAST_MIXING_DELTA = 0.02  # with this much forgetting, an iterative solve is sur
 
 def is_uniform(dynamics: Dynamics) -> bool:
     """Whether everyone settles on one state, whatever the links."""
+    if dynamics.link.linear:  # equal innate opinions have the state 0
+        return not dynamics.forcing.any()
     return not (np.ptp(dynamics.forcing, axis=1).any() or np.ptp(dynamics.delta))
 
 
@@ -55,7 +57,8 @@ class Rewiring(NamedTuple):
     def _before(self, compute: Compute, solver: Solver) -> tuple[Solver, Floats, Floats]:
         """The solver, y up to a constant, and the observed states of the kept agents."""
         y, states, _ = solver.pin(self.members, compute).settle(self.doses, solver.equilibrium(compute))
-        if not len(self.members) and (dynamics := solver.dynamics).min_delta < MILD_DELTA:
+        dynamics = solver.dynamics
+        if not (len(self.members) or dynamics.link.linear) and dynamics.min_delta < MILD_DELTA:
             # Differences in y would then have few digits, so solve for y less that of a central agent.
             centre = dynamics.out_weights.argmax(0, keepdims=True)
             forcing = dynamics.forcing - dynamics.delta * y[:, centre]
@@ -72,6 +75,11 @@ class Rewiring(NamedTuple):
             certain = solver.equilibrium(compute).baseline
             doubt, logs = certain.effects(before), certain.effects(before, None, LOG)
             return Changes(-doubt, logs, before=baseline.outcomes, after=certain.outcomes)
+
+        if dynamics.link.linear and min(dynamics.min_delta, self.old.dynamics.min_delta) < MILD_DELTA:
+            # A closed group would magnify the rounding of the push below by 1 / δ, and opinions are bounded.
+            after = solver.pin(members, compute).settle(doses, solver.equilibrium(compute)).observed
+            return changes(baseline, after, after - before)
 
         # (P′ − P)·y drives the change through the new recursion. It is 0 for all who lost nothing.
         lost_weights = self.lost @ np.ones(len(self.kept))

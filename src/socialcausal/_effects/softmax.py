@@ -13,6 +13,9 @@ from socialcausal._core.effects import link as kernel
 from socialcausal._core.linalg.logspace import softmax_columns
 from socialcausal._effects.link import EXTREME_STATE, LOG, VALUE, Baseline, Link
 from socialcausal._linalg.logspace import log_ratios, log_sum
+from socialcausal.errors import InputError, argument
+
+DEFAULT_DOSES = (0.01, *(np.arange(1, 20) / 20), 0.99)
 
 
 class SoftmaxBaseline(Baseline):
@@ -50,13 +53,32 @@ class SoftmaxBaseline(Baseline):
 
 
 class SoftmaxLink(Link):
-    at = SoftmaxBaseline
     noun = "belief in the truth"
-    max_slope = 0.25
+    pin_name = "belief"
+    linear = False
+    spread, max_slope = 1.0, 0.25
 
     def __init__(self, hypotheses: int = 2, truth: int = 0) -> None:
         self.hypotheses, self.truth = hypotheses, truth
         self.neutral = np.full(hypotheses, 1 / hypotheses)
+
+    def at(self, states: Floats, certain: bool = False) -> SoftmaxBaseline:
+        return SoftmaxBaseline(states, certain)
+
+    def doses(self, outcomes: ArrayLike | None) -> Floats:
+        given = np.atleast_1d(checks.finite(DEFAULT_DOSES if outcomes is None else outcomes, "doses"))
+        if given.ndim > 2 or not given.size:
+            raise InputError(
+                argument("doses"), " must be a list of probabilities of the truth, or a list of whole beliefs"
+            )
+        if given.ndim == 2:
+            return self.checked(given, "doses", extreme=True)
+        for extreme in (given.min(), given.max()):
+            checks.number(extreme, "doses", "[0, 1]")
+        return self.with_outcome(given)
+
+    def harm_sign(self, effects: Floats) -> int:
+        return 1
 
     def checked(self, beliefs: ArrayLike, name: str, *, extreme: bool = False) -> Floats:
         return checks.probabilities(beliefs, name, self.hypotheses, zeros=extreme)

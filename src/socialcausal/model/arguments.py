@@ -58,18 +58,24 @@ def labelled_step(owner: Labelled, step: Any, name: str) -> Floats:
     return rows
 
 
-def forgetting(net: Network, delta: PerAgent, shared: bool) -> Floats:
+def one_each(net: Network, values: Any, name: str, default: float | None = None) -> Floats:
+    """One number for each agent, as a new array. A table of one column serves too."""
+    given = net.per_agent(values, name, default)
+    if given.shape[1:] not in ((), (1,)):
+        raise InputError(
+            argument(name), f" must be a number, or one for each agent, not of shape {given.shape}"
+        )
+    return given.ravel()
+
+
+def forgetting(net: Network, delta: PerAgent, shared: bool, name: str = "delta") -> Floats:
     """Each agent's δ. It may be 1 only where results are read off the `shared` belief."""
     interval = "[0, 1]" if shared else "[0, 1)"
     if np.isscalar(delta) or delta is None:
-        return np.full(len(net), checks.number(delta, "delta", interval))
-    deltas = net.per_agent(delta, "delta")
-    if deltas.ndim != 1:
-        raise InputError(
-            argument("delta"), f" must be a number, or one for each agent, not of shape {deltas.shape}"
-        )
+        return np.full(len(net), checks.number(delta, name, interval))
+    deltas = one_each(net, delta, name)
     for extreme in (deltas.min(), deltas.max()):
-        checks.number(extreme, "delta", interval)
+        checks.number(extreme, name, interval)
     return deltas
 
 

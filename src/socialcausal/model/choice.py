@@ -17,20 +17,21 @@ from socialcausal._effects.groups import changes
 from socialcausal.errors import InputError, argument
 from socialcausal.model.arguments import distinct
 from socialcausal.model.groups import Group, GroupLike, checked_belief, described
-from socialcausal.model.intervention import Intervention, intervention
-from socialcausal.model.results import ModelResult
+from socialcausal.model.intervention import Intervention, intervene, intervention
+from socialcausal.model.results import PinnedResult
 
 if TYPE_CHECKING:
-    from socialcausal.model.model import Model
+    from socialcausal.model.base import NetworkModel
+    from socialcausal.model.opinions import FriedkinJohnsen
 
 
 @result_class
-class Choice(ModelResult, RankedResult):
+class Choice(PinnedResult, RankedResult):
     """The picks of `Model.choose` or `Model.defend`. Its table has a row for each, with the total so far.
 
     Attributes
     ----------
-    model : Model
+    model : Model or FriedkinJohnsen
     chosen : ndarray
         Their labels, in the order of picking.
     belief : ndarray
@@ -42,6 +43,8 @@ class Choice(ModelResult, RankedResult):
         is the harm that is left: that sum over those whose belief in the truth is lower than with no pin.
     intervention : Intervention
         The effect on each agent of the group and all the picks together.
+    upward : bool
+        Whether the harm is the rises, as it is for a group that pulls opinions up.
 
     Examples
     --------
@@ -52,11 +55,11 @@ class Choice(ModelResult, RankedResult):
     """
 
     chosen: Labels
-    belief: Floats
     against: Labels
     totals: Floats
     log_totals: Floats
     intervention: Intervention
+    upward: bool
 
     @property
     def undone(self) -> Floats:
@@ -77,14 +80,16 @@ class Choice(ModelResult, RankedResult):
         if not len(self.against):
             return f"Pinning {picks} moves the others' {link.noun} by {last} in all."
         group = described(link, self.against, self.intervention.beliefs[: len(self.against)])
-        harm = f"With {group}, the others' {link.noun} falls by {first} in all."
+        harm = (
+            f"With {group}, the others' {link.noun} {'rises' if self.upward else 'falls'} by {first} in all."
+        )
         if len(self.chosen):
             return f"{harm}\nPinning {picks} undoes {self.undone[-1]:.1%} of that, and leaves {last}."
         return f"{harm}\nPinning no one agent to {link.describe(self.belief)} would lower that."
 
 
 def choose(
-    self: "Model",
+    self: "NetworkModel",
     n: int,
     belief: ArrayLike | None = None,
     *,
@@ -136,7 +141,7 @@ def choose(
 
 
 def defend(
-    self: "Model",
+    self: "NetworkModel",
     against: GroupLike,
     n: int,
     belief: ArrayLike | None = None,
@@ -193,11 +198,73 @@ def defend(
     compute = Compute.checked(threads, progress)
     group = Group.checked(self.network, self.link, against, belief, "against")
     held = self.link.with_outcome(checks.number(confidence, "confidence", "(0, 1)"))
-    return _greedily(self, group, n, held, candidates, compute)
+    return _greedily(self, group, n, held, candidates, compute, harm_sign=1)
+
+
+def defend_opinions(
+    self: "FriedkinJohnsen",
+    against: GroupLike,
+    n: int,
+    opinion: float | None = None,
+    *,
+    counter: float | None = None,
+    candidates: Agents = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Choice:
+    """Choose the agents who undo most of a group's pull by holding firmly to another opinion.
+
+    The group pulls the others down or up, on the whole. Its harm is the sum of their moves in that direction.
+    The search is greedy: each pick is the one that leaves least harm, given the picks before it.
+
+    Parameters
+    ----------
+    against : label, iterable of labels, mapping or pandas object
+        The group that pulls, as in `intervene`.
+    n : int
+        How many to choose. There are fewer if no further pick would help.
+    opinion : float, optional
+        That of the group's members who have none of their own. By default, the mean innate opinion.
+    counter : float, optional
+        The defenders' opinion. By default, the furthest innate opinion in the direction against the pull.
+    candidates : label or iterable of labels, optional
+        The agents to choose from. By default, all outside the group.
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+
+    Returns
+    -------
+    Choice
+        The picks in order. Its `undone` is the share of the harm that is gone after each.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> model = sc.FriedkinJohnsen(sc.Network.ring(4), [1, 2, 3, 6], stubbornness=0.5)
+    >>> defence = model.defend({3: 10.0}, 1)
+    >>> defence.chosen, defence.opinion
+    (array([0]), 1.0)
+    """
+    compute, link = Compute.checked(threads, progress), self.link
+    group = Group.checked(self.network, link, against, opinion, "against")
+    held = None if counter is None else link.checked(checks.number(counter, "counter"), "counter")
+    pull = intervene(self, against, opinion, **compute.options)
+    harm_sign = link.harm_sign(pull.effect[~pull.pinned])
+    if held is None:
+        held = link.with_outcome(link.high if harm_sign > 0 else link.low)
+    return _greedily(self, group, n, held, candidates, compute, harm_sign)
 
 
 def _greedily(
-    model: "Model", against: Group, n: int, belief: Floats, candidates: Agents, compute: Compute
+    model: "NetworkModel",
+    against: Group,
+    n: int,
+    belief: Floats,
+    candidates: Agents,
+    compute: Compute,
+    harm_sign: int = 0,
 ) -> Choice:
     agents, first = model.network.agents, len(against.members)
     allowed = np.full(len(agents), candidates is None)
@@ -211,11 +278,12 @@ def _greedily(
         )
     factorization = model.system.factorized_for("choosing a set", compute).factorization
     with model.system.blas_limit():
-        search = LazyGreedy(factorization, model.link.states(belief), defending=first > 0, compute=compute)
+        search = LazyGreedy(factorization, model.link.states(belief), harm_sign, compute)
         end, logs = search.run(against.members, against.doses, allowed, n)
     group = Group(end.pinned.members, np.r_[against.beliefs, np.tile(belief, (len(logs) - 1, 1))], end.doses)
     found = changes(factorization.equilibrium.baseline, end.settled.observed, end.settled.change)
     return Choice(
         model=model, chosen=agents[group.members[first:]], belief=belief, against=agents[against.members],
         totals=np.exp(logs), log_totals=logs, intervention=intervention(model, group, found, exact=True),
+        upward=harm_sign < 0,
     )  # fmt: skip

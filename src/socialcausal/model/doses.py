@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from socialcausal._base import checks
 from socialcausal._base.compute import Compute
 from socialcausal._base.lazy import pd
 from socialcausal._base.memory import require_memory
 from socialcausal._base.result import result_class
 from socialcausal._base.types import Agents, Floats, Label, Labels
 from socialcausal._base.wording import counted, number, some_labels
-from socialcausal._effects.link import LOG, VALUE, Link
+from socialcausal._effects.link import LOG, VALUE
 from socialcausal._effects.solver import Solver, Workload, choose_solver
 from socialcausal._linalg.logspace import signed_mean
 from socialcausal.errors import InputError, argument, option
@@ -21,10 +20,9 @@ from socialcausal.model.groups import one_agent
 from socialcausal.model.results import ModelResult
 
 if TYPE_CHECKING:
-    from socialcausal.model.model import Model
+    from socialcausal.model.base import NetworkModel
 
 
-DEFAULT_DOSES = (0.01, *(np.arange(1, 20) / 20), 0.99)
 THREAD_ENTRIES = 1 << 14  # a smaller row does not repay waking a thread
 
 
@@ -34,13 +32,13 @@ class DoseResponse(ModelResult):
 
     Attributes
     ----------
-    model : Model
+    model : Model or FriedkinJohnsen
     agent : label
         The pinned agent.
     targets : ndarray
         The labels of the columns.
     doses, beliefs : ndarray
-        For each row, the belief in the truth that the agent was pinned to, and that whole belief.
+        For each row, the belief in the truth, or opinion, that the agent was pinned to; and the whole belief.
     matrix, log_matrix : ndarray
         Entry [i, j] is the effect on `targets[j]` at `doses[i]`; and the logs of their sizes.
     mean, log_mean : ndarray
@@ -90,7 +88,7 @@ class DoseResponse(ModelResult):
 
 
 def dose_response(
-    self: "Model",
+    self: "NetworkModel",
     agent: Label,
     doses: ArrayLike | None = None,
     targets: Agents = None,
@@ -135,7 +133,7 @@ def dose_response(
     """
     compute, net = Compute.checked(threads, progress), self.network
     link, method = self.link, solve_method(method)
-    source, beliefs = one_agent(net, agent), _beliefs(link, doses)
+    source, beliefs = one_agent(net, agent), link.doses(doses)
     watched = np.arange(len(net)) if targets is None else distinct(net, targets, "targets")
     if not len(watched := watched[watched != source]):
         raise InputError(argument("targets"), " must hold an agent other than the pinned one")
@@ -166,16 +164,3 @@ def dose_response(
         )  # fmt: skip
 
     return choose_solver(self.system, method, Workload(2 * len(states[0]), group=1), compute, answer)
-
-
-def _beliefs(link: Link, doses: ArrayLike | None) -> Floats:
-    given = np.atleast_1d(checks.finite(DEFAULT_DOSES if doses is None else doses, "doses"))
-    if given.ndim > 2 or not given.size:
-        raise InputError(
-            argument("doses"), " must be a list of probabilities of the truth, or a list of whole beliefs"
-        )
-    if given.ndim == 2:
-        return link.checked(given, "doses", extreme=True)
-    for extreme in (given.min(), given.max()):
-        checks.number(extreme, "doses", "[0, 1]")
-    return link.with_outcome(given)

@@ -14,19 +14,19 @@ from socialcausal._effects.all_pairs import log_column_sums
 from socialcausal._effects.link import LOG, VALUE
 from socialcausal._linalg.logspace import softmax
 from socialcausal.model.groups import checked_belief, one_agent
-from socialcausal.model.results import ModelResult
+from socialcausal.model.results import PinnedResult
 
 if TYPE_CHECKING:
-    from socialcausal.model.model import Model
+    from socialcausal.model.base import NetworkModel
 
 
 @result_class
-class Movers(ModelResult, PerAgentResult):
+class Movers(PinnedResult, PerAgentResult):
     """The effects on one agent, from `Model.exposure`. Its table has the strongest first.
 
     Attributes
     ----------
-    model : Model
+    model : Model or FriedkinJohnsen
     agent : label
         The agent who is moved.
     agents : ndarray
@@ -48,7 +48,6 @@ class Movers(ModelResult, PerAgentResult):
 
     agent: Label
     agents: Labels
-    belief: Floats
     effect: Floats
     log_effect: Floats
     share: Floats
@@ -69,12 +68,12 @@ class Movers(ModelResult, PerAgentResult):
 
 
 @result_class
-class Susceptibility(ModelResult, PerAgentResult):
+class Susceptibility(PinnedResult, PerAgentResult):
     """How easily each agent is moved, from `Model.susceptibility`. Its table has the easiest first.
 
     Attributes
     ----------
-    model : Model
+    model : Model or FriedkinJohnsen
     agents : ndarray
         The labels.
     belief : ndarray
@@ -91,7 +90,6 @@ class Susceptibility(ModelResult, PerAgentResult):
     """
 
     agents: Labels
-    belief: Floats
     exposure: Floats
     log_exposure: Floats
 
@@ -112,7 +110,7 @@ class Susceptibility(ModelResult, PerAgentResult):
 
 
 def exposure(
-    self: "Model",
+    self: "NetworkModel",
     agent: Label,
     belief: ArrayLike | None = None,
     *,
@@ -165,7 +163,7 @@ def exposure(
 
 
 def susceptibility(
-    self: "Model",
+    self: "NetworkModel",
     belief: ArrayLike | None = None,
     *,
     threads: int | None = None,

@@ -42,31 +42,48 @@ class Group(NamedTuple):
         default = checked_belief(link, belief)
         # A pandas Series lists labels, unless it holds beliefs or bare probabilities.
         is_series = hasattr(group, "iloc") and group.ndim == 1
+        if is_series and link.linear and group.dtype.kind in "iu":
+            group = _as_opinions(net, group, name)
         if isinstance(group, Mapping) or (
             is_series and any(isinstance(x, float | list | np.ndarray) for x in group)
         ):
             labels = label_array(group.keys())
             beliefs = [default if x is None else checks.in_hypothesis_order(x) for _, x in group.items()]
+            if link.linear:
+                beliefs = [np.ravel(x) for x in beliefs]
         elif hasattr(group, "iterrows"):
             labels, beliefs = group.index, group.to_numpy()
         else:
             labels, beliefs = group, None
         members = distinct(net, labels, name)
         rows = checks.floats(
-            [default] * len(members) if beliefs is None else beliefs, f"the beliefs of {name}"
+            [default] * len(members) if beliefs is None else beliefs, f"the {link.pin_name}s of {name}"
         )
+        if link.linear and rows.shape[1:] != (1,):
+            raise InputError(argument(name), " must give each agent one opinion")
         if rows.ndim != 2:
             raise InputError(argument(name), f" must give each agent a list of {len(default)} probabilities")
         return cls.of(
-            link, members, link.checked(rows, "a pinned belief", extreme=limit and len(members) == 1)
+            link,
+            members,
+            link.checked(rows, f"a pinned {link.pin_name}", extreme=limit and len(members) == 1),
         )
+
+
+def _as_opinions(net: Network, whole_numbers: Any, name: str) -> Any:
+    """A Series of ratings as floats, unless its values could be labels."""
+    if net.agents.dtype.kind in "iu":
+        cause = " is a Series of whole numbers, which could be labels or opinions"
+        raise InputError(argument(name), cause, "; give labels as a list, and opinions as floats or a dict")
+    return whole_numbers.astype(float)
 
 
 def checked_belief(link: Link, belief: ArrayLike | None, *, extreme: bool = True) -> Floats:
     if belief is None:
         return link.neutral
-    if (checked := link.checked(belief, "belief", extreme=extreme)).ndim != 1:
-        raise InputError(argument("belief"), f" must be one probability vector, not of shape {checked.shape}")
+    if (checked := link.checked(belief, link.pin_name, extreme=extreme)).ndim != 1:
+        one = "number" if link.linear else "probability vector"
+        raise InputError(argument(link.pin_name), f" must be one {one}, not of shape {checked.shape}")
     return checked
 
 
@@ -78,5 +95,5 @@ def one_agent(net: Network, label: Label) -> Integers:
 
 def described(link: Link, labels: Labels, beliefs: Floats) -> str:
     who = some_labels(labels) if len(labels) <= 3 else counted(len(labels))
-    held = link.describe(beliefs[0]) if (beliefs == beliefs[0]).all() else "beliefs of their own"
+    held = link.describe(beliefs[0]) if (beliefs == beliefs[0]).all() else f"{link.pin_name}s of their own"
     return f"{who} pinned to {held}"

@@ -27,10 +27,10 @@ from socialcausal._effects.solver import Solver, Workload, choose_solver
 from socialcausal.errors import Argument, InputError, TooLargeError, argument, option
 from socialcausal.model.arguments import distinct, solve_method
 from socialcausal.model.groups import checked_belief
-from socialcausal.model.results import ModelResult
+from socialcausal.model.results import PinnedResult
 
 if TYPE_CHECKING:
-    from socialcausal.model.model import Model
+    from socialcausal.model.base import NetworkModel
 
 
 SMALLER_QUERIES = Argument(
@@ -40,7 +40,7 @@ TABLE_BYTES_PER_PAIR = 48
 
 
 @result_class
-class Influence(ModelResult, RankedResult):
+class Influence(PinnedResult, RankedResult):
     """The effects from `Model.influence`.
 
     Its table has a row for each pair, source by source, and `.effect.unstack()` on that gives the labelled
@@ -48,7 +48,7 @@ class Influence(ModelResult, RankedResult):
 
     Attributes
     ----------
-    model : Model
+    model : Model or FriedkinJohnsen
     sources, targets : ndarray
         The labels of the rows and of the columns.
     belief : ndarray
@@ -68,7 +68,6 @@ class Influence(ModelResult, RankedResult):
 
     sources: Labels
     targets: Labels
-    belief: Floats
     matrix: Floats
     exact: bool
     _make_logs: Callable[[], Floats]
@@ -117,12 +116,12 @@ class Influence(ModelResult, RankedResult):
 
 
 @result_class
-class StrongestEffects(ModelResult, RankedResult):
+class StrongestEffects(PinnedResult, RankedResult):
     """The effects from `Model.strongest_effects`. Its table has a row for each pair, strongest first.
 
     Attributes
     ----------
-    model : Model
+    model : Model or FriedkinJohnsen
     agents : ndarray
         The labels.
     belief : ndarray
@@ -143,7 +142,6 @@ class StrongestEffects(ModelResult, RankedResult):
     """
 
     agents: Labels
-    belief: Floats
     n: int
     per: str
     matrix: Sparse
@@ -164,7 +162,7 @@ class StrongestEffects(ModelResult, RankedResult):
 
 
 def influence(
-    self: "Model",
+    self: "NetworkModel",
     sources: Agents = None,
     targets: Agents = None,
     belief: ArrayLike | None = None,
@@ -236,7 +234,7 @@ def influence(
 
 
 def strongest_effects(
-    self: "Model",
+    self: "NetworkModel",
     n: int = 10,
     per: str = "source",
     belief: ArrayLike | None = None,
@@ -295,7 +293,7 @@ def strongest_effects(
 
 
 def save_influence(
-    self: "Model",
+    self: "NetworkModel",
     path: FilePath,
     belief: ArrayLike | None = None,
     *,

@@ -17,29 +17,29 @@ from socialcausal._effects.horizon import TimedPin, Trajectory
 from socialcausal._effects.solver import Solver, Workload, choose_solver
 from socialcausal._linalg.logspace import log_sum
 from socialcausal.errors import InputError, option
-from socialcausal.model.arguments import InitialBeliefs, distinct, initial_ratios, solve_method
+from socialcausal.model.arguments import InitialBeliefs, distinct, solve_method
 from socialcausal.model.groups import Group, GroupLike, described
-from socialcausal.model.results import ModelResult, mean_text
+from socialcausal.model.results import BeforeAndAfter, mean_text
 
 if TYPE_CHECKING:
-    from socialcausal.model.model import Model
+    from socialcausal.model.base import NetworkModel
 
 
 @result_class
-class Intervention(ModelResult, PerAgentResult):
+class Intervention(BeforeAndAfter, PerAgentResult):
     """The effects from `Model.intervene`. Its table has the strongest first, and the pinned agents last.
 
     Attributes
     ----------
-    model : Model
+    model : Model or FriedkinJohnsen
     agents : ndarray
         The labels.
     group, beliefs : ndarray
-        The members' labels, and a row for each with the belief that it was pinned to.
+        The members' labels, and a row for each with the belief that it was pinned to. See also `opinions`.
     pinned : ndarray of bool
         Which of `agents` are members.
     effect, log_effect : ndarray
-        The fall in each agent's belief in the truth, and the log of its size.
+        The fall in each agent's belief in the truth, or opinion, and the log of its size.
     before, after : ndarray
         That belief without the pin and with it.
     exact : bool
@@ -61,12 +61,9 @@ class Intervention(ModelResult, PerAgentResult):
 
     agents: Labels
     group: Labels
-    beliefs: Floats
     pinned: Flags
     effect: Floats
     log_effect: Floats
-    before: Floats
-    after: Floats
     exact: bool
     horizon: int | None = None
     curve: Floats | None = None
@@ -134,11 +131,11 @@ class Intervention(ModelResult, PerAgentResult):
         if moved and (later := 0 if self.curve is None else len(self.curve[self.horizon :]) - 1):
             halves = f"halves in {self.half_life:,}" if self.half_life else f"has not halved after {later:,}"
             text += f"\nOnce the pin is lifted, the mean effect {halves} steps."
-        return text
+        return text + self._discord_text()
 
 
 def intervene(
-    self: "Model",
+    self: "NetworkModel",
     group: GroupLike,
     belief: ArrayLike | None = None,
     *,
@@ -212,17 +209,18 @@ def intervene(
 
     horizon = checks.integer(horizon, "horizon", 1)
     watched = np.empty(0, np.int64) if watch is None else distinct(net, watch, "watch")
-    # The expected states are linear in the first ones, so a run's replicates are averaged.
-    start = initial_ratios(net, initial, self.hypotheses, self.truth).mean(axis=0).T
+    dynamics, start = self._course(initial)
     pin = TimedPin(held.members, held.doses, start, horizon=horizon, steps=horizon + recovery)
-    found = Trajectory(self.system.dynamics, pin, watched, compute)
+    found = Trajectory(dynamics, pin, watched, compute)
     return intervention(
         self, held, found.at_horizon, exact=True, horizon=horizon,
         curve=found.curve, log_curve=found.log_curve, watched=net.agents[watched], paths=found.paths,
     )  # fmt: skip
 
 
-def intervention(model: "Model", group: Group, found: Changes, exact: bool, **course: Any) -> Intervention:
+def intervention(
+    model: "NetworkModel", group: Group, found: Changes, exact: bool, **course: Any
+) -> Intervention:
     agents, pinned = model.network.agents, np.zeros(len(model.network), bool)
     pinned[group.members] = True
     fields = {"group": agents[group.members], "beliefs": group.beliefs, **found._asdict(), **course}

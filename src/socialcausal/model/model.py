@@ -1,32 +1,25 @@
 """The model: a network, what its members observe, and how they learn."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
 from socialcausal._base.evidence import Evidence
-from socialcausal._base.types import Floats, PerAgent
-from socialcausal._base.wording import counted, range_text
+from socialcausal._base.types import Flags, Floats, PerAgent
+from socialcausal._base.wording import range_text
 from socialcausal._effects.dynamics import Dynamics
-from socialcausal._effects.link import Link
 from socialcausal._effects.softmax import SoftmaxLink
 from socialcausal._effects.solver import System
 from socialcausal.errors import InputError, argument
-from socialcausal.model.arguments import forgetting
-from socialcausal.model.choice import choose, defend
-from socialcausal.model.doses import dose_response
-from socialcausal.model.exposure import exposure, susceptibility
-from socialcausal.model.influence import influence, save_influence, strongest_effects
-from socialcausal.model.intervention import intervene
-from socialcausal.model.ranking import rank
-from socialcausal.model.removal import remove
+from socialcausal.model.arguments import InitialBeliefs, forgetting, initial_ratios
+from socialcausal.model.base import NetworkModel
 from socialcausal.model.steady_state import steady_state
 from socialcausal.network.network import Network, require_network
 
 
-class Model:
+class Model(NetworkModel):
     """Social learning on a network: non-Bayesian (NBSL) if `delta` is 0, and adaptive (ASL) otherwise.
 
     At each step an agent discounts its log-belief by 1 − `delta`, adds `beta` times the log-likelihood of
@@ -62,6 +55,8 @@ class Model:
         The verdict of the fit that made this model, which all its results carry.
     graph : Network
         What that fit was given, of which `network` keeps only some links. Without a fit, it is `network`.
+    default_score : None
+        `rank` chooses between CausalRank and the damped score.
     system, link
         What the queries solve, and how they turn its states into effects. Their form may change.
 
@@ -77,7 +72,6 @@ class Model:
     array([[0.5  , 0.475, 0.426, 0.378]])
     """
 
-    network: Network
     informativeness: Floats
     delta: float | Floats
     beta: float
@@ -85,10 +79,6 @@ class Model:
     hypotheses: int
     effect_on: str
     assume_learning: bool
-    evidence: Evidence | None
-    graph: Network
-    system: System
-    link: Link
 
     def __init__(
         self,
@@ -128,54 +118,12 @@ class Model:
             link=link,
         )
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("a Model never changes; build a new one")
-
-    # Each query is written in the module of its result.
     steady_state = steady_state
-    influence = influence
-    strongest_effects = strongest_effects
-    save_influence = save_influence
-    rank = rank
-    intervene = intervene
-    dose_response = dose_response
-    exposure = exposure
-    susceptibility = susceptibility
-    remove = remove
-    choose = choose
-    defend = defend
 
     @property
     def learns_truth(self) -> bool:
         """Under NBSL, whether the Perron-weighted informativeness favours the truth. Under ASL, True."""
         return self.system.learns_truth(Compute())
-
-    def factorize(self, *, threads: int | None = None, progress: bool | None = None) -> Self:
-        """Factorize now, however large the network. From then on, `method="auto"` on it means "exact".
-
-        `remove` makes another network, which this does not cover: give it `method="exact"` to factorize that.
-
-        Parameters
-        ----------
-        threads : int, optional
-            How many threads to use. By default, one for each core.
-        progress : bool, optional
-            Whether to draw a progress bar. By default, on a terminal after a second.
-
-        Returns
-        -------
-        Model
-            This model.
-
-        Examples
-        --------
-        >>> import socialcausal as sc
-        >>> sc.Model(sc.Network.ring(4), 0.1, delta=0.1).factorize().rank().exact
-        True
-        """
-        self.system.factorized(Compute.checked(threads, progress))
-        self.system.always_exact = True
-        return self
 
     def describe(self) -> str:
         """State the assumptions.
@@ -199,10 +147,17 @@ class Model:
             f"{self.hypotheses} hypotheses, of which number {self.truth} is true{measured}"
         )
 
-    def __repr__(self) -> str:
-        return f"Model({counted(len(self.network))}; {self.describe()})"
+    def _among(self, network: Network, kept: Flags) -> Self:
+        delta = self.delta if isinstance(self.delta, float) else self.delta[kept]
+        options: dict[str, Any] = {"effect_on": self.effect_on, "assume_learning": self.assume_learning}
+        return type(self)(network, self.informativeness[kept], delta, self.beta, self.truth, **options)
+
+    def _course(self, initial: InitialBeliefs) -> tuple[Dynamics, Floats]:
+        # The expected states are linear in the first ones, so a run's replicates are averaged.
+        starts = initial_ratios(self.network, initial, self.hypotheses, self.truth)
+        return self.system.dynamics, starts.mean(axis=0).T
 
 
-def mark_fitted(model: Model, evidence: Evidence, graph: Network) -> None:
+def mark_fitted(model: NetworkModel, evidence: Evidence, graph: Network) -> None:
     """Attach what a fit found to the model that it has just built."""
     vars(model).update(evidence=evidence, graph=graph)

@@ -1,7 +1,7 @@
 """Taking accounts or links out of the network. Those who heard them share their weight among the rest."""
 
 from collections.abc import Iterable, Sized
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,21 +18,21 @@ from socialcausal._effects.solver import POSITIVE_DELTA
 from socialcausal.errors import InputError, Message, argument, option
 from socialcausal.model.arguments import distinct, solve_method
 from socialcausal.model.groups import Group, GroupLike, described
-from socialcausal.model.results import ModelResult, mean_text
+from socialcausal.model.results import BeforeAndAfter, mean_text
 from socialcausal.network.network import Network, trusted_network
 from socialcausal.network.weights import normalized
 
 if TYPE_CHECKING:
-    from socialcausal.model.model import Model
+    from socialcausal.model.base import NetworkModel
 
 
 @result_class
-class Removal(ModelResult, PerAgentResult):
+class Removal(BeforeAndAfter, PerAgentResult):
     """The changes from `Model.remove`. Its table has the largest first.
 
     Attributes
     ----------
-    model, altered : Model
+    model, altered : Model or FriedkinJohnsen
         The model before, and that without what was removed, for further questions.
     agents, removed : ndarray
         The labels of those who are left, and of those who are gone.
@@ -58,21 +58,23 @@ class Removal(ModelResult, PerAgentResult):
     Network(10 agents, 19 links, strongly connected)
     """
 
-    altered: "Model"
+    altered: "NetworkModel"
     agents: Labels
     removed: Labels
     links: int
     against: Labels
-    beliefs: Floats
     effect: Floats
     log_effect: Floats
-    before: Floats
-    after: Floats
     rates: Floats | None
     exact: bool
 
     def _columns(self) -> dict[str, NDArray[np.generic]]:
         return {name: getattr(self, name) for name in Changes._fields}
+
+    def _networks(self) -> tuple[Sparse, Sparse]:
+        net = self.model.network
+        left = net.positions(self.agents)
+        return net.listening[left][:, left], self.altered.network.listening
 
     def finding(self) -> str:
         parts = [counted(len(self.removed))] * bool(len(self.removed))
@@ -87,16 +89,20 @@ class Removal(ModelResult, PerAgentResult):
                 return f"{opening}, the log-ratios grow at {rate}. The effects assume that both are positive."
             return f"{opening}, everyone still learns the truth, at {rate}."
         if not len(self.against) and is_uniform(self.model.system.dynamics):
-            cause = f"{opening}, nothing changes, since all agents are equally informed. Give each its own "
-            return Message(
-                cause, "informativeness, or name a group that misleads with ", option("against"), "."
+            alike, own = (
+                ("start alike", "opinion") if link.linear else ("are equally informed", "informativeness")
             )
+            cause = f"{opening}, nothing changes, since all agents {alike}. Give each its own {own}"
+            return Message(cause, ", or name a group that misleads with ", option("against"), ".")
         change = f"{mean_text(self.effect, self.log_effect)} ({accuracy_text(self.exact)})"
-        return f"{opening}, the long-run {link.noun} of the {counted(len(self.agents))} left {change}."
+        return (
+            f"{opening}, the long-run {link.noun} of the {counted(len(self.agents))} left {change}."
+            + self._discord_text()
+        )
 
 
 def remove(
-    self: "Model",
+    self: "NetworkModel",
     agents: Agents = None,
     links: Iterable[tuple[Label, Label]] | None = None,
     *,
@@ -157,7 +163,7 @@ def remove(
         raise InputError("there is nothing to remove; give ", option("agents"), " or ", option("links"))
     if against is None and belief is not None:
         raise InputError(
-            argument("belief"), " is that of the group that misleads; name it with ", option("against")
+            argument(link.pin_name), " is that of the group that misleads; name it with ", option("against")
         )
     group = Group.empty(link) if against is None else Group.checked(net, link, against, belief, "against")
     kept = np.ones(len(net), bool)
@@ -210,9 +216,11 @@ def _entries(net: Network, links: Iterable[tuple[Label, Label]]) -> Integers:
     return np.unique(found) - 1
 
 
-def _without(model: "Model", kept: Flags, cut: Integers, compute: Compute) -> tuple["Model", Sparse]:
+def _without(
+    self: "NetworkModel", kept: Flags, cut: Integers, compute: Compute
+) -> tuple["NetworkModel", Sparse]:
     """The altered model, and the weights that its agents gave to what is gone."""
-    net = model.network
+    net = self.network
     is_gone = ~kept.take(net.listening.indices)
     is_gone[cut] = True
     left, lost = net.listening.copy(), np.flatnonzero(is_gone)
@@ -224,17 +232,15 @@ def _without(model: "Model", kept: Flags, cut: Integers, compute: Compute) -> tu
     left, places = left[kept], np.cumsum(kept, dtype=np.int32) - 1
     left = sparse.csr_array((left.data, places.take(left.indices), left.indptr), (left.shape[0],) * 2)
     smaller = trusted_network(normalized(left), net.agents[kept])
-    if not (np.any(model.delta) or smaller.is_strongly_connected):
+    if not (self.system.dynamics.forgets or smaller.is_strongly_connected):
         apart = smaller.agents[smaller.components != np.bincount(smaller.components).argmax()]
         cause = "with delta 0 the network must stay strongly connected, but this removal leaves"
         remedy = f"remove {some_labels(apart)} too, or use "
         raise InputError(f"{cause} {smaller.component_count:,} strong components; {remedy}", POSITIVE_DELTA)
-    delta = model.delta if isinstance(model.delta, float) else model.delta[kept]
-    options: dict[str, Any] = {"effect_on": model.effect_on, "assume_learning": model.assume_learning}
-    altered = type(model)(smaller, model.informativeness[kept], delta, model.beta, model.truth, **options)
+    altered = self._among(smaller, kept)
     try:
         altered.system.require_steady_state(compute)
-        if model.system.dynamics.forgets and not np.any(delta):
+        if self.system.dynamics.forgets and not altered.system.dynamics.forgets:
             raise InputError("nobody who forgets is left, so beliefs never settle; use ", POSITIVE_DELTA)
     except InputError as error:
         raise InputError("after this removal: ", error.message) from None

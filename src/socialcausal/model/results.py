@@ -1,24 +1,28 @@
 """What the results of a model's queries share."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from socialcausal._base.compute import Compute
 from socialcausal._base.evidence import Evidence, under_verdict
 from socialcausal._base.result import Result, result_class
-from socialcausal._base.types import Floats
+from socialcausal._base.threads import cached_property
+from socialcausal._base.types import Floats, Sparse
 from socialcausal._base.wording import number
+from socialcausal._effects import discord
 from socialcausal._linalg.logspace import signed_mean
 from socialcausal.errors import Message
 
 if TYPE_CHECKING:
-    from socialcausal.model.model import Model
+    from socialcausal.model.base import NetworkModel
 
 
 @result_class
 class ModelResult(Result):
-    model: "Model"
+    model: "NetworkModel"
 
     @property
     def evidence(self) -> Evidence | None:
@@ -42,6 +46,52 @@ class ModelResult(Result):
 
     def summary(self) -> str:
         return Message(under_verdict(self.evidence, self.finding()), f"\nModel: {self.model.describe()}.")
+
+
+@result_class
+class PinnedResult(ModelResult):
+    """A result for which agents were pinned, each to the same `belief`."""
+
+    belief: Floats
+
+    @property
+    def opinion(self) -> float | None:
+        """In a model of opinions, what agents were pinned to. Otherwise None."""
+        return float(self.belief[0]) if self.model.link.linear else None
+
+
+@result_class
+class BeforeAndAfter(ModelResult):
+    """Each agent's outcome `before` and `after` a change, with a group pinned to its `beliefs`."""
+
+    beliefs: Floats
+    before: Floats
+    after: Floats
+
+    @property
+    def opinions(self) -> Floats | None:
+        """In a model of opinions, what each member of the group was pinned to. Otherwise None."""
+        return self.beliefs[:, 0] if self.model.link.linear else None
+
+    @cached_property
+    def polarization(self) -> tuple[float, float]:
+        """Σ (x − mean x)², for x in `before` and in `after`. Pinned agents count, and removed ones do not."""
+        return discord.polarization(self.before), discord.polarization(self.after)
+
+    @cached_property
+    def disagreement(self) -> tuple[float, float]:
+        """Σ A_lk·(x_l − x_k)² over the links among the same agents, before and after."""
+        (old, new), along = self._networks(), partial(discord.disagreement, compute=Compute())
+        return along(old, self.before), along(new, self.after)
+
+    def _networks(self) -> tuple[Sparse, Sparse]:
+        return self.model.network.listening, self.model.network.listening
+
+    def _discord_text(self) -> str:
+        if not self.model.link.linear:
+            return ""
+        spread, along = (" to ".join(map(number, x)) for x in (self.polarization, self.disagreement))
+        return f"\nPolarization goes from {spread}, and disagreement from {along}."
 
 
 def mean_text(values: Floats, logs: Floats) -> str:

@@ -1,4 +1,4 @@
-"""The beliefs that a network settles on when nobody is pinned."""
+"""The beliefs or opinions that a network settles on when nobody is pinned."""
 
 from typing import TYPE_CHECKING
 
@@ -7,11 +7,15 @@ from socialcausal._base.labels import label_index
 from socialcausal._base.lazy import pd
 from socialcausal._base.result import result_class
 from socialcausal._base.types import Floats, Labels
-from socialcausal._effects.solver import Workload, choose_solver
+from socialcausal._base.wording import counted, number
+from socialcausal._effects import discord
+from socialcausal._effects.link import Baseline
+from socialcausal._effects.solver import System, Workload, choose_solver
 from socialcausal.model.results import ModelResult
 
 if TYPE_CHECKING:
     from socialcausal.model.model import Model
+    from socialcausal.model.opinions import FriedkinJohnsen
 
 
 @result_class
@@ -52,6 +56,47 @@ class SteadyState(ModelResult):
         return pd.DataFrame(self.beliefs, label_index(self.agents), columns, copy=True)
 
 
+@result_class
+class SteadyOpinions(ModelResult):
+    """The long-run opinions from `FriedkinJohnsen.steady_state`. Its table has a row for each agent.
+
+    Attributes
+    ----------
+    model : FriedkinJohnsen
+    agents : ndarray
+        The labels.
+    opinions : ndarray
+        The equilibrium x.
+    polarization : float
+        Σ (x − mean x)².
+    disagreement : float
+        Σ A_lk·(x_l − x_k)², where A_lk is the weight that k gives l.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> round(sc.FriedkinJohnsen(sc.Network.ring(4), [1, 2, 3, 6], 0.5).steady_state().polarization, 3)
+    5.0
+    """
+
+    model: "FriedkinJohnsen"
+    agents: Labels
+    opinions: Floats
+    polarization: float
+    disagreement: float
+
+    def finding(self) -> str:
+        x, innate = self.opinions, discord.polarization(self.model.innate)
+        return (
+            f"Long-run opinions of {counted(len(x))}: {number(x.mean())} on average, from {number(x.min())} "
+            f"to {number(x.max())}.\nPolarization is {number(self.polarization)}, against {number(innate)} "
+            f"in the innate opinions, and disagreement is {number(self.disagreement)}."
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        return pd.DataFrame({"opinion": self.opinions, "innate": self.model.innate}, label_index(self.agents))
+
+
 def steady_state(self: "Model", *, threads: int | None = None, progress: bool | None = None) -> SteadyState:
     """Find the beliefs that the network settles on when nobody is pinned.
 
@@ -80,14 +125,52 @@ def steady_state(self: "Model", *, threads: int | None = None, progress: bool | 
     >>> sc.Model(sc.Network.ring(3), 0.1, delta=0.1).steady_state().beliefs[0].round(3)
     array([0.731, 0.269])
     """
-    compute, system = Compute.checked(threads, progress), self.system
-    if system.dynamics.forgets:
-        work = Workload(len(system.dynamics.forcing))
-        equilibrium = choose_solver(system, "auto", work, compute, lambda solver: solver.equilibrium(compute))
-    else:
-        system.require_steady_state(compute)
-        equilibrium = system.dynamics.unbounded()
-    states = equilibrium.baseline.states
+    states = _settled(self.system, Compute.checked(threads, progress)).states
     return SteadyState(
         model=self, agents=self.network.agents, log_ratios=states.T.copy(), beliefs=self.link.beliefs(states)
     )
+
+
+def steady_opinions(
+    self: "FriedkinJohnsen", *, threads: int | None = None, progress: bool | None = None
+) -> SteadyOpinions:
+    """Find the opinions that the network settles on when nobody is pinned.
+
+    Parameters
+    ----------
+    threads : int, optional
+        How many threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to draw a progress bar. By default, on a terminal after a second.
+
+    Returns
+    -------
+    SteadyOpinions
+        Each agent's opinion, and their polarization and disagreement.
+
+    Raises
+    ------
+    InputError
+        If a group without stubbornness never settles.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> sc.FriedkinJohnsen(sc.Network.ring(4), [1, 2, 3, 6], stubbornness=0).steady_state().opinions
+    array([3., 3., 3., 3.])
+    """
+    compute, net = Compute.checked(threads, progress), self.network
+    # Each is a weighted mean of innate opinions, which rounding must not carry outside their range.
+    opinions = _settled(self.system, compute).outcomes.clip(self.link.low, self.link.high)
+    return SteadyOpinions(
+        model=self, agents=net.agents, opinions=opinions, polarization=discord.polarization(opinions),
+        disagreement=discord.disagreement(net.listening, opinions, compute),
+    )  # fmt: skip
+
+
+def _settled(system: System, compute: Compute) -> Baseline:
+    if not system.dynamics.forgets:
+        system.require_steady_state(compute)
+        return system.dynamics.unbounded().baseline
+    work = Workload(len(system.dynamics.forcing))
+    return choose_solver(system, "auto", work, compute, lambda solver: solver.equilibrium(compute)).baseline
