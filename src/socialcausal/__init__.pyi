@@ -24,8 +24,10 @@ from .model.influence import Influence as Influence
 from .model.influence import StrongestEffects as StrongestEffects
 from .model.intervention import Intervention as Intervention
 from .model.model import Model as Model
+from .model.opinions import FriedkinJohnsen as FriedkinJohnsen
 from .model.ranking import Ranking as Ranking
 from .model.removal import Removal as Removal
+from .model.steady_state import SteadyOpinions as SteadyOpinions
 from .model.steady_state import SteadyState as SteadyState
 from .network.network import Network as Network
 from .network.origin import Origin as Origin
