@@ -51,10 +51,12 @@ def test_the_steady_state_and_every_view_of_all_pairs(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("method", ["exact"])
+@pytest.mark.parametrize("method", ["exact", "iterative"])
 def test_groups_and_removals(seed, method):
     model = random_model(seed)
     pins = {2: far_out(model), 7: model.innate[0], 9: model.innate[1]}
+    if method == "iterative" and np.max(model.stubbornness) == 1e-12:
+        model = model.replace(stubbornness=1e-4)
     found = model.intervene(pins, method=method)
     close(found.after, settled(model, pins), model)
     close(found.effect, settled(model) - settled(model, pins), model)
@@ -70,6 +72,31 @@ def test_groups_and_removals(seed, method):
         before, after = np.delete(settled(model, held), 7), settled(smaller, left)
         close(removal.after, after, model)
         close(removal.effect, before - after, model)
+
+
+def assert_greedy(model, choice, pins, score):
+    """Each pick is a best one, and its total is true. `score` takes the effects on those not pinned."""
+    before, size = settled(model), len(model.innate)
+
+    def total(held):
+        return score(np.delete(before - settled(model, held), list(held)))
+
+    for pick, reported in zip(choice.chosen, choice.totals[1:], strict=True):
+        best = max(total(pins | {m: choice.opinion}) for m in range(size) if m not in pins)
+        pins = pins | {pick: choice.opinion}
+        close([total(pins), reported], [best, abs(best)], model, 1e-8)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_each_pick_is_the_best_by_brute_force(seed):
+    model = random_model(seed)
+    assert_greedy(model, model.choose(4, far_out(model)), {}, lambda falls: np.abs(falls).sum())
+    sign, against = (-1) ** seed, dict.fromkeys([3, 8], far_out(model, 3 if seed % 2 == 0 else -4))
+    defence = model.defend(against, 3)
+    if defence.totals[0]:
+        assert defence.opinion == (model.innate.max() if sign > 0 else model.innate.min())
+        assert ("falls" if sign > 0 else "rises") in defence.finding()
+    assert_greedy(model, defence, against, lambda falls: -np.maximum(sign * falls, 0).sum())
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -110,6 +137,12 @@ def test_degroots_consensus_is_the_perron_weighted_mean():
     model = sc.FriedkinJohnsen(net, innate, 0)
     np.testing.assert_allclose(model.steady_state().opinions, net.perron() @ innate, rtol=1e-14)
     assert model.describe().startswith("DeGroot")
+
+
+def test_iteration_refuses_a_stubbornness_that_it_cannot_resolve():
+    model = sc.FriedkinJohnsen(sc.Network.from_edges([0, 2], [1, 3], "both"), [1, 2, 3, 6], 1e-12)
+    with pytest.raises(sc.ConvergenceError, match="set it to 0"):
+        model.influence(method="iterative")
 
 
 def test_a_periodic_group_is_named_and_can_still_be_followed():

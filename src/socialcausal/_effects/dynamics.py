@@ -4,8 +4,8 @@ With the transition matrix P = Aᵀ and γ = 1 − δ, the expected state of the
 and that of the combined belief is λ = Py. This is also the equilibrium of Friedkin and Johnsen's model.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -38,6 +38,21 @@ class Dynamics:
     link: Link
     shared: bool = False  # effects are read off y, not λ
     consensus: Integers | None = None  # see consensus.py
+    # What the solvers have worked out from the network and δ alone, which `reforced` shares.
+    reusable: dict[str, Any] = field(default_factory=dict, init=False)
+
+    def reforced(self, forcing: Floats, link: Link) -> "Dynamics":
+        """The same system with another right side."""
+        other = object.__new__(Dynamics)
+        vars(other).update(vars(self), forcing=forcing, link=link)
+        vars(other).pop("readout", None)
+        return other
+
+    def holding(self, members: Integers, doses: Floats) -> "Dynamics":
+        """With the members pinned for good, by a δ of 1. Effects must be read off y."""
+        delta, forcing = self.delta.copy(), self.forcing.copy()
+        delta[members], forcing[:, members] = 1, doses
+        return replace(self, delta=delta, forcing=forcing, consensus=None)
 
     @property
     def size(self) -> int:
@@ -51,7 +66,7 @@ class Dynamics:
     @cached_property
     def unanimous(self) -> bool:
         """Whether everyone ends up following whoever is pinned, as under NBSL."""
-        return not (self.forgets and (self.consensus is None or self.consensus.any()))
+        return not self.forgets or (self.consensus is not None and not np.ptp(self.consensus))
 
     @cached_property
     def min_delta(self) -> float:

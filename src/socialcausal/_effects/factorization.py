@@ -40,32 +40,52 @@ class RankOneTerms(NamedTuple):
     state: Floats  # y, or h where ε = 0
 
 
-class Factorization:
-    def __init__(self, dynamics: Dynamics, compute: Compute, max_core: float = np.inf) -> None:
-        self.dynamics, self.size = dynamics, dynamics.size
-        links, delta = dynamics.transition, dynamics.delta
-        arrays = (links.indptr, links.indices, links.data)
-        self.reference = int(dynamics.out_weights.argmax())
+class Elimination(NamedTuple):
+    """The part that does not depend on the forcing. `diagonal` is N's, and 0 where it is yet to be found."""
 
-        def factor(leak: Floats) -> tuple[TriangularSolver, Floats]:
-            kept = np.arange(self.size - 1, dtype=np.int32)
-            kept[self.reference :] += 1
-            self.factors = factorize(links, leak, kept, compute, max_core)
-            solver = self.workspace()
-            return solver, reference_node.centrality(solver, *arrays, leak, self.reference)
+    reference: int
+    factors: Factors
+    centrality: Floats
+    diagonal: Floats
 
-        solver, centrality = factor(delta)
-        if not centrality.max() < POOR_REFERENCE:
-            del solver, self.factors  # two cores at once may not fit
-            if not np.isfinite(centrality).all():
-                centrality = factor(np.maximum(delta, TINY_LEAK))[1]
-                del self.factors
-            self.reference = int(centrality.argmax())
-            solver, centrality = factor(delta)
 
-        found = reference_node.rank_one_terms(
-            solver, *arrays, delta, self.reference, dynamics.forcing, centrality
+def _eliminate(dynamics: Dynamics, compute: Compute, max_core: float) -> Elimination:
+    links, delta = dynamics.transition, dynamics.delta
+
+    def factor(reference: int, leak: Floats) -> Elimination:
+        kept = np.arange(dynamics.size - 1, dtype=np.int32)
+        kept[reference:] += 1
+        factors = factorize(links, leak, kept, compute, max_core)
+        solver = TriangularSolver(factors, reference)
+        centrality = reference_node.centrality(
+            solver, links.indptr, links.indices, links.data, leak, reference
         )
+        return Elimination(reference, factors, centrality, np.zeros(dynamics.size))
+
+    found = factor(int(dynamics.out_weights.argmax()), delta)
+    if found.centrality.max() < POOR_REFERENCE:
+        return found
+    reference, centrality = found.reference, found.centrality
+    del found  # two cores at once may not fit
+    if not np.isfinite(centrality).all():
+        centrality = factor(reference, np.maximum(delta, TINY_LEAK)).centrality
+    return factor(int(centrality.argmax()), delta)
+
+
+class Factorization:
+    reference: int
+    factors: Factors
+    _diagonal: Floats
+
+    def __init__(self, dynamics: Dynamics, compute: Compute, max_core: float = np.inf) -> None:
+        self.dynamics, self.size, links = dynamics, dynamics.size, dynamics.transition
+        if "elimination" not in dynamics.reusable:
+            dynamics.reusable["elimination"] = _eliminate(dynamics, compute, max_core)
+        self.reference, self.factors, centrality, self._diagonal = dynamics.reusable["elimination"]
+        found = reference_node.rank_one_terms(
+            self.workspace(), links.indptr, links.indices, links.data, dynamics.delta, self.reference,
+            dynamics.forcing, centrality,
+        )  # fmt: skip
         if found is None:
             raise InputError(
                 "the log-beliefs in this network pass the range of a double, as some agents are all but "
@@ -78,12 +98,11 @@ class Factorization:
             )
         else:
             self.equilibrium = dynamics.unbounded()
-        self._diagonal = np.zeros(self.size)
 
     @cached_property
     def has_traps(self) -> bool:
-        """Whether some group that hardly forgets is all but closed, and leaves out the reference node."""
-        if not self.dynamics.forgets or self.dynamics.min_delta * TRAPPED_WALK >= 1:
+        """Whether a group without the reference node is all but closed, and has hardly any stubbornness."""
+        if not self.dynamics.link.linear or self.dynamics.min_delta * TRAPPED_WALK >= 1:
             return False
         return self.factors.solve(np.ones((1, self.size)), SERIAL).max() > TRAPPED_WALK
 
@@ -99,10 +118,10 @@ class Factorization:
             self.workspace().diagonal(missing[part], self.workspace(), found)
             known[missing[part]] = found
 
-        known = self._diagonal.copy()  # that of an unpickled model may be read-only
+        # That of an unpickled model may be read-only.
+        known = self._diagonal = np.require(self._diagonal, requirements="W")
         missing = agents[known[agents] == 0]
         compute.map(work_out, slices(len(missing), DIAGONALS_PER_TASK))
-        self._diagonal = known
         return known[agents]
 
     def full_diagonal(self, agents: Integers, diagonal: Floats) -> Floats:

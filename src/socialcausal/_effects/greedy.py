@@ -16,7 +16,7 @@ from socialcausal._base.threads import slices
 from socialcausal._base.types import Flags, Floats, Integers
 from socialcausal._core.effects import group_totals
 from socialcausal._effects.factorization import Factorization, RankOneTerms
-from socialcausal._effects.groups import PinnedState, WoodburyUpdate
+from socialcausal._effects.groups import PinnedState, PinnedSystem, Refactorization, WoodburyUpdate
 from socialcausal._effects.link import LOG, SIGNED_LOG, VALUE
 from socialcausal._effects.rows import EffectRows, block_rows
 from socialcausal._linalg.logspace import LOG_ZERO, log_sum
@@ -33,7 +33,7 @@ LOG_UNDERFLOW = -500  # the log of a total whose terms may underflow
 class SearchState(NamedTuple):
     """A pinned group, and the log of its total. `shares` are the effects over that total, 0 on members."""
 
-    pinned: WoodburyUpdate
+    pinned: PinnedSystem
     doses: Floats
     settled: PinnedState
     shares: Floats
@@ -49,8 +49,7 @@ class LazyGreedy:
         self.dynamics = dynamics = factorization.dynamics
         self.sign, self.moves_others, size = -1 if defending else 1, dynamics.out_weights > 0, dynamics.size
         # What a self-loop alone makes of N's diagonal, whoever is pinned.
-        self.min_diagonal = 1 / (1 + UNIT_ERROR - (1 - dynamics.delta) * dynamics.transition.diagonal())
-        self.min_diagonal[factorization.reference] = 0
+        self.loops = 1 / (1 + UNIT_ERROR - (1 - dynamics.delta) * dynamics.transition.diagonal())
         # Columns of N are kept from one pick to the next, while there is room.
         room = min(KEPT_COLUMN_BYTES // (8 * size), int(self.moves_others.sum()))
         self.kept = np.empty((room if fits(2 * 8 * size * room) else 0, size))
@@ -72,7 +71,8 @@ class LazyGreedy:
         return now, np.array(logs)
 
     def evaluate(self, members: Integers, doses: Floats) -> SearchState:
-        pinned = WoodburyUpdate(self.factorization, members, self.compute)
+        kind = Refactorization if len(members) and self.factorization.has_traps else WoodburyUpdate
+        pinned = kind(self.factorization, members, self.compute)
         unpinned = self.factorization.equilibrium
         settled = pinned.settle(doses, unpinned)
         if not len(members):
@@ -89,6 +89,7 @@ class LazyGreedy:
     def best(self, now: SearchState, allowed: Flags) -> SearchState:
         """`now` with the best of the `allowed` agents pinned too."""
         waiting, rows = np.flatnonzero(allowed), self.rows_beside(now)
+        self.min_diagonal = np.where(np.arange(rows.size) == rows.factorization.reference, 0, self.loops)
         bounds = self.linear_bounds(now, rows.terms)[waiting]
         tight, batch = ~self.moves_others[waiting], FIRST_BATCH
         incumbent, to_beat = None, -np.inf
@@ -111,6 +112,12 @@ class LazyGreedy:
 
     def rows_beside(self, now: SearchState) -> EffectRows:
         """The effects of one more agent, in the network with the group pinned."""
+        if not isinstance(now.pinned, WoodburyUpdate):  # the group is made part of a new factorization
+            anew = Factorization(self.dynamics.holding(now.pinned.members, now.doses), self.compute)
+            self.update = WoodburyUpdate(anew, now.pinned.members[:0], self.compute)
+            self.slots[:], self.used = -1, 0
+            return EffectRows(anew, self.dose)
+        self.update = now.pinned
         if not len(now.pinned.members):
             return EffectRows(self.factorization, self.dose)
         baseline = self.factorization.equilibrium.baseline
@@ -128,7 +135,7 @@ class LazyGreedy:
             if self.defending:
                 slopes[now.shares <= 0] = 0
             slopes[now.pinned.members] = 0
-            blocked, direct = now.pinned.blocked_visits(slopes)
+            blocked, direct = self.update.blocked_visits(slopes)
             visits = terms.leak * (direct - blocked + SLACK * direct) + (a @ slopes) * b
             returns = terms.leak * self.min_diagonal + a * b  # no more than ε·G_mm
             reach = np.maximum(visits / np.maximum(returns, 1e-300) * (1 + SLACK) - slopes, 0)
@@ -161,7 +168,7 @@ class LazyGreedy:
         logs, plain, diagonal = np.concatenate(self.compute.map(work, tasks), axis=1)
 
         # The rounding error in the states, from the sizes of the terms that make them.
-        old, new = self.factorization.terms, rows.terms
+        old, new = rows.factorization.terms, rows.terms
         a, b, scale = new.hitting[agents], new.centrality[agents], self.dynamics.readout[0].max()
         sizes = np.abs(old.partial_state).max() + np.abs(new.partial_state).max() + np.abs(self.dose).max()
         forcing = np.abs(old.total_forcing).max() + np.abs(new.total_forcing).max()
@@ -184,7 +191,7 @@ class LazyGreedy:
             solver.columns(block[is_new], out, order[is_new])
             group_totals.exchange(out, self.kept, self.slots[block], is_new.view(np.uint8))
             found[1] = out[order, block]
-            now.pinned.update_columns(out)
+            self.update.update_columns(out)
             found[2] = out[order, block]
             update.apply(block, found[2], block, out, order, SIGNED_LOG if in_logs else VALUE, rows.moderate)
         if self.harm_sign < 0:

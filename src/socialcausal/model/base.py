@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Self
 
+import numpy as np
+
 from socialcausal._base.compute import Compute
 from socialcausal._base.evidence import Evidence
 from socialcausal._base.types import Flags, Floats
@@ -18,7 +20,7 @@ from socialcausal.model.influence import influence, save_influence, strongest_ef
 from socialcausal.model.intervention import intervene
 from socialcausal.model.ranking import rank
 from socialcausal.model.removal import remove
-from socialcausal.network.network import Network
+from socialcausal.network.network import Network, require_network
 
 
 class NetworkModel(ABC):
@@ -30,6 +32,11 @@ class NetworkModel(ABC):
     system: System
     link: Link
     default_score: str | None = None
+
+    @property
+    def unitless_system(self) -> System:
+        """`system`, with effects as shares of `link.spread`. Its form may change."""
+        return self.system
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} never changes; build a new one, or use replace()")
@@ -85,5 +92,31 @@ class NetworkModel(ABC):
     def _course(self, initial: InitialBeliefs) -> tuple[Dynamics, Floats]:
         """The dynamics to follow step by step, and the states that they start from."""
 
+    def _carried_over(self, values: float | Floats, network: Network) -> float | Floats:
+        """A parameter of this model, for the agents of another network."""
+        require_network(network, "network")
+        if isinstance(values, float) or np.array_equal(network.agents, self.network.agents):
+            return values
+        if (values == values[0]).all():
+            return np.broadcast_to(values[0], (len(network), *values.shape[1:]))
+        return values[self.network.positions(network.agents, "network")]
+
+    def _varied(self, **attributes: object) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **attributes)
+        return other
+
+    def _with_verdict(self, other: Self) -> Self:
+        if self.evidence is not None:
+            vars(other).update(evidence=self.evidence, graph=self.graph)
+        return other
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({counted(len(self.network))}; {self.describe()})"
+
+
+def varied(system: System, dynamics: Dynamics) -> System:
+    """`system` for its `reforced` dynamics."""
+    other = type(system)(dynamics, system.assume_learning)
+    other.always_exact = system.always_exact
+    return other

@@ -14,7 +14,7 @@ from socialcausal._effects.softmax import SoftmaxLink
 from socialcausal._effects.solver import System
 from socialcausal.errors import InputError, argument
 from socialcausal.model.arguments import InitialBeliefs, forgetting, initial_ratios
-from socialcausal.model.base import NetworkModel
+from socialcausal.model.base import NetworkModel, varied
 from socialcausal.model.steady_state import steady_state
 from socialcausal.network.network import Network, require_network
 
@@ -26,7 +26,7 @@ class Model(NetworkModel):
     its own observation, shares the result, and averages what it hears. NBSL needs a strongly connected
     network that learns the truth. On any other network, `delta` must be at least 1e-8.
 
-    A model never changes. It factorizes on first use, where that pays, and keeps the result.
+    A model never changes. It factorizes on first use, where that pays, and keeps the result. See `replace`.
 
     Parameters
     ----------
@@ -92,14 +92,10 @@ class Model(NetworkModel):
         assume_learning: bool = False,
     ) -> None:
         require_network(network, "network")
-        given = network.per_agent(informativeness, "informativeness")
-        if given.ndim > 2 or given.size == 0:
-            problem = f" must be a number, (K,) or (K, H - 1), not of shape {given.shape}"
-            raise InputError(argument("informativeness"), problem)
-        table = given.reshape(len(network), -1)
+        table = _informativeness(network, informativeness)
         shared = checks.choice(effect_on, "effect_on", ("combined", "shared")) == "shared"
         deltas, beta = forgetting(network, delta, shared), checks.number(beta, "beta", "(0, inf)")
-        table.flags.writeable = deltas.flags.writeable = False
+        deltas.flags.writeable = False
         link = SoftmaxLink(table.shape[1] + 1, checks.integer(truth, "truth", 0, table.shape[1]))
         forcing = np.multiply(table.T, beta, order="C")
         dynamics = Dynamics(network.listening, network.components, deltas, forcing, link, shared)
@@ -124,6 +120,66 @@ class Model(NetworkModel):
     def learns_truth(self) -> bool:
         """Under NBSL, whether the Perron-weighted informativeness favours the truth. Under ASL, True."""
         return self.system.learns_truth(Compute())
+
+    def replace(
+        self,
+        *,
+        network: Network | None = None,
+        informativeness: PerAgent | None = None,
+        delta: PerAgent | None = None,
+        beta: float | None = None,
+        truth: int | None = None,
+        effect_on: str | None = None,
+        assume_learning: bool | None = None,
+    ) -> Self:
+        """Make a model that differs in some parameters, and keeps this one's `evidence` and `graph`.
+
+        While `network`, `delta` and `effect_on` stay, both share one factorization, whichever makes it.
+
+        Parameters
+        ----------
+        network, informativeness, delta, beta, truth, effect_on, assume_learning : optional
+            As in `Model`. By default, this model's. On another network, agents keep their values by label.
+
+        Returns
+        -------
+        Model
+            The new model.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> model = sc.Model(sc.Network.ring(3), 0.1, delta=0.1)
+        >>> model.replace(informativeness=0.2).steady_state().beliefs[0].round(3)
+        array([0.881, 0.119])
+        """
+        net = self.network if network is None else network
+        if informativeness is None:
+            informativeness = self._carried_over(self.informativeness, net)
+        beta, truth = self.beta if beta is None else beta, self.truth if truth is None else truth
+        assume = self.assume_learning if assume_learning is None else bool(assume_learning)
+        if net is not self.network or delta is not None or effect_on is not None:
+            delta = self._carried_over(self.delta, net) if delta is None else delta
+            effect_on = self.effect_on if effect_on is None else effect_on
+            built = type(self)(
+                net, informativeness, delta, beta, truth, effect_on=effect_on, assume_learning=assume
+            )
+            if net is not self.network or effect_on != self.effect_on or np.any(built.delta != self.delta):
+                return self._with_verdict(built)
+        table, link = _informativeness(net, informativeness), self.link
+        if beta is not self.beta:
+            beta = checks.number(beta, "beta", "(0, inf)")
+        if truth is not self.truth or table.shape[1] + 1 != self.hypotheses:
+            truth = checks.integer(truth, "truth", 0, table.shape[1])
+            link = SoftmaxLink(table.shape[1] + 1, truth)
+        system = varied(
+            self.system, self.system.dynamics.reforced(np.multiply(table.T, beta, order="C"), link)
+        )
+        system.assume_learning = assume
+        return self._varied(
+            informativeness=table, beta=beta, truth=truth, hypotheses=table.shape[1] + 1,
+            assume_learning=assume, system=system, link=link,
+        )  # fmt: skip
 
     def describe(self) -> str:
         """State the assumptions.
@@ -156,6 +212,15 @@ class Model(NetworkModel):
         # The expected states are linear in the first ones, so a run's replicates are averaged.
         starts = initial_ratios(self.network, initial, self.hypotheses, self.truth)
         return self.system.dynamics, starts.mean(axis=0).T
+
+
+def _informativeness(network: Network, informativeness: PerAgent) -> Floats:
+    given = network.per_agent(informativeness, "informativeness")
+    if given.ndim > 2 or given.size == 0:
+        problem = f" must be a number, (K,) or (K, H - 1), not of shape {given.shape}"
+        raise InputError(argument("informativeness"), problem)
+    given.flags.writeable = False
+    return given.reshape(len(given), -1)
 
 
 def mark_fitted(model: NetworkModel, evidence: Evidence, graph: Network) -> None:

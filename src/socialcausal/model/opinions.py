@@ -1,20 +1,26 @@
 """The models of Friedkin and Johnsen, and of DeGroot, in which opinions are numbers."""
 
+import copy
 import dataclasses
 from typing import Self
 
 import numpy as np
 
-from socialcausal._base.threads import cached_property
-from socialcausal._base.types import Flags, Floats, PerAgent
+from socialcausal._base.types import Flags, Floats, Integers, PerAgent
 from socialcausal._base.wording import range_text, some_labels
-from socialcausal._effects.consensus import VANISHING_DELTA, OpinionSystem, consensus_groups, periodic
+from socialcausal._effects.consensus import (
+    VANISHING_DELTA,
+    OpinionSystem,
+    consensus_groups,
+    in_the_limit,
+    periodic,
+)
 from socialcausal._effects.dynamics import Dynamics
 from socialcausal._effects.identity import IdentityLink
 from socialcausal._effects.solver import System
 from socialcausal.errors import InputError, argument, option
 from socialcausal.model.arguments import InitialBeliefs, forgetting, is_keyed, one_each
-from socialcausal.model.base import NetworkModel
+from socialcausal.model.base import NetworkModel, varied
 from socialcausal.model.choice import defend_opinions
 from socialcausal.model.renaming import for_opinions
 from socialcausal.model.steady_state import steady_opinions
@@ -71,43 +77,57 @@ class FriedkinJohnsen(NetworkModel):
     stubbornness: float | Floats
     link: IdentityLink
     default_score = "harmonic"
-    _dynamics: Dynamics  # as given, whereas the system's have no group without stubbornness
+    _system: System
+    _periodic: tuple[Integers, Integers] | None  # the members of such groups, and each one's hub
 
     def __init__(self, network: Network, innate: PerAgent, stubbornness: PerAgent) -> None:
         require_network(network, "network")
         opinions = one_each(network, innate, "innate")
         deltas = forgetting(network, stubbornness, shared=True, name="stubbornness")
         deltas.flags.writeable = False
+        opinions.flags.writeable, link = False, IdentityLink(opinions)
+        dynamics = Dynamics(network.listening, None, deltas, deltas * link.states(opinions[None]), link, True)
+        cycling = None
+        if dynamics.min_delta <= VANISHING_DELTA:
+            groups = consensus_groups(dynamics)
+            members = np.flatnonzero(periodic(dynamics.transition, groups))
+            cycling = (members, groups[members]) if len(members) else None
+            dynamics = _with_innate(in_the_limit(dynamics, groups), opinions, link)
         vars(self).update(
             network=network,
+            innate=opinions,
             stubbornness=float(deltas[0]) if np.isscalar(stubbornness) else deltas,
             evidence=None,
             graph=network,
+            link=link,
+            _system=OpinionSystem(dynamics, assume_learning=True),
+            _periodic=cycling,
         )
-        _hold(self, opinions, deltas, IdentityLink(opinions))
 
-    @cached_property
+    @property
     def system(self) -> System:  # type: ignore[override]
-        """What the queries solve. Its form may change."""
-        dynamics = self._dynamics
-        if dynamics.min_delta > VANISHING_DELTA:
-            return OpinionSystem(dynamics, assume_learning=True)
-        groups = consensus_groups(dynamics)
-        if (restless := periodic(dynamics.transition, groups) & (self.innate != self.innate[groups])).any():
-            who = some_labels(self.network.agents[groups == groups[restless.argmax()]])
-            raise InputError(
-                f"opinions never settle, as {who} hear only each other and pass theirs round in a cycle; "
-                "give one of them a ", argument("stubbornness"), " above 0, or build the network with ",
-                option("self_loops", True),
-            )  # fmt: skip
-        # An agent who hears nobody keeps its opinion, which a δ of 1 says exactly.
-        alone = (groups >= 0) & (np.bincount(groups + 1)[groups + 1] == 1)
-        deltas = np.where(alone, 1.0, np.where(groups >= 0, VANISHING_DELTA, dynamics.delta))
-        groups[alone] = -1
-        forcing = deltas * self.link.states(self.innate[None])
-        consensus = groups if groups.max() >= 0 else None
-        settling = dataclasses.replace(dynamics, delta=deltas, forcing=forcing, consensus=consensus)
-        return OpinionSystem(settling, assume_learning=True)
+        """What the queries about the long run solve. Its form may change."""
+        if self._periodic is not None:
+            agents, hubs = self._periodic
+            if len(restless := hubs[self.innate[agents] != self.innate[hubs]]):
+                who = some_labels(self.network.agents[agents[hubs == restless[0]]])
+                cause = (
+                    f"opinions never settle, as {who} hear only each other and pass theirs round in a cycle"
+                )
+                remedy = (
+                    argument("stubbornness"),
+                    " above 0, or build the network with ",
+                    option("self_loops", True),
+                )
+                raise InputError(cause, "; give one of them a ", *remedy)
+        return self._system
+
+    @property
+    def unitless_system(self) -> System:
+        """`system`, with effects as shares of the range of the innate opinions. Its form may change."""
+        link = copy.copy(self.link)
+        link.unit = link.max_slope = link.unit / link.spread
+        return varied(self.system, self.system.dynamics.reforced(self.system.dynamics.forcing, link))
 
     steady_state = steady_opinions
     defend = defend_opinions  # type: ignore[assignment]
@@ -130,6 +150,53 @@ class FriedkinJohnsen(NetworkModel):
     remove = for_opinions(NetworkModel.remove, "remove([3]).after.round(2)", "array([1.  , 1.67, 2.56])")
     choose = for_opinions(NetworkModel.choose, "choose(1, opinion=0).chosen", "array([3])")
 
+    def replace(
+        self,
+        *,
+        network: Network | None = None,
+        innate: PerAgent | None = None,
+        stubbornness: PerAgent | None = None,
+    ) -> Self:
+        """Make a model that differs in some parameters, and keeps this one's `evidence` and `graph`.
+
+        While `network` and `stubbornness` stay, both share one factorization, whichever makes it.
+
+        Parameters
+        ----------
+        network, innate, stubbornness : optional
+            As in `FriedkinJohnsen`. By default, this model's. On another network, agents keep their values by
+            label.
+
+        Returns
+        -------
+        FriedkinJohnsen
+            The new model.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> model = sc.FriedkinJohnsen(sc.Network.ring(3), [1, 2, 6], 0.5)
+        >>> model.replace(stubbornness=0).steady_state().opinions
+        array([3., 3., 3.])
+        """
+        net = self.network if network is None else network
+        innate = self._carried_over(self.innate, net) if innate is None else innate
+        if net is not self.network or stubbornness is not None:
+            stubbornness = (
+                self._carried_over(self.stubbornness, net) if stubbornness is None else stubbornness
+            )
+            built = type(self)(net, innate, stubbornness)
+            if net is not self.network or np.any(built.stubbornness != self.stubbornness):
+                return self._with_verdict(built)
+        opinions = one_each(net, innate, "innate")
+        return self._holding(opinions, IdentityLink(opinions))
+
+    def _holding(self, innate: Floats, link: IdentityLink) -> Self:
+        """This model with other innate opinions, or on another scale."""
+        innate.flags.writeable = False
+        system = varied(self._system, _with_innate(self._system.dynamics, innate, link))
+        return self._varied(innate=innate, link=link, _system=system)
+
     def describe(self) -> str:
         """State the assumptions.
 
@@ -145,15 +212,14 @@ class FriedkinJohnsen(NetworkModel):
         'Friedkin-Johnsen with stubbornness 0.5 and innate opinions from 1 to 6'
         """
         innate = f"innate opinions {range_text(self.innate)}"
-        if not self._dynamics.forgets:
+        if not np.any(self.stubbornness):
             return f"DeGroot, with stubbornness 0 and {innate}"
         return f"Friedkin-Johnsen with stubbornness {range_text(self.stubbornness)} and {innate}"
 
     def _among(self, network: Network, kept: Flags) -> Self:
         stubbornness = self.stubbornness if isinstance(self.stubbornness, float) else self.stubbornness[kept]
         altered = type(self)(network, self.innate[kept], stubbornness)
-        _hold(altered, altered.innate, self._dynamics.delta[kept], self.link)
-        return altered
+        return FriedkinJohnsen._holding(altered, altered.innate, self.link)
 
     def _course(self, initial: InitialBeliefs) -> tuple[Dynamics, Floats]:
         opinions = self.innate
@@ -162,11 +228,12 @@ class FriedkinJohnsen(NetworkModel):
                 self.network, initial, "initial", default=np.nan if is_keyed(initial) else None
             )
             opinions = np.where(np.isnan(opinions), self.innate, opinions)
-        return self._dynamics, self.link.states(self.link.checked(opinions[:, None], "initial").T)
+        deltas = np.broadcast_to(self.stubbornness, len(opinions))
+        as_given = dataclasses.replace(self._system.dynamics, delta=deltas)
+        return _with_innate(as_given, self.innate, self.link), self.link.states(
+            self.link.checked(opinions[:, None], "initial").T
+        )
 
 
-def _hold(model: FriedkinJohnsen, innate: Floats, deltas: Floats, link: IdentityLink) -> None:
-    innate.flags.writeable = False
-    forcing = deltas * link.states(innate[None])
-    dynamics = Dynamics(model.network.listening, None, deltas, forcing, link, shared=True)
-    vars(model).update(innate=innate, link=link, _dynamics=dynamics)
+def _with_innate(dynamics: Dynamics, innate: Floats, link: IdentityLink) -> Dynamics:
+    return dynamics.reforced(dynamics.delta * link.states(innate[None]), link)

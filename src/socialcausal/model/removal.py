@@ -19,7 +19,7 @@ from socialcausal.errors import InputError, Message, argument, option
 from socialcausal.model.arguments import distinct, solve_method
 from socialcausal.model.groups import Group, GroupLike, described
 from socialcausal.model.results import BeforeAndAfter, mean_text
-from socialcausal.network.network import Network, trusted_network
+from socialcausal.network.network import Network, derived_network
 from socialcausal.network.weights import normalized
 
 if TYPE_CHECKING:
@@ -231,7 +231,7 @@ def _without(
     left.eliminate_zeros()
     left, places = left[kept], np.cumsum(kept, dtype=np.int32) - 1
     left = sparse.csr_array((left.data, places.take(left.indices), left.indptr), (left.shape[0],) * 2)
-    smaller = trusted_network(normalized(left), net.agents[kept])
+    smaller = derived_network(net, normalized(left), kept)
     if not (self.system.dynamics.forgets or smaller.is_strongly_connected):
         apart = smaller.agents[smaller.components != np.bincount(smaller.components).argmax()]
         cause = "with delta 0 the network must stay strongly connected, but this removal leaves"
