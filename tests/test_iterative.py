@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -128,3 +130,54 @@ def test_rows_solved_beside_the_equilibrium_equal_exact_ones(count):
     exact = sc.Model(net, d, 0.1).influence(sources, method="exact").matrix
     for _ in range(2):
         np.testing.assert_allclose(model.influence(sources, method="iterative").matrix, exact, rtol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_both_solvers_give_transposed_solves_and_the_diagonal(seed):
+    rng = np.random.default_rng(seed)
+    net = random_network(600, seed, connected=False) if seed < 2 else path(600)
+    delta = rng.choice([0.02, 0.2, 1.0], 600) if seed % 2 else 0.1
+    inverse, weights = direct(net, delta, np.eye(600)), np.array([rng.random(600), rng.normal(size=600)])
+    system, compute = sc.Model(net, 0.1, delta, effect_on="shared").system, Compute()
+    for solver, allowed in ((system.factorized(compute), 1e-12), (system.iterative(compute), 0.01)):
+        np.testing.assert_allclose(solver.visits(weights, compute), weights @ inverse, rtol=1e-7)
+        np.testing.assert_allclose(solver.visits(weights[0], compute), weights[0] @ inverse, rtol=1e-7)
+        assert np.abs(solver.diagonal(compute) / inverse.diagonal() - 1).mean() < allowed
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize(("tolerance", "dtype"), [(1e-4, np.float32), (1e-8, np.float64)])
+def test_columns_meet_their_tolerance_down_to_a_floor(tolerance, dtype, transpose):
+    net, agents = random_network(500, 3, connected=False), np.arange(3, 16)
+    solver = BiCGSTAB(net.listening, 0.1)
+    found = solver.columns(agents, Compute(), tolerance, np.full(13, 1e-4), transpose)
+    expected = direct(net, 0.1, np.eye(500)[:, agents], transpose=transpose) * solver.pivots[agents]
+    assert found.dtype == dtype
+    np.testing.assert_allclose(found, expected, rtol=10 * tolerance, atol=1e-3 * tolerance)
+
+
+@pytest.mark.parametrize("delta", [0.0, 1e-7, 0.1])
+def test_the_bound_on_a_walks_length_holds(delta):
+    net, pinned = random_network(300, 8), np.array([200])
+    solver = BiCGSTAB(net.listening, delta)
+    longest = direct(net, delta, solver.pivots, pinned).max()
+    assert longest <= solver.walk_length(Compute(), pinned) <= 2 * longest
+
+
+def two_groups(size, bridge):
+    rng = np.random.default_rng(0)
+    u = np.tile(np.arange(2 * size), 3)
+    v = np.concatenate([rng.permutation(size) + start for start in [0, size] * 3])
+    return sc.Network.from_edges(np.r_[u, 0], np.r_[v, size], "both", np.r_[np.ones(len(u)), bridge])
+
+
+@pytest.mark.parametrize("bridge", [1e-11, 1e-8])
+def test_a_small_residual_does_not_pass_for_a_small_error(monkeypatch, bridge):
+    """Across the bridge every equation all but holds with the far group left at 0."""
+    monkeypatch.setattr("socialcausal._effects.solver.QUICK_CORE", 10)
+    model = partial(sc.Model, two_groups(300, bridge), np.repeat([0.1, 0], 300), 0)
+    with pytest.raises(ConvergenceError, match="cannot bound its error"):
+        model().influence([5], method="iterative")
+    exact = model().influence([5], method="exact").log_matrix
+    assert exact[0, -1] < -20
+    np.testing.assert_allclose(model().influence([5]).log_matrix, exact, rtol=1e-9)

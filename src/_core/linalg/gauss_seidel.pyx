@@ -1,19 +1,22 @@
 """Gauss–Seidel sweeps, and the vector steps of BiCGSTAB around them.
 
-Blocks are (K, width) with a width of 1, 2, 4 or 8, so that an agent's values share a cache line. Each
-function does the rows from `start` to `stop`. T is a sweep without a right side.
+Blocks are (K, width), of doubles or floats, with a width of 1, 2, 4, 8 or 16, so that an agent's values share
+a cache line. Each function does the rows from `start` to `stop`. T is a sweep without a right side.
 """
 
-from libc.math cimport fabs
+from cython cimport floating
+from libc.math cimport INFINITY, fabs, fabsf
 from libc.stdint cimport int32_t
 
-from common cimport cloned, inlined, reads, sc_max, sc_prefetch, writes
+from common cimport cloned, inlined, sc_prefetch
 
 cdef enum:
-    WIDEST = 8
+    WIDEST = 16
     LOOKAHEAD = 32  # links
 
-PADDING = LOOKAHEAD
+cdef float NEGLIGIBLE = 1e-18  # a smaller float would lead to subnormal numbers, which are slow
+
+PADDING, LINE = LOOKAHEAD, WIDEST
 
 
 def off_diagonal(
@@ -60,18 +63,17 @@ cdef struct Sweep:
     const double* data
     const double* scale
     const double* shadow
-    const double* right
-    const double* old
-    double* new
     double* products
     Py_ssize_t start, stop
 
 
-cdef inlined _sweep_rows(Sweep s, Py_ssize_t width) noexcept nogil:
+cdef inlined _sweep_rows(Sweep s, const floating* right, const floating* old, floating* new,
+                         Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t k, j, i
-    cdef double total[WIDEST]
-    cdef double products[4][WIDEST]
-    cdef double before, fall
+    cdef floating total[WIDEST]
+    cdef floating products[4][WIDEST]
+    cdef floating factor, before, fall
+    cdef const floating* heard
     for j in range(4):
         for i in range(width):
             products[j][i] = 0
@@ -79,129 +81,161 @@ cdef inlined _sweep_rows(Sweep s, Py_ssize_t width) noexcept nogil:
         for i in range(width):
             total[i] = 0
         for j in range(s.indptr[k], s.indptr[k + 1]):
-            sc_prefetch(s.old + s.places[j + LOOKAHEAD] * width)
+            sc_prefetch(old + s.places[j + LOOKAHEAD] * width)
+            factor, heard = <floating>s.data[j], old + s.places[j] * width
             for i in range(width):
-                total[i] += s.data[j] * s.old[s.places[j] * width + i]
+                total[i] += factor * heard[i]
+        factor = <floating>s.scale[k]
         for i in range(width):
-            total[i] *= s.scale[k]
-        if s.right != NULL:
+            total[i] *= factor
+            if floating is float:
+                total[i] = total[i] if _size(total[i]) > NEGLIGIBLE else 0
+        if right != NULL:
             for i in range(width):
-                total[i] += s.right[k * width + i]
+                total[i] += right[k * width + i]
         else:
+            factor = <floating>s.shadow[k]
             for i in range(width):
-                before = s.old[k * width + i]
+                before = old[k * width + i]
                 fall = before - total[i]
-                products[0][i] += s.shadow[k] * before
-                products[1][i] += s.shadow[k] * fall
+                products[0][i] += factor * before
+                products[1][i] += factor * fall
                 products[2][i] += fall * before
                 products[3][i] += fall * fall
         for i in range(width):
-            s.new[k * width + i] = total[i]
+            new[k * width + i] = total[i]
     for j in range(4):
         for i in range(width):
             s.products[j * width + i] = products[j][i]
 
 
-cdef cloned _sweep(Sweep s, Py_ssize_t width) noexcept nogil:
-    if width == 1:
-        _sweep_rows(s, 1)
+cdef cloned _sweep(Sweep s, const floating* right, const floating* old, floating* new,
+                   Py_ssize_t width) noexcept nogil:
+    if floating is float:
+        _sweep_rows(s, right, old, new, WIDEST)
+    elif width == 1:
+        _sweep_rows(s, right, old, new, 1)
     elif width == 2:
-        _sweep_rows(s, 2)
+        _sweep_rows(s, right, old, new, 2)
     elif width == 4:
-        _sweep_rows(s, 4)
+        _sweep_rows(s, right, old, new, 4)
     else:
-        _sweep_rows(s, 8)
+        _sweep_rows(s, right, old, new, 8)
 
 
 def sweep(
-    const int32_t[::1] indptr, const int32_t[::1] places, const double[::1] data, const double[::1] scale,
-    const double[::1] shadow, const double[:, ::1] right, double[:, :, ::1] blocks,
+    floating[:, :, ::1] blocks, const floating[:, ::1] right, const int32_t[::1] indptr,
+    const int32_t[::1] places, const double[::1] data, const double[::1] scale, const double[::1] shadow,
     Py_ssize_t start, Py_ssize_t stop, double[:, ::1] products,
 ):
     """new = scale · (links @ x) + right, for `blocks` (old, new). `places` has PADDING zeros at its end.
 
-    With `right` None, and v = old − new, the rows of `products` get shadow·old, shadow·v, v·old and v·v.
+    With no rows in `right`, and v = old − new, `products` gets shadow·old, shadow·v, v·old and v·v. Floats
+    come 16 wide, and doubles at most 8.
     """
-    cdef Sweep s
-    s.indptr, s.places, s.scale, s.shadow = &indptr[0], &places[0], &scale[0], &shadow[0]
-    s.old, s.new, s.products = &blocks[0, 0, 0], &blocks[1, 0, 0], &products[0, 0]
-    s.data, s.right, s.start, s.stop = NULL, NULL, start, stop
+    cdef Sweep s = Sweep(&indptr[0], &places[0], NULL, &scale[0], &shadow[0], &products[0, 0], start, stop)
+    cdef const floating* given = NULL
     if data.shape[0]:
         s.data = &data[0]
-    if right is not None:
-        s.right = &right[0, 0]
+    if right.shape[0]:
+        given = &right[0, 0]
     with nogil:
-        _sweep(s, blocks.shape[2])
+        _sweep(s, given, &blocks[0, 0, 0], &blocks[1, 0, 0], blocks.shape[2])
 
 
 # The steps below read a block as one flat vector. Their coefficients come repeated to fill WIDEST lanes,
 # and so do the maxima that they return. `start` and `stop` are multiples of WIDEST.
 
-cdef inlined _observe(writes largest, Py_ssize_t lane, double residual, double x) noexcept nogil:
-    """Raise three rows of maxima: of |residual|, |x| and their ratio. A NaN counts as a huge residual."""
-    cdef double size = fabs(residual) if residual == residual else 1e308
-    largest[lane] = sc_max(largest[lane], size)
-    largest[WIDEST + lane] = sc_max(largest[WIDEST + lane], fabs(x))
-    largest[2 * WIDEST + lane] = sc_max(largest[2 * WIDEST + lane], size / (fabs(x) + 1e-290))
+cdef inline floating _size(floating x) noexcept nogil:
+    if floating is float:
+        return fabsf(x)
+    else:
+        return fabs(x)
 
 
-cdef cloned _halfway(writes r, reads p, reads tp, reads alpha, Py_ssize_t n) noexcept nogil:
+cdef inlined _observe(floating* largest, const floating* floors, const floating* residual,
+                      const floating* x) noexcept nogil:
+    """Raise the maxima of |residual|, |x| and |residual| / (|x| + floor). A NaN counts as infinite."""
+    cdef Py_ssize_t i
+    cdef floating size
+    for i in range(WIDEST):
+        size = _size(residual[i]) if residual[i] == residual[i] else INFINITY
+        largest[i] = max(largest[i], size)
+        largest[WIDEST + i] = max(largest[WIDEST + i], _size(x[i]))
+        largest[2 * WIDEST + i] = max(largest[2 * WIDEST + i], size / (_size(x[i]) + floors[i]))
+
+
+cdef inlined _copy(floating* out, const floating* values, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = values[i]
+
+
+cdef cloned _halfway(floating* r, const floating* p, const floating* tp, const floating* alpha,
+                     Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t line, i
+    cdef floating step[WIDEST]
     for line in range(n // WIDEST):
         for i in range(WIDEST):
-            r[line * WIDEST + i] -= alpha[i] * (p[line * WIDEST + i] - tp[line * WIDEST + i])
+            step[i] = alpha[i] * (p[line * WIDEST + i] - tp[line * WIDEST + i])
+        for i in range(WIDEST):
+            r[line * WIDEST + i] -= step[i]
 
 
-def halfway(
-    double[:, ::1] r, const double[:, ::1] p, const double[:, ::1] tp, const double[::1] alpha,
-    Py_ssize_t start, Py_ssize_t stop,
-):
-    """r −= α(p − Tp)."""
+def halfway(floating[:, :, ::1] blocks, const floating[::1] alpha, Py_ssize_t start, Py_ssize_t stop):
+    """r −= α(p − Tp), for `blocks` (x, p, Tp, r, Tr)."""
     with nogil:
-        _halfway(&r[start, 0], &p[start, 0], &tp[start, 0], &alpha[0], (stop - start) * r.shape[1])
+        _halfway(&blocks[3, start, 0], &blocks[1, start, 0], &blocks[2, start, 0], &alpha[0],
+                 (stop - start) * blocks.shape[2])
 
 
-cdef cloned _advance(
-    writes x, writes r, writes p, reads tp, reads tr, reads steps, writes largest, Py_ssize_t n,
-) noexcept nogil:
-    cdef Py_ssize_t line, i, at
-    cdef double omega
-    for line in range(n // WIDEST):
+cdef cloned _advance(floating* x, Py_ssize_t stride, const floating* steps, const floating* floors,
+                     floating* largest, Py_ssize_t n) noexcept nogil:
+    # Local copies overlap nothing, so that each loop is a few vector instructions.
+    cdef Py_ssize_t _, i
+    cdef floating new[3][WIDEST]
+    cdef floating maxima[3 * WIDEST]
+    cdef floating omega, p, r
+    _copy(maxima, largest, 3 * WIDEST)
+    for _ in range(n // WIDEST):
         for i in range(WIDEST):
-            at, omega = line * WIDEST + i, steps[WIDEST + i]
-            x[at] += steps[i] * p[at] + omega * r[at]
-            r[at] -= omega * (r[at] - tr[at])
-            p[at] = r[at] + steps[2 * WIDEST + i] * (p[at] - omega * (p[at] - tp[at]))
-            _observe(largest, i, r[at], x[at])
+            omega, p, r = steps[WIDEST + i], x[stride + i], x[3 * stride + i]
+            new[0][i] = x[i] + (steps[i] * p + omega * r)
+            new[1][i] = r - omega * (r - x[4 * stride + i])
+            new[2][i] = new[1][i] + steps[2 * WIDEST + i] * (p - omega * (p - x[2 * stride + i]))
+        _copy(x, new[0], WIDEST)
+        _copy(x + 3 * stride, new[1], WIDEST)
+        _copy(x + stride, new[2], WIDEST)
+        _observe(maxima, floors, new[1], new[0])
+        x += WIDEST
+    _copy(largest, maxima, 3 * WIDEST)
 
 
-def advance(
-    double[:, ::1] x, double[:, ::1] r, double[:, ::1] p, const double[:, ::1] tp, const double[:, ::1] tr,
-    const double[:, ::1] steps, Py_ssize_t start, Py_ssize_t stop, double[:, ::1] largest,
-):
+def advance(floating[:, :, ::1] blocks, const floating[:, ::1] steps, const floating[::1] floors,
+            Py_ssize_t start, Py_ssize_t stop, floating[:, ::1] largest):
     """Finish an iteration and begin the next, with α, ω and β in the rows of `steps`. Observes r and x."""
     with nogil:
-        _advance(
-            &x[start, 0], &r[start, 0], &p[start, 0], &tp[start, 0], &tr[start, 0], &steps[0, 0],
-            &largest[0, 0], (stop - start) * x.shape[1],
-        )
+        _advance(&blocks[0, start, 0], blocks.shape[1] * blocks.shape[2], &steps[0, 0], &floors[0],
+                 &largest[0, 0], (stop - start) * blocks.shape[2])
 
 
-cdef cloned _compare(writes change, reads old, reads new, writes largest, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t line, i, at
+cdef cloned _compare(const floating* old, const floating* new, floating* out, const floating* floors,
+                     floating* largest, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t line, i
+    cdef floating change[WIDEST]
+    cdef floating maxima[3 * WIDEST]
+    _copy(maxima, largest, 3 * WIDEST)
     for line in range(n // WIDEST):
         for i in range(WIDEST):
-            at = line * WIDEST + i
-            change[at] = new[at] - old[at]
-            _observe(largest, i, change[at], new[at])
+            change[i] = new[line * WIDEST + i] - old[line * WIDEST + i]
+        _observe(maxima, floors, change, new + line * WIDEST)
+        _copy(out + line * WIDEST, change, WIDEST)
+    _copy(largest, maxima, 3 * WIDEST)
 
 
-def compare(
-    double[:, ::1] change, const double[:, ::1] old, const double[:, ::1] new,
-    Py_ssize_t start, Py_ssize_t stop, double[:, ::1] largest,
-):
-    """change = new − old. Observes change and new."""
+def compare(floating[:, :, ::1] blocks, Py_ssize_t new, const floating[::1] floors, Py_ssize_t start,
+            Py_ssize_t stop, floating[:, ::1] largest):
+    """r = blocks[new] − x. Observes r and that block."""
     with nogil:
-        _compare(
-            &change[start, 0], &old[start, 0], &new[start, 0], &largest[0, 0], (stop - start) * old.shape[1]
-        )
+        _compare(&blocks[0, start, 0], &blocks[new, start, 0], &blocks[3, start, 0], &floors[0],
+                 &largest[0, 0], (stop - start) * blocks.shape[2])

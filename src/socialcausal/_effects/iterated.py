@@ -11,10 +11,13 @@ from socialcausal._base.types import Floats, Integers
 from socialcausal._effects.dynamics import MILD_DELTA, MILD_STATE, Dynamics, Equilibrium
 from socialcausal._effects.groups import PinnedSystem
 from socialcausal._linalg import bicgstab
+from socialcausal._linalg.forward_push import ForwardPush
 from socialcausal._linalg.stationary import perron
 
 # Each entry of F, the chance that a walk reaches the source, meets its own equation to this share of itself.
 REACH_TOLERANCE = 1e-10
+# Of the forward push. Four times as much takes thrice the time, for a fourth of the error.
+DIAGONAL_EFFORT = 8
 
 
 class IterativeSolver:
@@ -24,6 +27,7 @@ class IterativeSolver:
     def __init__(self, dynamics: Dynamics) -> None:
         self.dynamics, self.krylov = dynamics, bicgstab.BiCGSTAB(dynamics.transition, dynamics.delta)
         self._equilibrium = None if dynamics.forgets else dynamics.unbounded()
+        self._diagonal: Floats | None = None
 
     def equilibrium(self, compute: Compute) -> Equilibrium:
         return self._equilibrium or self._settle(self.unpinned_state(self.dynamics.forcing, compute))
@@ -34,6 +38,17 @@ class IterativeSolver:
 
     def stationary(self, compute: Compute) -> Floats:
         return perron(self.dynamics.transition, compute)
+
+    def visits(self, weights: Floats, compute: Compute, tolerance: float = bicgstab.TOLERANCE) -> Floats:
+        positive = weights.min(axis=-1) >= 0
+        found = self.krylov.solve(weights.T, compute, transpose=True, tolerance=tolerance, relative=positive)
+        return np.ascontiguousarray(found.T)
+
+    def diagonal(self, compute: Compute) -> Floats:
+        if self._diagonal is None:
+            returns = ForwardPush(self.krylov, compute).run(DIAGONAL_EFFORT).returns
+            self._diagonal = (1 + returns) / self.krylov.pivots
+        return self._diagonal
 
     def pin(self, members: Integers, compute: Compute) -> PinnedSystem:
         return PinnedIteration(self, members, compute)

@@ -15,6 +15,7 @@ from socialcausal._effects.factorization import Factorization
 from socialcausal._effects.factorized import FactorizedSolver
 from socialcausal._effects.groups import PinnedSystem, suits_an_update
 from socialcausal._effects.iterated import IterativeSolver
+from socialcausal._linalg.bicgstab import TOLERANCE
 from socialcausal._linalg.gth import CoreTooLargeError
 from socialcausal.errors import Argument, ConvergenceError, InputError, TooLargeError, argument, option
 
@@ -58,6 +59,15 @@ class Solver(Protocol):
         self, sources: Integers, targets: Integers | None, dose: Floats, form: int, compute: Compute
     ) -> Floats:
         """C[sources, targets], with each source pinned in turn. Neither repeats an agent, and None is all."""
+
+    def visits(self, weights: Floats, compute: Compute, tolerance: float = TOLERANCE) -> Floats:
+        """Gᵀ times `weights`, which are (K,) or rows of that. G = (I − γP)⁻¹ needs some agent to forget.
+
+        An iteration meets `tolerance`, and does so in each entry of a row with no negative weight.
+        """
+
+    def diagonal(self, compute: Compute) -> Floats:
+        """G's diagonal, which is kept. By iteration it is an estimate, good to about 1% on average."""
 
     def pin(self, members: Integers, compute: Compute) -> PinnedSystem:
         """The system with a whole group pinned."""

@@ -5,6 +5,7 @@ stages, whose chunks run in parallel. The chunks depend on the network alone, so
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +18,6 @@ from socialcausal._core.linalg import gauss_seidel
 from socialcausal.errors import ConvergenceError
 
 TOLERANCE = 1e-12
-EPSILON = np.finfo(float).eps
 STAGES = 8  # of a sweep: more use newer values, and fewer leave threads larger chunks
 CHUNK_LINKS = CHUNK_VALUES = 1 << 17  # less does not repay waking a thread
 MAX_SWEEPS = 20_000
@@ -25,6 +25,16 @@ PATIENCE = 40  # iterations without a new best residual, after which BiCGSTAB st
 MAX_ROUNDING = 1e-6  # of the right side; a solution that has run away must not excuse its own residual
 DEPTH = 1e-10  # how far below the largest entry's rounding BiCGSTAB refines the small entries
 BLOCKS = 7  # that one solve holds
+FLOAT_LANES = gauss_seidel.LINE  # floats in a cache line
+# An error is at most the last change times the length of a walk. Past this length, the tolerance shrinks in
+# step; and a system is refused where rounding alone allows an error of this share of the solution.
+LONG_WALK, MAX_ERROR = 1e5, 1e-4
+FLOAT_WALK = 1e3  # past this length, single precision keeps too few digits
+
+_TOO_LONG = (
+    "an iterative solve cannot bound its error, as parts of this network are all but cut off from those "
+    "who forget or are pinned; use a larger delta"
+)
 
 
 def off_diagonal(matrix: Sparse, row_scale: Floats) -> tuple[Sparse, Floats]:
@@ -48,6 +58,7 @@ class BiCGSTAB:
         self.links, sums = off_diagonal(transition, 1 - self.delta)
         # The leak plus what goes to others is 1 − γP[k, k], without the subtraction.
         self.pivots = self.delta + sums
+        self._last_walk: tuple[bytes, float] | None = None
 
     @cached_property
     def transposed_links(self) -> Sparse:
@@ -84,22 +95,18 @@ class BiCGSTAB:
         x[pinned]. Where δ = 0, every agent must hear a pinned or forgetful one, at least indirectly.
 
         A last sweep verifies the result. It moves no entry by more than `tolerance` times the column's
-        largest |right / pivot| or pinned value, plus rounding. Without `transpose`, the error is then at
-        most that over the smallest δ. With `relative`, for right sides and values that are not negative,
-        it also moves no entry by more than `tolerance` times that entry, however small. Both may differ by
-        column.
+        largest |right / pivot| or pinned value, plus rounding. With `relative`, for right sides and values
+        that are not negative, it also moves no entry by more than `tolerance` times that entry, however
+        small. Both may differ by column. The error is at most that change times `walk_length`: entry by
+        entry, or with `transpose` in sum. Where walks are too long for that to say anything, this raises.
         """
         size = len(self.pivots)
         columns = right.reshape(size, -1)
-        free = self.pivots > 0
+        scale, length = self._scale(pinned), self.walk_length(compute, pinned)
         if pinned is not None:
-            free[pinned] = False
             pinned_values = np.broadcast_to(values, (len(pinned), *right.shape[1:])).reshape(
                 -1, columns.shape[1]
             )
-        scale = np.divide(1, self.pivots, out=np.zeros(size), where=free)
-        if size - np.count_nonzero(free) > (0 if pinned is None else len(np.unique(pinned))):
-            raise ConvergenceError("an agent who hears nobody and never forgets has no steady state")
         schedule = self._backward if transpose else self._forward
         groups = slices(columns.shape[1], LANES)
         # Small systems share out their right sides; large ones, which would crowd memory, their rows.
@@ -107,7 +114,10 @@ class BiCGSTAB:
         need = 8 * (columns.size + workers * BLOCKS * size * min(LANES, 2 * columns.shape[1]))
         require_memory(need, "the iterative solve", "ask for fewer agents at a time")
         result = np.empty(columns.shape)
-        goals = [np.broadcast_to(goal, columns.shape[1]) for goal in (tolerance, relative)]
+        goals = [
+            np.broadcast_to(goal, columns.shape[1])
+            for goal in (tolerance * min(1, LONG_WALK / length), relative)
+        ]
 
         def solve_group(part: slice) -> None:
             count = part.stop - part.start
@@ -123,14 +133,75 @@ class BiCGSTAB:
         compute.at_most(workers).map(solve_group, groups)
         return result.reshape(right.shape)
 
+    def columns(
+        self, agents: Integers, compute: Compute, tolerance: float, floors: Floats, transpose: bool = False
+    ) -> Floats:
+        """(K, agents): columns of the inverse, each times its agent's pivot, for up to FLOAT_LANES agents.
+
+        A last sweep moves no entry by more than `tolerance` times the sum of it and its column's floor.
+        Single precision, which is twice as quick, is used where it reaches that.
+        """
+        size, schedule = len(self.pivots), self._backward if transpose else self._forward
+        single = tolerance >= 1e-5 and floors.min() >= 1e-10 and self.walk_length(compute) <= FLOAT_WALK
+        require_memory(64 * BLOCKS * size, "the iterative solve", "use a part of the network")
+
+        def solve_group(part: slice) -> Floats:
+            count = part.stop - part.start
+            iteration = _BlockIteration(schedule, self._scale(None), self._shadow, count, compute, single)
+            iteration.right[agents[part], np.arange(count)] = 1
+            iteration.floors[:] = np.resize(np.resize(floors[part] + 1e-290, iteration.width), FLOAT_LANES)
+            goals = np.full(iteration.width, tolerance), np.ones(iteration.width, bool)
+            return iteration.run(*goals)[:size, :count].copy()
+
+        parts = [solve_group(part) for part in slices(len(agents), FLOAT_LANES if single else LANES)]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def walk_length(self, compute: Compute, pinned: Integers | None = None) -> float:
+        """An upper bound on the visits that a walk is expected to make before it ends or meets `pinned`."""
+        if pinned is None or not len(pinned):
+            pinned = np.empty(0, np.intp)
+        if self._shortest_leak * LONG_WALK >= 1:
+            return 1 / self._shortest_leak
+        last, key = self._last_walk, pinned.astype(np.intp).tobytes()
+        if last is None or last[0] != key:
+            self._last_walk = last = key, self._solve_for_length(self._scale(pinned), compute)
+        return last[1]
+
+    def _solve_for_length(self, scale: Floats, compute: Compute) -> float:
+        """Any t that one step lowers by at least c > 0 everywhere bounds the length by t / c."""
+        size, free = len(scale), scale > 0
+        iteration = _BlockIteration(self._forward, scale, self._shadow, 1, compute)
+        iteration.right[:size, 0], longest = free, MAX_ERROR / iteration.rounding
+        iteration.ceiling = longest
+        t = iteration.run(np.array([0.25]), np.array([False]))[:size, 0]
+        fall = (t - scale * (self.links @ t))[free].min(initial=1) - iteration.rounding * t.max()
+        if not t.max() < fall * longest:
+            raise ConvergenceError(_TOO_LONG)
+        return max(1.0, float(t.max() / fall))
+
+    @cached_property
+    def _shortest_leak(self) -> float:
+        """The least chance that a walk ends at a visit."""
+        return float((self.delta / np.maximum(self.pivots, 1e-300)).min())
+
+    def _scale(self, pinned: Integers | None) -> Floats:
+        """1 / pivot, and 0 for the pinned."""
+        pivots = self.pivots
+        if pinned is not None:
+            pivots = pivots.copy()
+            pivots[pinned] = np.inf
+        if not pivots.all():
+            raise ConvergenceError("an agent who hears nobody and never forgets has no steady state")
+        return 1 / pivots
+
 
 class _Schedule:
     """The order of a sweep: for each stage, chunks of rows with about equal numbers of links."""
 
     def __init__(self, links: Sparse) -> None:
         self.indptr, self.data, size = links.indptr, links.data, links.shape[0]
-        self.rows = -(-size // LANES) * LANES
-        self.rounding = EPSILON * (16 + np.sqrt(np.diff(self.indptr).max()))
+        self.rows = -(-size // FLOAT_LANES) * FLOAT_LANES
+        self.roundings = 16 + np.sqrt(np.diff(self.indptr).max())
         stages = min(STAGES, 1 + links.nnz // CHUNK_LINKS)
         chunks = 1 << (links.nnz // (2 * STAGES * CHUNK_LINKS)).bit_length()
         cut = balanced_spans(self.indptr, links.nnz // (stages * chunks) + 1)
@@ -144,22 +215,37 @@ class _Schedule:
 
 
 class _BlockIteration:
-    """Solves x = scale · (links @ x) + right for up to LANES right sides, which the caller fills in."""
+    """Solves x = scale · (links @ x) + right for a cache line of right sides, which the caller fills in."""
 
     def __init__(
-        self, schedule: _Schedule, scale: Floats, shadow: Floats, count: int, compute: Compute
+        self,
+        schedule: _Schedule,
+        scale: Floats,
+        shadow: Floats,
+        count: int,
+        compute: Compute,
+        single: bool = False,
     ) -> None:
         self.system = (schedule.indptr, schedule.places, schedule.data, scale, shadow)
-        self.stages, self.rounding = schedule.stages, schedule.rounding
-        self.width, self.compute, self.sweeps_done = 1 << (count - 1).bit_length(), compute, 0
+        self.dtype: np.dtype[Any] = np.dtype(np.float32 if single else np.float64)
+        self.epsilon = float(np.finfo(self.dtype).eps)
+        self.stages, self.rounding = schedule.stages, self.epsilon * schedule.roundings
+        self.width = FLOAT_LANES if single else 1 << (count - 1).bit_length()
+        self.compute, self.sweeps_done = compute, 0
         self.spans = spans(schedule.rows, CHUNK_VALUES // self.width)
+        self.floors = np.full(
+            FLOAT_LANES, 1e-290, self.dtype
+        )  # below which entries need no relative accuracy
+        self.ceiling = np.inf  # a solution that settles above it is of no use
         # A sweep goes from one block into the next: x into p, p into tp, and r into tr.
-        self.blocks = aligned_zeros(BLOCKS, schedule.rows, self.width)
-        self.x, self.p, self.tp, self.r, self.tr, self.right, self.best = self.blocks
+        self.blocks = aligned_zeros(BLOCKS, schedule.rows, self.width * self.dtype.itemsize // 8).view(
+            self.dtype
+        )
+        self.x, self.p, _, self.r, _, self.right, self.best = self.blocks
 
     def run(self, tolerance: Floats, relative: Flags) -> Floats:
         # At a size near 1, no product of two blocks overflows or underflows. Powers of 2 round nothing.
-        size = self._compare(self.x, self.right)[1]
+        size = self._maxima(gauss_seidel.compare, 5)[1]
         unit = np.ldexp(1.0, np.frexp(size)[1])
         if rescaled := np.abs(np.log2(unit)).max() > 100:
             self.right /= unit
@@ -168,6 +254,11 @@ class _BlockIteration:
         self.size, self.tolerance, self.relative = size, tolerance, relative
         smallest, patience = np.inf, PATIENCE
         while (excess := self._excess(maxima := self._relax(), 1)).max() > 1:
+            if (
+                maxima[1].max() > self.ceiling
+                and maxima[0].max() < self.rounding * maxima[1].max() + size.max()
+            ):
+                raise ConvergenceError(_TOO_LONG)
             if maxima[0, excess > 1].max() < smallest / 2:
                 smallest = maxima[0, excess > 1].max()
                 np.copyto(self.best, self.p)
@@ -196,7 +287,7 @@ class _BlockIteration:
         change, largest, share = maxima
         floor = np.minimum(self.rounding * largest, MAX_ROUNDING * self.size) + 1e-300
         with np.errstate(over="ignore"):
-            residual = np.maximum(change, EPSILON * largest)
+            residual = np.maximum(change, self.epsilon * largest)
             excess = residual / (self.tolerance * self.size + floor)
             each = np.minimum(share / (self.tolerance + self.rounding), change / (depth * floor))
         return np.where(self.relative, np.maximum(excess, each), excess)
@@ -204,26 +295,25 @@ class _BlockIteration:
     def _relax(self) -> Floats:
         """Sweep from x into p, and leave the change in r."""
         self._sweep(self.blocks[0:2], self.right)
-        return self._compare(self.x, self.p)
+        return self._maxima(gauss_seidel.compare, 1)
 
     def _accelerate(self, maxima: Floats, patience: int) -> None:
         """Improve x, whose residual is in r, by BiCGSTAB until it seems to meet the goal or stalls."""
         np.copyto(self.p, self.r)
-        x, r, p, tp, tr = self.x, self.r, self.p, self.tp, self.tr
         smallest, stalled, rho = maxima[0], 0, None
-        steps = np.zeros((3, LANES))
+        steps = np.zeros((3, FLOAT_LANES), self.dtype)
         alpha, omega, beta = steps.reshape(3, -1, self.width)
         while stalled < patience and (active := self._excess(maxima, DEPTH) > 0.5).any():
             shadow_p, shadow_v = self._sweep(self.blocks[1:3])[:2]
             rho = shadow_p if rho is None else rho
             alpha[:] = _ratio(rho, shadow_v, active)
-            self.compute.map(lambda span: gauss_seidel.halfway(r, p, tp, steps[0], *span), self.spans)
+            self.compute.map(lambda span: gauss_seidel.halfway(self.blocks, steps[0], *span), self.spans)
             shadow_r, shadow_t, overlap, length = self._sweep(self.blocks[3:5])
             omega[:] = _ratio(overlap, length, active)
             rho = shadow_r - omega[0] * shadow_t
             beta[:] = _ratio(rho, omega[0] * shadow_v, active)
-            maxima = self._maxima(gauss_seidel.advance, x, r, p, tp, tr, steps)
-            if maxima[1].max() > 1e60:
+            maxima = self._maxima(gauss_seidel.advance, steps)
+            if maxima[1].max() > self.epsilon**-2:
                 return
             stalled = 0 if (maxima[0] < smallest)[active].any() else stalled + 1
             smallest = np.minimum(smallest, maxima[0])
@@ -236,25 +326,24 @@ class _BlockIteration:
                 "beliefs spread too slowly through this network; use a larger delta"
             )
 
+        given = self.right[:0] if right is None else right
+
         def chunk(span: Span) -> Floats:
             products = np.empty((4, self.width))
-            gauss_seidel.sweep(*self.system, right, blocks, *span, products)
+            gauss_seidel.sweep(blocks, given, *self.system, *span, products)
             return products
 
         return np.sum([part for stage in self.stages for part in self.compute.map(chunk, stage)], 0)
 
-    def _compare(self, old: Floats, new: Floats) -> Floats:
-        return self._maxima(gauss_seidel.compare, self.r, old, new)
-
-    def _maxima(self, kernel: Callable[..., None], *arguments: Floats) -> Floats:
+    def _maxima(self, kernel: Callable[..., None], argument: Floats | int) -> Floats:
         """Run a vector step over all rows, and gather its maxima for each column."""
 
         def chunk(span: Span) -> Floats:
-            largest = np.zeros((3, LANES))
-            kernel(*arguments, *span, largest)
+            largest = np.zeros((3, FLOAT_LANES), self.dtype)
+            kernel(self.blocks, argument, self.floors, *span, largest)
             return largest
 
-        parts = np.array(self.compute.map(chunk, self.spans))
+        parts = np.array(self.compute.map(chunk, self.spans), float)
         return parts.reshape(len(parts), 3, -1, self.width).max(axis=(0, 2))
 
 

@@ -1,6 +1,7 @@
 from socialcausal._base.types import Floats, Integers
 
 PADDING: int
+LINE: int
 
 def off_diagonal(
     indptr: Integers,
@@ -16,27 +17,19 @@ def place_links(
     indptr: Integers, indices: Integers, places: Integers, rows: int, settled: int, start: int, stop: int
 ) -> None: ...
 def sweep(
+    blocks: Floats,
+    right: Floats,
     indptr: Integers,
     places: Integers,
     data: Floats,
     scale: Floats,
     shadow: Floats,
-    right: Floats | None,
-    blocks: Floats,
     start: int,
     stop: int,
     products: Floats,
 ) -> None: ...
-def halfway(r: Floats, p: Floats, tp: Floats, alpha: Floats, start: int, stop: int) -> None: ...
+def halfway(blocks: Floats, alpha: Floats, start: int, stop: int) -> None: ...
 def advance(
-    x: Floats,
-    r: Floats,
-    p: Floats,
-    tp: Floats,
-    tr: Floats,
-    steps: Floats,
-    start: int,
-    stop: int,
-    largest: Floats,
+    blocks: Floats, steps: Floats, floors: Floats, start: int, stop: int, largest: Floats
 ) -> None: ...
-def compare(change: Floats, old: Floats, new: Floats, start: int, stop: int, largest: Floats) -> None: ...
+def compare(blocks: Floats, new: int, floors: Floats, start: int, stop: int, largest: Floats) -> None: ...

@@ -1,0 +1,135 @@
+"""The diagonal of the inverse and its large entries, by a forward push from every agent.
+
+Let a walk start at k and step to in-neighbours, ending with probability δ at each step. V[k, m] counts its
+visits to m, leaving out steps from an agent to itself, so that V = G·diag(pivots). A push follows the likely
+walks exactly. Of the returns that it misses, those from afar are taken to fall like anyone's visits, and
+those from nearby are extrapolated from a few much deeper pushes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from socialcausal._base.compute import Compute
+from socialcausal._base.memory import ScratchPool
+from socialcausal._base.threads import balanced_spans
+from socialcausal._base.types import MAX_LINKS, Floats, Integers, Sparse
+from socialcausal._core.linalg import forward_push as kernel
+from socialcausal._linalg.bicgstab import BiCGSTAB
+from socialcausal.errors import TooLargeError
+
+TASK_MASS, REMOTE_TASK_MASS = 1 << 19, 1 << 22  # enough to outweigh a task's overhead
+# The deep pushes have this many times the mass, and start from one agent in this many, within these limits.
+DEPTH, DEEP_ONE_IN, FEWEST_DEEP, MOST_DEEP = 64, 512, 32, 256
+ARRIVAL_TOLERANCE = 1e-2  # they only enter a small correction
+
+
+class Listing(NamedTuple):
+    """Which pairs to keep: those whose visits times their source's shift pass `least_shift`."""
+
+    shifts: Floats
+    least_shift: float
+    kept_share: float  # of the mass: the most pairs
+
+
+class Pushed(NamedTuple):
+    returns: Floats  # V[m, m] − 1
+    residuals: Floats  # the share of each agent's mass that could have gone further
+    pairs: Sparse | None  # V[k, m] at [m, k]; or where negative, minus the chance of any visit
+
+
+class _Job(NamedTuple):
+    """All that a worker needs to push from any agents."""
+
+    links: Sparse
+    back: Sparse
+    pivots: Floats
+    max_mass: float
+    listing: Listing | None
+    scratch: ScratchPool[kernel.Pusher]
+
+    def run(self, task: tuple[Integers, Floats]) -> tuple[Floats, Integers, Floats]:
+        origins, masses = task
+        room = int(self.listing.kept_share * masses.sum()) + 2 if self.listing else 0
+        found = np.empty((len(origins), 3))
+        pairs, visits = np.empty((room, 2), np.int32), np.empty(room, np.float32)
+        with self.scratch.borrow(lambda: kernel.Pusher(*self[:4])) as pusher:
+            kept = pusher.push(origins, masses, found, pairs, visits, *self.listing or ())
+        return found, pairs[:kept].copy(), visits[:kept].copy()
+
+
+class ForwardPush:
+    """`arrivals` is Σ_k V[k, m] − 1 for each m, if that is at hand."""
+
+    def __init__(self, krylov: BiCGSTAB, compute: Compute, arrivals: Floats | None = None) -> None:
+        self.krylov, self.compute, self.size = krylov, compute, len(krylov.pivots)
+        self.order = kernel.batch_order(krylov.links.indptr, krylov.links.indices)
+        if arrivals is None:
+            arrivals = count_arrivals(krylov, ARRIVAL_TOLERANCE, compute)
+        # What a push from k missed of V[k, m] is about residuals[k]·typical[m].
+        self.typical = arrivals / self.size
+
+    def run(self, effort: float, boost: Floats | float = 1, listing: Listing | None = None) -> Pushed:
+        """Each agent's mass is about `effort` times its degree and its `boost`. The work is in proportion."""
+        degrees = np.diff(self.krylov.links.indptr)
+        masses = effort * (degrees + degrees.mean() + 1) / 2 * boost
+        measures, pairs = self._push(self.order, masses[self.order], listing)
+        found = np.empty_like(measures)
+        found[self.order] = measures
+        returns, echoes = self._returns(found, slice(None))
+
+        count = int(np.clip(self.size // DEEP_ONE_IN, FEWEST_DEEP, MOST_DEEP))
+        sample = np.random.default_rng(0).choice(self.size, min(count, self.size), replace=False)
+        deep = self._push(sample.astype(np.int32), DEPTH * masses[sample], None)[0]
+        deep_returns, deep_echoes = self._returns(deep, sample)
+        lost, gained = np.array([echoes[sample] - deep_echoes, deep_returns - returns[sample]]) / (
+            1 + deep_returns
+        )
+        gain = max(0.0, float(lost @ gained / (lost @ lost + 1e-30)))
+        return Pushed(returns + gain * echoes, found[:, 1].copy(), pairs)
+
+    def _returns(self, found: Floats, agents: Integers | slice) -> tuple[Floats, Floats]:
+        """The returns, and what those that were missed nearby are in proportion to.
+
+        Where links go both ways, mass comes back from the frontier as readily as it went there.
+        """
+        returns, residuals, echoes = found.T
+        return returns + residuals * self.typical[agents], echoes * returns / (1 + returns)
+
+    def _push(
+        self, origins: Integers, masses: Floats, listing: Listing | None
+    ) -> tuple[Floats, Sparse | None]:
+        krylov, batches = self.krylov, np.add.reduceat(masses, np.arange(0, len(masses), kernel.BATCH))
+        walks = (krylov.links, krylov.transposed_links, krylov.pivots)
+        job = _Job(*walks, 1.001 * batches.max(), listing, ScratchPool())
+        cuts = balanced_spans(
+            np.r_[0, batches.cumsum()], REMOTE_TASK_MASS if self.compute.workers else TASK_MASS
+        )
+        parts = [slice(kernel.BATCH * start, kernel.BATCH * stop) for start, stop in cuts]
+        results = self.compute.gather(_Job.run, job, [(origins[part], masses[part]) for part in parts])
+        found = np.concatenate([result[0] for result in results])
+        return found, self._by_source(results) if listing else None
+
+    def _by_source(self, results: list[tuple[Floats, Integers, Floats]]) -> Sparse:
+        """Uses up `results`, so that two whole copies are never held."""
+        if (count := sum(len(visits) for _, _, visits in results)) > MAX_LINKS:
+            raise TooLargeError(
+                f"the approximate ranking needs over {MAX_LINKS:,} pairs; use a larger tolerance"
+            )
+        starts = np.zeros(self.size + 1, np.int32)
+        for _, pairs, _ in results:
+            np.add.at(starts[1:], pairs[:, 0], np.int32(1))
+        starts.cumsum(out=starts)
+        cursors, targets, values = starts.copy(), np.empty(count, np.int32), np.empty(count, np.float32)
+        while results:
+            kernel.sort_pairs(*results.pop()[1:], cursors, targets, values)
+        return sparse.csr_array((values, targets, starts), (self.size, self.size))
+
+
+def count_arrivals(krylov: BiCGSTAB, tolerance: float, compute: Compute) -> Floats:
+    """Σ_k V[k, m] − 1, without the subtraction: the visits of walks from everyone, after their first step."""
+    first_steps = krylov.transposed_links @ (1 / krylov.pivots)
+    return krylov.pivots * krylov.solve(
+        first_steps, compute, transpose=True, tolerance=tolerance, relative=True
+    )
