@@ -22,18 +22,18 @@ from socialcausal._ranking.harmonic import exact_harmonic, harmonic_scores
 from socialcausal._ranking.scores import DEFAULT_DAMPING, NoEigenvector, Scores
 from socialcausal.errors import Argument, ConvergenceError, InputError, TooLargeError, argument
 from socialcausal.model.groups import checked_belief
-from socialcausal.model.results import ModelResult
+from socialcausal.model.results import PinnedResult
 from socialcausal.network.centrality import followers
 
 if TYPE_CHECKING:
-    from socialcausal.model.model import Model
+    from socialcausal.model.base import NetworkModel
 
 SCORES = ("harmonic", "causalrank", "damped")
 DAMPED = Argument('score="damped"', "by", "damped")
 
 
 @result_class
-class Ranking(ModelResult, PerAgentResult):
+class Ranking(PinnedResult, PerAgentResult):
     """The ranking from `Model.rank`. Arrays are in the order of `agents`.
 
     Its table has everyone, best first, beside `in_degree` (how many hear the agent), `pagerank`, and `perron`
@@ -73,7 +73,6 @@ class Ranking(ModelResult, PerAgentResult):
 
     agents: Labels
     score: str
-    belief: Floats
     scores: Floats
     log_scores: Floats
     air: Floats
@@ -127,9 +126,9 @@ class Ranking(ModelResult, PerAgentResult):
         if self.log_air.max() == -np.inf:
             reason = "nobody listens to anyone else"
             if dynamics.out_weights.any():
-                reason = "all who are heard already hold that belief"
+                reason = f"all who are heard already hold that {self.model.link.pin_name}"
             spread = f"All tie, because every effect is 0: {reason}."
-        elif self.score == "harmonic" and not dynamics.forgets:
+        elif self.score == "harmonic" and dynamics.unanimous:
             spread = "All tie at 1: as nobody forgets or holds back, everyone ends up following any agent."
         score = "harmonic influence, which is how far the others move for each unit that an agent is moved"
         if self.score != "harmonic":
@@ -139,7 +138,7 @@ class Ranking(ModelResult, PerAgentResult):
 
 
 def rank(
-    self: "Model",
+    self: "NetworkModel",
     belief: ArrayLike | None = None,
     damping: float | None = None,
     method: str = "auto",
@@ -207,7 +206,7 @@ def rank(
 
 
 def ranking_of(
-    model: "Model",
+    model: "NetworkModel",
     belief: ArrayLike | None,
     damping: float | None,
     method: str,
@@ -237,22 +236,24 @@ def ranking_of(
 
 
 def _checked_score(
-    model: "Model", score: str | None, belief: ArrayLike | None, damping: float | None
+    model: "NetworkModel", score: str | None, belief: ArrayLike | None, damping: float | None
 ) -> str | None:
     """The score's name, or None for CausalRank where there is one and otherwise the damped score."""
     if score is None:
         if damping is not None:
             return "damped"
-        return getattr(model, "default_score", None) if belief is None else None
+        return model.default_score if belief is None else None
     if checks.choice(score, "score", SCORES) != "damped" and damping is not None:
         raise InputError(argument("damping"), f" belongs to the damped score, not to {score!r}; leave it out")
     if score == "harmonic" and belief is not None:
-        raise InputError("harmonic influence is the same for any ", argument("belief"), "; leave it out")
+        raise InputError(
+            "harmonic influence is the same for any ", argument(model.link.pin_name), "; leave it out"
+        )
     return score
 
 
 def _harmonic(system: System, compute: Compute) -> Scores:
-    if not system.dynamics.forgets:
+    if system.dynamics.unanimous:
         system.require_steady_state(compute)
         return harmonic_scores(np.full(system.dynamics.size, system.dynamics.size - 1.0), 0.0, exact=True)
     with system.blas_limit():
