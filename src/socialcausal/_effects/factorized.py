@@ -28,6 +28,14 @@ class FactorizedSolver:
     def stationary(self, compute: Compute) -> Floats:
         return self.factorization.terms.centrality / self.factorization.terms.centrality.sum()
 
+    def visits(self, weights: Floats, compute: Compute, tolerance: float = 0) -> Floats:
+        rows = [self.factorization.visits(row, compute) for row in np.atleast_2d(weights)]
+        return np.reshape(rows, weights.shape)
+
+    def diagonal(self, compute: Compute) -> Floats:
+        everyone = np.arange(self.dynamics.size)
+        return self.factorization.full_diagonal(everyone, self.factorization.diagonal(everyone, compute))
+
     def pin(self, members: Integers, compute: Compute) -> PinnedSystem:
         suits = suits_an_update(len(members), self.dynamics.size) and not self.factorization.has_traps
         kind = WoodburyUpdate if suits or not len(members) else Refactorization
