@@ -15,6 +15,7 @@ from socialcausal.cli.advice import for_command_line
 from socialcausal.cli.commands import COMMANDS
 from socialcausal.cli.delivery import check_destinations, deliver
 from socialcausal.cli.job import Job
+from socialcausal.cli.opinions import reconcile
 from socialcausal.cli.options import refuse_fileless
 from socialcausal.cli.posts import refuse_unused
 from socialcausal.errors import Message, SocialCausalError
@@ -56,6 +57,7 @@ def _run(args: argparse.Namespace) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda warning, *_: job.note(_text(warning))
+            reconcile(args)
             refuse_unused(args)
             refuse_fileless(args)
             check_destinations(args)

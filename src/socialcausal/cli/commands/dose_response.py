@@ -18,7 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = question.add_argument
     add("--agent", required=True, metavar="LABEL", help="the agent to pin")
     add(
-        "--doses", nargs="+", type=float, metavar="P", help="its beliefs in the truth (default: 0.01 to 0.99)"
+        "--doses",
+        nargs="+",
+        type=float,
+        metavar="P",
+        help="its beliefs in the truth (default: 0.01 to 0.99), or its opinions",
     )
     options.add_agents(question, "targets", "the agents to average over (default: all others)")
     whatif.add_rest(parser, top=25)

@@ -5,7 +5,7 @@ from matplotlib import colormaps, dates
 from matplotlib.axes import Axes
 
 from socialcausal._base.types import Floats, Integers
-from socialcausal.model.steady_state import SteadyState
+from socialcausal.model.steady_state import SteadyOpinions, SteadyState
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws
 from socialcausal.readers import Posts
@@ -18,6 +18,11 @@ MAX_TIME_CELLS, MAX_TRUTH_MARKS = 300, 30  # more could not be told apart
 def steady_state(result: SteadyState, ax: Axes) -> None:
     link = result.model.link
     draw.per_agent(ax, result.agents, link.outcome(result.beliefs), "Beliefs in the long run", link.noun)
+
+
+@draws(SteadyOpinions, "opinions")
+def steady_opinions(result: SteadyOpinions, ax: Axes) -> None:
+    draw.per_agent(ax, result.agents, result.opinions, "Opinions in the long run", "opinion")
 
 
 @draws(Run, "beliefs")

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from socialcausal._base.labels import label_index
-from socialcausal.model.steady_state import SteadyState
+from socialcausal.model.steady_state import SteadyOpinions, SteadyState
 from socialcausal.output.report import MAX_CHARTED, Bars, Lines, Report, ViewContext, view
 from socialcausal.readers import Posts
 from socialcausal.simulation import Run
@@ -15,6 +15,15 @@ def steady_state(result: SteadyState, context: ViewContext) -> Report:
     outcomes = pd.DataFrame({link.noun: link.outcome(result.beliefs)}, table.index)
     bars = Bars("The lowest", outcomes.nsmallest(MAX_CHARTED, link.noun))
     return Report("Beliefs in the long run", result.finding(), table, sections=lambda: [bars])
+
+
+@view.register
+def steady_opinions(result: SteadyOpinions, context: ViewContext) -> Report:
+    table = result.to_frame()
+    moves = (table["opinion"] - table["innate"]).abs().rename("move").nlargest(MAX_CHARTED)
+    bars = Bars("Furthest from their innate opinions", moves.to_frame())
+    note = "opinion is where an agent settles, and innate is its own opinion before it hears anyone."
+    return Report("Opinions in the long run", result.finding(), table, note, lambda: [bars])
 
 
 @view.register

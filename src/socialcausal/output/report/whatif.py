@@ -56,7 +56,8 @@ def choice(result: Choice, context: ViewContext) -> Report:
     once = "once this pick and those above it are pinned."
     if len(result.against):
         title, name = "Defending against a group", "harm"
-        note = f"harm is the sum of the falls in the others' {result.model.link.noun}, {once}"
+        moves = "rises" if result.upward else "falls"
+        note = f"harm is the sum of the {moves} in the others' {result.model.link.noun}, {once}"
         note += " undone is the share of the group's harm that is then gone."
     else:
         title, name = "Who together moves the rest most", "total"
