@@ -7,6 +7,7 @@ inside `run`, as they do through the lazy `import socialcausal as sc`.
 COMMANDS = {
     "demo": "rank a small built-in network and write a report",
     "rank": "rank agents by how much they move the others' beliefs",
+    "steady-state": "where beliefs or opinions settle, and how polarized opinions are",
     "influence": "the effect of chosen agents on chosen agents",
     "intervene": "the effect of pinning a group, in the long run or step by step",
     "dose-response": "the effect of one agent for each belief that it is pinned to",
