@@ -208,6 +208,7 @@ PAGES = {
     "dose-response --agent ann": lambda m: m.dose_response("ann"),
     "exposure --agent eve": lambda m: m.exposure("eve"),
     "susceptibility": lambda m: m.susceptibility(),
+    "steady-state": lambda m: m.steady_state(),
     "remove --agents bo": lambda m: m.remove("bo"),
     "choose --n 2": lambda m: m.choose(2),
     "defend --against ann --n 2": lambda m: m.defend("ann", 2),

@@ -56,7 +56,7 @@ def test_groups_and_removals(seed, method):
     model = random_model(seed)
     pins = {2: far_out(model), 7: model.innate[0], 9: model.innate[1]}
     if method == "iterative" and np.max(model.stubbornness) == 1e-12:
-        model = model.replace(stubbornness=1e-4)
+        model = model.replace(stubbornness=1e-3)  # an iteration's error is up to 1e-12 over this
     found = model.intervene(pins, method=method)
     close(found.after, settled(model, pins), model)
     close(found.effect, settled(model) - settled(model, pins), model)
@@ -141,7 +141,7 @@ def test_degroots_consensus_is_the_perron_weighted_mean():
 
 def test_iteration_refuses_a_stubbornness_that_it_cannot_resolve():
     model = sc.FriedkinJohnsen(sc.Network.from_edges([0, 2], [1, 3], "both"), [1, 2, 3, 6], 1e-12)
-    with pytest.raises(sc.ConvergenceError, match="set it to 0"):
+    with pytest.raises(sc.ConvergenceError, match="cannot bound its error"):
         model.influence(method="iterative")
 
 

@@ -12,6 +12,15 @@ NET = sc.examples.network()
 GIVEN = {"network": NET, "informativeness": np.linspace(0.1, 0.5, 11), "delta": 0.1, "beta": 2}
 
 
+def effects(model):
+    """By the factorization, and the same by the path for tiny networks."""
+    matrix = model.influence(model.network.agents).matrix
+    np.testing.assert_allclose(
+        model.influence().matrix, matrix, rtol=1e-12, atol=1e-14 * np.abs(matrix).max()
+    )
+    return matrix
+
+
 @pytest.fixture
 def factorized(monkeypatch):
     calls, factorize = [], factorization.factorize
@@ -33,11 +42,11 @@ def factorized(monkeypatch):
 def test_a_replaced_model_is_the_new_one(changes, shared, factorized):
     model = sc.Model(**GIVEN)
     replaced = model.replace(**changes)
-    found, first = replaced.influence().matrix, model.influence().matrix
+    found, first = effects(replaced), effects(model)
     assert len(factorized) == (1 if shared else 2)
     fresh = sc.Model(**GIVEN | changes)
-    np.testing.assert_array_equal(found, fresh.influence().matrix)
-    np.testing.assert_array_equal(first, sc.Model(**GIVEN).influence().matrix)
+    np.testing.assert_array_equal(found, effects(fresh))
+    np.testing.assert_array_equal(first, effects(sc.Model(**GIVEN)))
     assert replaced.describe() == fresh.describe()
 
 
@@ -45,10 +54,10 @@ def test_a_replaced_model_is_the_new_one(changes, shared, factorized):
 def test_new_innate_opinions_keep_the_factorization(seed, factorized):
     model, innate = random_model(seed).factorize(), np.arange(14.0) ** 3
     factorized.clear()
-    found = model.replace(innate=innate).influence().matrix
+    found = effects(model.replace(innate=innate))
     assert not factorized
     fresh = sc.FriedkinJohnsen(model.network, innate, model.stubbornness)
-    np.testing.assert_array_equal(found, fresh.influence().matrix)
+    np.testing.assert_array_equal(found, effects(fresh))
 
 
 def test_values_follow_their_labels_to_another_network():

@@ -16,8 +16,7 @@ from socialcausal._base.types import Flags, Floats, Integers, Sparse
 from socialcausal._effects.dynamics import Dynamics, closed_components
 from socialcausal._effects.groups import PinnedSystem
 from socialcausal._effects.iterated import IterativeSolver
-from socialcausal._effects.solver import MIN_DELTA, System
-from socialcausal.errors import ConvergenceError, InputError, option
+from socialcausal._effects.solver import System
 
 # The error is this times the time that a walk takes to cross the group.
 VANISHING_DELTA = 1e-100
@@ -32,13 +31,7 @@ class OpinionSystem(System):
     def iterative(self, compute: Compute) -> IterativeSolver:
         if self._iterative is None and self.dynamics.consensus is not None:
             self._iterative = ConsensusIteration(self.dynamics, self.dynamics.consensus, compute)
-        solver = super().iterative(compute)
-        try:  # the limit that beliefs have in any solver
-            System(solver.dynamics, assume_learning=True).require_steady_state(compute)
-        except InputError:
-            cause = f"iteration cannot tell a closed group's stubbornness below {MIN_DELTA:g} from none"
-            raise ConvergenceError(cause, "; set it to 0, or use ", option("method", "exact")) from None
-        return solver
+        return super().iterative(compute)
 
 
 class ConsensusIteration(IterativeSolver):

@@ -21,6 +21,7 @@ from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Agents, Executor, FilePath, Floats, Integers, Labels, Sparse
 from socialcausal._base.wording import accuracy_text, counted
 from socialcausal._core.effects import top_k
+from socialcausal._effects import tiny
 from socialcausal._effects.all_pairs import strongest
 from socialcausal._effects.link import LOG, VALUE
 from socialcausal._effects.solver import Solver, Workload, choose_solver
@@ -216,6 +217,17 @@ def influence(
     """
     compute, agents = Compute.checked(threads, progress, executor), self.network.agents
     held, method = checked_belief(self.link, belief), solve_method(method)
+    dose = self.link.states(held)
+    if (
+        sources is targets is executor is None
+        and method != "iterative"
+        and tiny.is_tiny(self.system.dynamics, dose)
+    ):
+        whole = partial(tiny.all_effects, self.system.dynamics, dose)
+        return Influence(
+            model=self, sources=agents, targets=agents, belief=held, exact=True,
+            matrix=whole(VALUE), _make_logs=partial(whole, LOG),
+        )  # fmt: skip
     rows = np.arange(len(agents)) if sources is None else distinct(self.network, sources, "sources")
     columns = None if targets is None else distinct(self.network, targets, "targets")
     watched = agents if columns is None else agents[columns]
@@ -224,7 +236,7 @@ def influence(
     )
 
     def answer(solver: Solver) -> Influence:
-        make = partial(solver.effects, rows, columns, self.link.states(held))
+        make = partial(solver.effects, rows, columns, dose)
         return Influence(
             model=self, sources=agents[rows], targets=watched, belief=held, exact=solver.exact,
             matrix=make(VALUE, compute), _make_logs=partial(make, LOG, compute.local),
