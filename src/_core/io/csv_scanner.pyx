@@ -1,12 +1,12 @@
 """Numbers the distinct cells of delimited text without making a Python string of each.
 
-It reads regular rows only, and stops before any other. The `csv` module, whose reading it matches, takes
-over from there.
+It reads regular rows only, and stops before any other. The `csv` module, whose reading it matches, rewrites
+that row as a regular one.
 """
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memchr, memcmp, memcpy
 
 from cells cimport SHORT, Cell, key_of, mixed, moment_in, number_in, skip_ordinary
 from common cimport sc_prefetch
@@ -126,25 +126,34 @@ cdef class CsvScanner:
     """Reads `columns` from rows of `width` cells in UTF-8 `data[offset:stop]`, whose lines end in \\n.
 
     A space as `separator` stands for any run of spaces and tabs. Cells are trimmed. With `numeric_ids`,
-    any line that begins with # or % is irregular.
+    any line that begins with # or % is irregular. If `wary`, so is a quoted cell that could hold whole rows.
     """
 
-    cdef readonly Py_ssize_t offset, stop, empty_rows
+    cdef public Py_ssize_t offset
+    cdef readonly Py_ssize_t stop, empty_rows
     cdef bytes data
     cdef char separator
-    cdef bint numeric_ids
-    cdef Py_ssize_t width, longest_cell
+    cdef bint numeric_ids, wary
+    cdef Py_ssize_t width
     cdef const int64_t[::1] columns
     cdef unsigned char[256] ends_cell
     cdef _CellDictionary dictionary
 
-    def __init__(self, bytes data, offset, stop, str separator, width, columns, numeric_ids, longest_cell):
+    def __init__(self, bytes data, offset, stop, str separator, width, columns, numeric_ids, wary):
         self.data, self.offset, self.stop, self.separator = data, offset, stop, ord(separator)
         self.width, self.columns = width, columns
-        self.numeric_ids, self.longest_cell = numeric_ids, longest_cell
+        self.numeric_ids, self.wary = numeric_ids, wary
         for byte in '\0\n"' + (" \t" if separator == " " else separator):
             self.ends_cell[ord(byte)] = True
         self.dictionary = _CellDictionary()
+
+    cdef inline bint holds_row(self, const char* start, const char* end) noexcept nogil:
+        cdef Py_ssize_t i, cells = 1
+        if memchr(start, c'\n', end - start) == NULL:
+            return False
+        for i in range(end - start):
+            cells += start[i] == self.separator
+        return cells >= self.width
 
     cdef inline bint next_row(self, const char* base, const char* limit, Cell* row) noexcept nogil:
         """Split the next row that is not empty. False at the end, or at an irregular row."""
@@ -167,12 +176,12 @@ cdef class CsvScanner:
                 if at[0] == c'"':
                     start = at = at + 1
                     while at[0] != c'"' or at[1] == c'"':
-                        if at[0] == 0 or (spaced and (at[0] == c'\t' or at[0] == c'\n')):
+                        if at[0] == 0 or (spaced and self.wary and (at[0] == c'\t' or at[0] == c'\n')):
                             return False
                         at = skip_ordinary(at + 1 + (at[0] == c'"'), limit, c'"')
                     end = at
                     at += 1
-                    if not self.ends_cell[<unsigned char>at[0]]:
+                    if not self.ends_cell[<unsigned char>at[0]] or (self.wary and self.holds_row(start, end)):
                         return False
                 else:
                     start = at
@@ -180,7 +189,7 @@ cdef class CsvScanner:
                     while not self.ends_cell[<unsigned char>at[0]]:
                         at = skip_ordinary(at + 1, limit, self.separator)
                     end = at
-                if at[0] == c'"' or at[0] == 0 or end - start > self.longest_cell:
+                if at[0] == c'"' or at[0] == 0:
                     return False
                 while start < end and is_blank(start[0]):
                     start += 1

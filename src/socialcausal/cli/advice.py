@@ -6,7 +6,7 @@ import re
 from socialcausal.errors import Argument
 
 RENAMED = {"model": "text_model", "rng": "seed", "n": "strongest"}
-NEEDS_NO_QUOTES = re.compile(r"\w[\w.-]*")
+NEEDS_NO_QUOTES = re.compile(r"\w[\w.,=/-]*")
 
 
 def for_command_line(message: str, args: argparse.Namespace, file: str = "") -> str:
@@ -37,11 +37,17 @@ def _respelled(words: Argument, args: argparse.Namespace, file: str) -> str:
             return "again with CUDA_VISIBLE_DEVICES set to nothing"
         case "positive", None:
             return "give --text-model one whose labels are positive and negative"
-    option = next((x for x in (f"{file}_{name}", name, RENAMED.get(name)) if x and x in args), None)
+    options = (name,) if (file, name) == ("posts", "where") else (f"{file}_{name}", name, RENAMED.get(name))
+    option = next((x for x in options if x and x in args), None)
     if option is None:
         return words
     if value is None or isinstance(value, bool):
         return flag(f"no_{option}" if value is False else option)
+    if isinstance(value, dict):
+        value = ",".join(f"{key}={x}" for key, x in value.items())
+        return f"{flag(option)} {value if NEEDS_NO_QUOTES.fullmatch(value) else repr(value)}"
+    if name == "scale" and isinstance(value, tuple):
+        return f"--scale{'=' if value[0] < 0 else ' '}{value[0]:g},{value[1]:g}"
     typed = [flag(option)]
     for text in map(str, value if isinstance(value, tuple | list) else [value]):
         quoted = repr(text) if repr(text) in words else f'"{text}"'

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -45,18 +46,23 @@ class Job:
     def read_file(self, name: str, reader: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
         """`reader(path, *args, **keywords)` for the file of `options.add_file(name)`."""
         prefix = "" if name == "graph" else f"{name}_"
-        layout = self.given(*(prefix + option for option in options.FILE_OPTIONS))
-        keywords |= {option.removeprefix(prefix): value for option, value in layout.items()}
+        for option in options.FILE_OPTIONS:
+            value = getattr(self.args, f"{name}_where" if option == "where" else prefix + option)
+            keywords |= {} if value is None else {option: value}
         try:
-            return reader(getattr(self.args, name), *args, **keywords)
+            with warnings.catch_warnings(record=True) as caught:  # readers with no record count in a warning
+                found = reader(getattr(self.args, name), *args, **self.given("bad_rows"), **keywords)
         except InputError as error:
             raise InputError(for_command_line(error.message, self.args, name)) from error
+        for warning in caught:
+            self.was_read(getattr(warning.message, "args", [""])[0], name)
+        return found
 
     @cached_property
     def _whole_network(self) -> "sc.Network":
-        how = self.given("edges", "columns", "weight", "label", "alike", "rule", "self_loops")
+        how = self.given("edges", "rule", "self_loops", *options.EDGE_OPTIONS)
         net = self.read_file("graph", sc.read_network, **how)
-        self.was_read(net.origin.summary())
+        self.was_read(net.origin.summary(), "graph")
         if self.args.users is not None:
             net = self.read_file("users", net.with_attributes)
             known = net.attributes.notna().sum()

@@ -12,7 +12,8 @@ from socialcausal.errors import InputError
 
 DELTA, INFORMATIVENESS, BETA = 0.1, 0.1, 1.0
 DELTA_HELP = f"how fast agents forget, from 0 (never) to below 1 (default: {DELTA})"
-FILE_OPTIONS = ("separator", "decimal", "encoding", "header", "member")
+EDGE_OPTIONS = ("columns", "weight", "negative", "lists", "post_id", "label", "alike")
+FILE_OPTIONS = ("separator", "decimal", "encoding", "header", "member", "missing", "where")
 
 
 def add_graph(parser: argparse.ArgumentParser) -> None:
@@ -27,8 +28,14 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
         "needed unless the file says",
     )
     add("--columns", nargs=2, metavar=("U", "V"), help="an edge's ends, by name or from 0")
-    add("--weight", metavar="COLUMN", help="the column of weights, by name or from 0")
+    add("--weight", metavar="COLUMN", help="the column of weights, by name or from 0; 'count' counts repeats")
     add("--unweighted", dest="weight", action="store_const", const=False, help="ignore the file's weights")
+    add("--negative", choices=("error", "drop"), help="whether to leave out edges of negative weight")
+    add("--lists", metavar="CHAR", help="the mark between several agents in one cell")
+    add("--no-lists", dest="lists", action="store_const", const=False, help=argparse.SUPPRESS)
+    add("--post-id", metavar="COLUMN", help="the posts' ids, where V is the id of a parent post")
+    add("--no-post-id", dest="post_id", action="store_const", const=False, help=argparse.SUPPRESS)
+    add("--graph-where", action=Where, metavar="COLUMN=VALUE", help="use only these edges; may be repeated")
     add("--label", metavar="ATTRIBUTE", help="what names the agents in GraphML, GEXF or GML")
     add("--alike", choices=("same", "distinct"), help="whether labels such as Ann and ann are one agent")
     add(
@@ -51,13 +58,28 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="the text encoding, such as cp1252")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--member", metavar="NAME", help="the file inside a zip archive, or the sheet of a workbook")
+    add("--missing", action="append", metavar="MARK", help="a further mark for an empty cell, such as -99")
+    add("--bad-rows", choices=("error", "skip"), help="whether to skip unreadable rows, in every file")
+
+
+class Where(argparse.Action):
+    """Gathers each COLUMN=VALUE into `{column: [values]}`."""
+
+    def __call__(self, parser: Any, namespace: Any, text: Any, option_string: str | None = None) -> None:
+        column, equals, value = text.partition("=")
+        if not equals:
+            raise argparse.ArgumentError(self, f"expected COLUMN=VALUE, not {text!r}")
+        given = getattr(namespace, self.dest) or {}
+        setattr(namespace, self.dest, given | {column: [*given.get(column, ()), value]})
 
 
 def add_file(group: Any, name: str, help: str, **details: Any) -> None:
     """`--name FILE` with its unlisted `--name-separator` and so on, for `job.read_file(name, ...)`."""
     group.add_argument(flag(name), help=help, **{"type": path, "metavar": "FILE", **details})
     for option in FILE_OPTIONS:
-        action = argparse.BooleanOptionalAction if option == "header" else "store"
+        action: Any = {"header": argparse.BooleanOptionalAction, "missing": "append", "where": Where}.get(
+            option
+        )
         group.add_argument(flag(f"{name}_{option}"), action=action, help=argparse.SUPPRESS)
 
 

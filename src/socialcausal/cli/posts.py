@@ -6,7 +6,19 @@ from socialcausal.cli import options
 from socialcausal.cli.advice import flag
 from socialcausal.errors import InputError
 
-READING = ("layout", "user", "time", "score", "text", "scale", "bin", "clip", "repeats", "dayfirst")
+READING: tuple[str, ...] = (
+    "layout",
+    "user",
+    "time",
+    "score",
+    "text",
+    "scale",
+    "bin",
+    "clip",
+    "repeats",
+    "dayfirst",
+)
+READING += ("timezone", "since", "until", "where", "pool")
 RESAMPLING = ("resamples", "level", "block")
 LEARNED = {"fit": ("informativeness", "delta", "beta"), "gcl": ("informativeness",)}
 
@@ -26,21 +38,49 @@ def add_posts(parser: argparse.ArgumentParser) -> None:
     )
     add("--layout", choices=("long", "wide"), help="a row for each post, or for each user")
     add("--user", metavar="COLUMN", help="the column of users, by name or from 0")
-    add("--time", metavar="COLUMN", help="the column of times")
-    add("--score", nargs="+", metavar="COLUMN", help="the column of scores, or one for each hypothesis")
+    add(
+        "--time",
+        action="append",
+        metavar="COLUMN",
+        help="the column of times; repeat it for a date and an hour",
+    )
+    add(
+        "--score",
+        nargs="+",
+        metavar="COLUMN",
+        help="the column of scores, or one for each hypothesis or time",
+    )
     add("--text", metavar="COLUMN", help="a column of texts to score by sentiment (needs the text extra)")
     add("--text-model", metavar="NAME", help="the Hugging Face model or folder that scores them")
-    scales = ("probability", "log-odds", "signed", "linear", "log")
     add(
         "--scale",
-        choices=scales,
-        help="what scores are; signed is -1 to 1, and the last two are plain numbers",
+        type=scale,
+        help="what scores are: probability, log-odds, signed (-1 to 1), the ends of a rating such as 1,7, "
+        "words such as favor=1,against=0, or plain numbers that are linear or log",
     )
-    add("--bin", metavar="LENGTH", help="a step, such as 6h, 1W or 10 (default: a day, or 1 for numbers)")
+    add("--bin", metavar="LENGTH", help="a step, such as 6h, month or 10 (default: a day, or 1 for numbers)")
     add("--clip", type=float, metavar="P", help="the least belief that a post can show (default: 0.001)")
     add("--repeats", choices=("posts", "silence"), help="what a repeated score means (default: posts)")
     add("--dayfirst", action=argparse.BooleanOptionalAction, help="whether 01/02/2024 is in February")
+    add("--timezone", metavar="ZONE", help="that of times without one, such as Asia/Kolkata (default: UTC)")
+    add("--since", metavar="TIME", help="the first time to use")
+    add("--until", metavar="TIME", help="the last time to use")
+    add("--where", action=options.Where, metavar="COLUMN=VALUE", help="use only these posts; may be repeated")
+    add("--pool", action="store_true", default=None, help="average posts on several topics")
     add("--seed", type=options.whole, metavar="N", help="for the test and the intervals (default: 0)")
+
+
+def scale(text: str) -> object:
+    """A name, LOW,HIGH or WORD=P,WORD=P. A word with no P is a missing score."""
+    try:
+        if "=" in text:
+            pairs = (part.rpartition("=") for part in text.split(","))
+            return {word: float(share) if share else None for word, _, share in pairs}
+        return tuple(map(float, text.split(","))) if "," in text else text
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"expected a name, LOW,HIGH or WORD=P,WORD=P, not {text!r}"
+        ) from None
 
 
 def add_intervals(parser: argparse.ArgumentParser) -> None:

@@ -30,11 +30,7 @@ class AttributedGraph(NamedTuple):
     def ends(self) -> tuple[Integers, Integers]:
         """The positions among the nodes of each edge's source and target."""
         places: dict[object, int] = {node: i for i, node in enumerate(self.nodes)}
-        try:
-            u, v = (np.array([places[edge[end]] for edge in self.edges], np.int32) for end in (0, 1))
-        except KeyError as error:
-            end = str(error.args[0])
-            raise InputError(f"an edge ends at {end!r:.80}, which is not among the nodes") from None
+        u, v = (np.array([places[edge[end]] for edge in self.edges], np.int32) for end in (0, 1))
         return u, v
 
     def node_attributes(self) -> dict[str, Labels]:

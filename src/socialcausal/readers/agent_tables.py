@@ -1,9 +1,11 @@
 """Tables about a network's agents: a value for each, a group with its beliefs, and lists of agents or links.
 
-Each takes the sources and the options of `read_network`. A label that is not an agent's is an error.
+Each takes the sources and the options of `read_network`. They return no record, so rows that
+`bad_rows` skips are counted in a warning.
 """
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
@@ -13,13 +15,23 @@ from socialcausal._base import checks
 from socialcausal._base.lazy import pd
 from socialcausal._base.types import Floats, Integers, Label, Labels
 from socialcausal._base.wording import some_labels
-from socialcausal.errors import option
+from socialcausal.errors import Message, option
 from socialcausal.network.graphs import attribute_text
 from socialcausal.network.network import Network
-from socialcausal.readers._files.log import give_either, quoted
-from socialcausal.readers._files.opening import FileOptions, ReadOptions
+from socialcausal.network.weights import DIRECTIONS
+from socialcausal.readers._files.log import (
+    SKIPPED,
+    FileOptions,
+    ReadLog,
+    ReadOptions,
+    check_choices,
+    give_either,
+    quoted,
+)
 from socialcausal.readers._graphs.edge_lists import INCOMPLETE
+from socialcausal.readers._graphs.edges import EdgeOptions
 from socialcausal.readers._tables import headers, sources
+from socialcausal.readers._tables.cells import is_value
 from socialcausal.readers._tables.matching import Roster
 from socialcausal.readers._tables.sources import TableLike
 from socialcausal.readers._tables.table import Column, Columns, SourceTable
@@ -45,7 +57,7 @@ def read_values(
     source : path, open file, data frame or list of rows
         A table with a row for each agent.
     net : Network
-        Whose agents they are. Any other label is an error.
+        Whose agents they are. Any other label is a bad row.
     name : str, default "informativeness"
         What the numbers are, for finding their columns and for errors.
     columns : str, int or a sequence of them, optional
@@ -54,8 +66,7 @@ def read_values(
     default : float, optional
         The value of an agent that has no row. Without it, every agent needs one.
     **file
-        How a file is written and read, as in `read_network`: `separator`, `decimal`, `encoding`, `header`,
-        `member` and `threads`.
+        How a file is written and read, as in `read_network`.
 
     Returns
     -------
@@ -72,7 +83,7 @@ def read_values(
     chosen = _value_columns(table, key, columns, name)
     if not chosen:
         raise table.log.error(f"each row needs an agent and its {name}, but there is only one column")
-    values = _numbers(table, chosen, agents, net, name)
+    agents, values = _numbers(table, chosen, agents, net, name)
     fill = np.nan if default is None else checks.number(default, "default")
     result = np.full((len(net), len(chosen)), fill)
     result[agents] = values
@@ -92,13 +103,12 @@ def read_group(
     source : path, open file, data frame or list of rows
         A table with a row for each member.
     net : Network
-        Whose agents they are. Any other label is an error.
+        Whose agents they are. Any other label is a bad row.
     columns : str, int or a sequence of them, optional
         The columns of the beliefs: one for each hypothesis, or a single p, which means (p, 1 − p). By default
         they are found as in `read_values`, and a single one under a header needs a name such as "belief".
     **file
-        How a file is written and read, as in `read_network`: `separator`, `decimal`, `encoding`, `header`,
-        `member` and `threads`.
+        How a file is written and read, as in `read_network`.
 
     Returns
     -------
@@ -113,20 +123,14 @@ def read_group(
     {2: array([0.25, 0.75])}
     """
     table, key, agents = _agent_table(source, net, columns, ReadOptions.checked(file))
-    labels = net.agents[agents].tolist()
     names = table.names or []
     is_result = columns is None and any(f"log_{name}" in names for name in names)
     if is_result or not (chosen := _value_columns(table, key, columns, "belief")):
-        return dict.fromkeys(labels)
+        return dict.fromkeys(net.agents[_kept(table, agents)].tolist())
     if columns is None and names and len(chosen) == 1 and not BELIEF.match(headers.plain(names[chosen[0]])):
         raise table.log.error(f"{table.title(chosen[0])} may not be a belief; call it 'belief', or remove it")
-    values = _numbers(table, chosen, agents, net, "belief")
-    values = np.c_[values, 1 - values] if len(chosen) == 1 else values
-    bad = (values < 0).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > checks.SUM_TOLERANCE)
-    if bad.any():
-        rule = "a belief is one probability, or one for each hypothesis with sum 1"
-        raise table.error(int(bad.argmax()), rule)
-    return dict(zip(labels, values, strict=True))
+    agents, values = _numbers(table, chosen, agents, net, "belief")
+    return dict(zip(net.agents[agents].tolist(), values, strict=True))
 
 
 def read_agents(source: TableLike, net: Network, **file: Unpack[FileOptions]) -> Labels:
@@ -137,10 +141,9 @@ def read_agents(source: TableLike, net: Network, **file: Unpack[FileOptions]) ->
     source : path, open file, data frame or list of rows
         A table with a row for each agent, or a list of labels.
     net : Network
-        Whose agents they are. Any other label is an error.
+        Whose agents they are. Any other label is a bad row.
     **file
-        How a file is written and read, as in `read_network`: `separator`, `decimal`, `encoding`, `header`,
-        `member` and `threads`.
+        How a file is written and read, as in `read_network`.
 
     Returns
     -------
@@ -156,7 +159,7 @@ def read_agents(source: TableLike, net: Network, **file: Unpack[FileOptions]) ->
     table, _, agents = _agent_table(source, net, None, ReadOptions.checked(file))
     if table.names is None and len(agents) == 1 and sum(map(Roster(net).__contains__, table.head[0])) > 1:
         raise table.error(0, "this row names several agents; put each on a line of its own")
-    return net.agents[list(dict.fromkeys(agents.tolist()))]
+    return net.agents[list(dict.fromkeys(_kept(table, agents).tolist()))]
 
 
 def read_links(
@@ -174,14 +177,13 @@ def read_links(
     source : path, open file, data frame or list of rows
         An edge list. Its weights are ignored.
     net : Network
-        Whose agents they are. Any other label is an error.
+        Whose agents they are. Any other label is a bad row.
     edges : {"follows", "influences", "both"}, optional
         What an edge (u, v) means, as in `read_network`.
     columns : pair of str or int, optional
         The columns of u and v, by name or by position from 0.
     **file
-        How a file is written and read, as in `read_network`: `separator`, `decimal`, `encoding`, `header`,
-        `member` and `threads`.
+        How a file is written and read, as in `read_network`.
 
     Returns
     -------
@@ -195,14 +197,16 @@ def read_links(
     [(0, 1)]
     """
     options, roster = ReadOptions.checked(file), Roster(net)
-    found = read_edges(source, options, columns, False, None, "distinct")
-    if INCOMPLETE in found.log.counts:
-        raise found.log.error("a row lacks one end of its link; add it or remove the row")
+    check_choices(locals(), edges=DIRECTIONS)
+    found = read_edges(source, options, EdgeOptions(columns, weight=False, alike="distinct"))
+    if lacking := found.log.counts.pop(INCOMPLETE, 0):
+        found.log.reject("it lacks one end of its link", place="a row", count=lacking)
     places = roster.positions(found.agents, found.log)
-    if (places < 0).any():
-        raise found.log.error(_unknown(found.agents[places.argmin()], net))
-    direction = found.direction(edges)
-    u, v, _ = found.both_ways(direction)
+    if (bad := (places[found.u] < 0) | (places[found.v] < 0)).any():
+        found.log.reject(_unknown(found.agents[places.argmin()], net), place="a link", count=bad.sum())
+        found.keep_edges(~bad)
+    _warn_of_skipped(found.log)
+    direction, u, v, _ = found.directed(edges)
     pairs = list(zip(net.agents[places[u]].tolist(), net.agents[places[v]].tolist(), strict=True))
     forward, backward = pairs if direction != "follows" else [], pairs if direction != "influences" else []
     return list(dict.fromkeys(forward + [(v, u) for u, v in backward]))
@@ -226,7 +230,7 @@ def read_attributes(source: Any, net: Network, file: Any) -> dict[str, Labels]:
     }
     key = max(keys, key=lambda j: sum(label in roster for label in keys[j].distinct))
     agents = keys[key].spread(roster.positions(keys[key].distinct, table.log), -1)[:, 0]
-    if not (known := agents >= 0).any():
+    if not (known := (agents >= 0) & ~table.left_out).any():
         raise table.log.error(_unknown(table.head[0][key], net))
     if (twice := np.bincount(agents[known]) > 1).any():
         raise table.log.error(f"{quoted(net.agents[twice.argmax()])} has two rows; keep one")
@@ -245,23 +249,32 @@ def _agent_table(
 ) -> tuple[SourceTable, int, Integers]:
     """The table, the column of its agents, and each row's position in the network."""
     roster = Roster(net)
-    table = sources.open_table(sources.open_source(source, options, AGENTS_NAME), options, columns, roster)
+    table = sources.open_table(source, options, columns, roster, AGENTS_NAME)
     named = table.having(headers.USER) + table.having(headers.ANY_NAME)
     # Of "id" and "label", say, take the one that the network uses.
     key = max(named or [table.used[0], 0], key=lambda j: sum(row[j] in roster for row in table.head))
     if table.names and options.header is None and table.names[key] in roster:
         raise table.log.error(f"{table.title(key)} may be a header or an agent; ", give_either("header"))
     cells = table.labels([key])
-    if (cells.codes < 0).any():
-        raise table.error(int(cells.codes.argmin()), "this row names no agent; add one or remove the row")
-    places = roster.positions(cells.distinct, table.log)
-    if (places < 0).any():
-        row = int(np.argmin(places[cells.codes[:, 0]]))
-        problem = _unknown(cells.distinct[cells.codes[row, 0]], net)
-        if row == 0 and table.names is None:
-            raise table.error(row, problem, "; if this row is a header, give ", option("header", True))
-        raise table.error(row, problem)
-    return table, key, places[cells.codes[:, 0]]
+    agents = cells.spread(roster.positions(cells.distinct, table.log), -1)[:, 0]
+    table.reject(cells.codes[:, 0] < 0, lambda _: "this row names no agent")
+    hint = ("; if this row is a header, give ", option("header", True)) * bool(
+        table.names is None and agents[0] < 0
+    )
+    table.reject(agents < 0, lambda row: Message(_unknown(cells.distinct[cells.codes[row, 0]], net), *hint))
+    return table, key, agents
+
+
+def _kept(table: SourceTable, rows: Any) -> Any:
+    if table.left_out.all():
+        raise table.log.error("none of its rows names an agent and can be read")
+    _warn_of_skipped(table.log)
+    return rows[~table.left_out]
+
+
+def _warn_of_skipped(log: ReadLog) -> None:
+    if SKIPPED in log.counts:
+        warnings.warn(log.origin({}).summary(), stacklevel=4)
 
 
 def _unknown(label: Label, net: Network) -> str:
@@ -277,19 +290,25 @@ def _value_columns(table: SourceTable, key: int, columns: Columns | None, name: 
     if called := [j for j in others if headers.plain(table.names[j]).startswith(headers.plain(name))]:
         return called
     others = [j for j in others if table.roles[j] not in headers.USER | headers.ANY_NAME]
-    numeric = [j for j in others if any(row[j] and headers.is_value(row[j]) for row in table.head)]
+    numeric = [j for j in others if any(row[j] and is_value(row[j]) for row in table.head)]
     if len(numeric) > 1 and name != "belief":
         raise table.column_error(f"no column is called {name!r}, so pick with ", option("columns"))
     return numeric or others
 
 
-def _numbers(table: SourceTable, columns: list[int], agents: Integers, net: Network, name: str) -> Floats:
+def _numbers(
+    table: SourceTable, columns: list[int], agents: Integers, net: Network, name: str
+) -> tuple[Integers, Floats]:
+    """The agents and the numbers of the rows that are kept."""
     values = table.numbers(columns, f"each {name}")
-    if (bad := ~np.isfinite(values).all(axis=1)).any():
-        raise table.error(int(bad.argmax()), f"the {name} is missing or infinite; give a number")
-    again = np.ones(len(agents), bool)
-    again[np.unique(agents, return_index=True)[1]] = False
-    if again.any():
-        who = some_labels(net.agents[agents[again]][:1])
-        raise table.error(int(again.argmax()), f"{who} has two rows; keep one")
-    return values
+    table.reject(
+        ~np.isfinite(values).all(axis=1), lambda _: f"the {name} is missing or infinite; give a number"
+    )
+    if name == "belief":
+        values = np.c_[values, 1 - values] if len(columns) == 1 else values
+        bad = (values < 0).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > checks.SUM_TOLERANCE)
+        table.reject(bad, lambda _: "a belief is one probability, or one for each hypothesis with sum 1")
+    rows = _kept(table, np.arange(len(agents)))
+    if len(again := np.delete(rows, np.unique(agents[rows], return_index=True)[1])):
+        raise table.error(again[0], f"{quoted(net.agents[agents[again[0]]])} has two rows; keep one")
+    return agents[rows], values[rows]

@@ -7,38 +7,41 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import numpy as np
 from scipy import sparse
 
-from socialcausal._base import checks
 from socialcausal.errors import option
 from socialcausal.network.graphs import AttributedGraph
 from socialcausal.network.network import Network
-from socialcausal.readers._files.log import ReadLog
-from socialcausal.readers._files.opening import FileOptions, ReadOptions, SourceFile
+from socialcausal.network.weights import DIRECTIONS
+from socialcausal.readers._files.log import FileOptions, ReadLog, ReadOptions, as_list, check_choices
+from socialcausal.readers._files.opening import SourceFile
 from socialcausal.readers._graphs import matrices
-from socialcausal.readers._graphs.attributed import SourceGraph, from_gml, from_igraph
+from socialcausal.readers._graphs.attributed import SourceGraph, from_gml, from_igraph, from_node_link
 from socialcausal.readers._graphs.edge_lists import table_edges
-from socialcausal.readers._graphs.edges import SourceEdges
+from socialcausal.readers._graphs.edges import EdgeOptions, SourceEdges
 from socialcausal.readers._graphs.pajek import from_pajek
 from socialcausal.readers._graphs.xml_formats import from_xml
 from socialcausal.readers._tables import sources
-from socialcausal.readers._tables.sources import TableLike
-from socialcausal.readers._tables.table import Column, SourceTable, as_list
+from socialcausal.readers._tables.frames import FrameTable
+from socialcausal.readers._tables.table import Column, Columns, SourceTable
 
 if TYPE_CHECKING:
     import igraph
     import networkx as nx
 
 NETWORK_NAME = r"edge|link|follow|network|graph|^out\."
-PAJEK = re.compile(rb"(\s*+%[^\n]*+)*+\s*+\*(vertices|network)\b", re.I)
+PAJEK = re.compile(rb"(\s*+%[^\n]*+)*+([^*\n]*+\n){0,20}+\s*+\*(vertices\s+\d|network\b)", re.I)
 GML = re.compile(rb'(\s*+(#[^\n]*+|(?!graph\s)\w++[ \t]++("[^"]*+"|[\d.]++))){0,20}+\s*+graph\s*+\[')
-GRAPH_FORMATS = {sources.XML: from_xml, PAJEK: from_pajek, GML: from_gml}
+GRAPH_FORMATS = {sources.XML: from_xml, PAJEK: from_pajek, GML: from_gml, sources.JSON: from_node_link}
 
 
 def read_network(
-    source: "TableLike | sparse.sparray | sparse.spmatrix | nx.Graph | igraph.Graph",
+    source: "sources.TableLike | sparse.sparray | sparse.spmatrix | nx.Graph | igraph.Graph",
     edges: str | None = None,
     *,
-    columns: Sequence[Column] | None = None,
+    columns: Sequence[Columns] | None = None,
     weight: Column | Literal[False] | None = None,
+    negative: str | None = None,
+    lists: str | bool | None = None,
+    post_id: Column | Literal[False] | None = None,
     label: str | None = None,
     alike: str | None = None,
     rule: str = "averaging",
@@ -53,17 +56,23 @@ def read_network(
     Parameters
     ----------
     source : path, open file, data frame, array, list of rows, or NetworkX or igraph graph
-        A file may be delimited text, xlsx, Parquet, JSON records, GraphML, GEXF, GML, Pajek, Matrix Market,
-        npy or npz, and may be compressed or lie in an archive.
+        A file may be delimited text, xlsx, Parquet, JSON, GraphML, GEXF, GML, Pajek, Matrix Market, npy, npz
+        or MATLAB, and may be compressed or lie in an archive.
     edges : {"follows", "influences", "both"}, optional
         Whether in an edge (u, v), u follows v, u influences v, or each hears the other. It may be left out
         where a header names the roles, the source is undirected, or it is a combination matrix.
     columns : pair of str or int, optional
-        The columns of u and v, by name or by position from 0.
+        The columns of u and v, by name or by position from 0. v may be several, as a list or as "friend*".
     weight : str, int, False or None, default None
         The column or attribute of the weights, which must exist. False ignores the weights. None finds those
         called "weight" or "Weight", if there are any; in `Network.from_networkx`, None ignores them. As in
-        NetworkX, an edge without the attribute weighs 1.
+        NetworkX, an edge without the attribute weighs 1. "count" counts repeated edges, such as replies.
+    negative : {"error", "drop"}, optional
+        Whether to leave out edges of negative weight, which are an error by default.
+    lists : str or False, optional
+        The mark between several agents in one cell, or False if no cell lists any.
+    post_id : str, int or False, optional
+        The column of posts' ids, where v is a parent post that stands for its author. False if v is an agent.
     label : str, optional
         The node attribute that labels the agents of a graph, or "id".
     alike : {"same", "distinct"}, optional
@@ -73,7 +82,7 @@ def read_network(
     self_loops : bool, default True
         As in `Network.from_edges`.
     **file
-        The six options below, which every reader takes. Each is worked out where it is missing or None.
+        The options below, which every reader takes. Each is worked out where it is missing or None.
 
         separator : str
             The mark between cells, or "tab" or "space".
@@ -85,6 +94,12 @@ def read_network(
             Whether the table's first row names its columns.
         member : str
             The file in an archive, or the sheet in a workbook.
+        missing : value or list of values
+            Further marks for an empty cell, such as -99.
+        where : mapping
+            From a column or an edge's attribute to the value, or the list of values, of the rows to use.
+        bad_rows : {"error", "skip"}
+            Whether rows that cannot be read stop the reading, as by default, or are left out and counted.
         threads : int
             The most threads that read a large text file. By default every core, up to 6.
 
@@ -108,40 +123,37 @@ def read_network(
     >>> sc.read_network(io.StringIO("follower,followee\\nann,bo\\nbo,ann\\n"))
     Network(2 agents, 2 links, strongly connected)
     """
-    options = ReadOptions.checked(file)
-    if alike is not None:
-        checks.choice(alike, "alike", ("same", "distinct"))
-    return read_edges(source, options, columns, weight, label, alike).network(edges, rule, self_loops)
+    asked = EdgeOptions(columns, weight, label, alike, negative, lists, post_id)
+    check_choices(locals(), edges=DIRECTIONS, alike=("same", "distinct"), negative=("error", "drop"))
+    return read_edges(source, ReadOptions.checked(file), asked).network(edges, rule, self_loops, negative)
 
 
-def read_edges(
-    source: object,
-    options: ReadOptions,
-    columns: Sequence[Column] | None,
-    weight: Column | None,
-    label: str | None,
-    alike: str | None,
-) -> SourceEdges:
+def read_edges(source: Any, options: ReadOptions, asked: EdgeOptions) -> SourceEdges:
     source = sources.open_source(source, options, NETWORK_NAME)
-    found = _graph(source) or _matrix(source, options, columns is not None, weight)
+    found = _graph(source, options) or _matrix(source, options, asked)
     if found is None:
-        found = sources.open_table(source, options, [*as_list(columns), weight])
-    if label is not None and not isinstance(found, SourceGraph):
+        ends = [x for end in as_list(asked.columns) for x in as_list(end)]
+        found = sources.open_table(
+            source, options, [*ends, asked.post_id, asked.weight != "count" and asked.weight]
+        )
+    if isinstance(source, SourceFile):
+        source.require_member_used()
+    if asked.label is not None and not isinstance(found, SourceGraph):
         raise found.log.error("its nodes have no attributes for ", option("label"), " to name")
     if isinstance(found, SourceTable):
-        matrix = matrices.table_matrix(found, weight) if columns is None else None
-        return matrix or table_edges(found, columns, weight, alike)
-    if columns is not None:
+        return (asked.columns is None and matrices.table_matrix(found, asked)) or table_edges(found, asked)
+    if asked.columns is not None:
         raise found.log.error("this is not a table, so it has no ", option("columns"), " to name")
-    return found if isinstance(found, SourceEdges) else found.edges(weight, label)
+    return found if isinstance(found, SourceEdges) else found.edges(asked)
 
 
-def _graph(source: Any) -> SourceGraph | None:
+def _graph(source: Any, options: ReadOptions) -> SourceGraph | None:
     if hasattr(type(source), "get_edgelist"):
-        return from_igraph(source)
+        return from_igraph(source, ReadLog("the graph", options, "igraph"))
     if hasattr(type(source), "is_multigraph"):
-        graph = AttributedGraph.from_networkx(source)
-        return SourceGraph(graph, ReadLog("the graph", "NetworkX"), from_file=False)
+        return SourceGraph(
+            AttributedGraph.from_networkx(source), ReadLog("the graph", options, "NetworkX"), (), False
+        )
     if isinstance(source, SourceFile) and source.kind == "text":
         for opening, reader in GRAPH_FORMATS.items():
             if opening.match(source.data) or opening.match(source.text):
@@ -149,20 +161,18 @@ def _graph(source: Any) -> SourceGraph | None:
     return None
 
 
-def _matrix(
-    source: Any, options: ReadOptions, has_columns: bool, weight: Column | None
-) -> SourceEdges | SourceTable | None:
+def _matrix(source: Any, options: ReadOptions, asked: EdgeOptions) -> SourceEdges | SourceTable | None:
     """A square array as a matrix, and any other as an edge list."""
-    from_file = isinstance(source, SourceFile)
-    if from_file and source.kind == "text" and re.match(rb"%%?MatrixMarket", source.text, re.I):
-        return matrices.matrix_market(source, weight)
-    array = sources.load_array(source) if from_file and source.kind in ("npy", "npz") else source
+    kind = source.kind if isinstance(source, SourceFile) else None
+    if kind == "text" and re.match(rb"%%?MatrixMarket", source.text, re.I):
+        return matrices.matrix_market(source, asked)
+    array = sources.load_array(source) if kind in ("npy", "npz", "mat") else source
     if not (isinstance(array, np.ndarray) or sparse.issparse(array)):
         return None
-    log = source.log if from_file else ReadLog("the array", "array")
-    if isinstance(array, np.ndarray) and array.ndim == 2 and (has_columns or len(array) != array.shape[1]):
+    log = source.log if kind else ReadLog("the array", options, "array")
+    if isinstance(array, np.ndarray) and array.ndim == 2 and (asked.columns or len(array) != array.shape[1]):
         # Two rows are the ends of the edges, as PyTorch Geometric keeps them.
-        across = len(array) == 2 and array.dtype.kind != "f" and not has_columns
-        return sources.frame_table(array.T if across else array, log, options, from_file)
-    agents = matrices.numbered(max(array.shape, default=0), 0, log) if from_file else None
-    return matrices.matrix_edges(array, agents, log, weight)
+        across = len(array) == 2 and array.dtype.kind != "f" and not asked.columns
+        return FrameTable(array.T if across else array, log, bool(kind))
+    agents = matrices.numbered(max(array.shape, default=0), int(kind == "mat"), log) if kind else None
+    return matrices.matrix_edges(array, agents, log, asked)

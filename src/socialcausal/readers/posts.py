@@ -1,34 +1,32 @@
-"""From posts to the beliefs that agents shared at each step."""
+"""From posts to the beliefs or opinions that agents shared at each step."""
 
-from datetime import timedelta
-from typing import Unpack
+from datetime import date, timedelta, tzinfo
+from typing import Any, Unpack
 
 import numpy as np
 
 from socialcausal._base import checks
-from socialcausal._base.compute import Compute
 from socialcausal._base.labels import InactiveAgents, label_index
 from socialcausal._base.lazy import pd
 from socialcausal._base.memory import require_memory
 from socialcausal._base.result import PREVIEW_ROWS, Result, result_class
-from socialcausal._base.types import FilePath, Flags, Floats, Integers, Labels
+from socialcausal._base.types import FilePath, Floats, Integers, Labels
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, joined, option
 from socialcausal.network.network import Network
 from socialcausal.network.origin import Origin
-from socialcausal.readers._files.log import ReadLog
-from socialcausal.readers._files.opening import FileOptions, ReadOptions
-from socialcausal.readers._posts import beliefs
+from socialcausal.readers._files.log import FileOptions, ReadLog, ReadOptions, as_list, check_choices
+from socialcausal.readers._files.opening import DAMAGED
+from socialcausal.readers._posts import scales
 from socialcausal.readers._posts.layouts import PostOptions, RawPosts, raw_posts
-from socialcausal.readers._posts.times import Bin, Times, checked_bin, steps_of
-from socialcausal.readers._tables import sources
-from socialcausal.readers._tables.cells import Cells
+from socialcausal.readers._posts.times import Clock, Times, outside
 from socialcausal.readers._tables.matching import Roster
-from socialcausal.readers._tables.sources import TableLike
-from socialcausal.readers._tables.table import Column, Columns, SourceTable, as_list
+from socialcausal.readers._tables.sources import TableLike, open_table
+from socialcausal.readers._tables.table import Column, Columns
 
 # A shorter silence is not pointed out, even if it is most of the steps.
 MIN_GAP_STEPS = 100
+PERIOD = option("since"), " and ", option("until")
 POSTS_NAME = "post|tweet|opinion|belief|score"
 
 
@@ -81,7 +79,7 @@ class Posts(Result):
     @property
     def log_shared(self) -> Floats:
         """The logs of the shared beliefs, of shape (steps, K, H), with NaN for silence."""
-        if self.scale in beliefs.PLAIN:
+        if self.scale in scales.PLAIN:
             raise InputError("posts read with ", option("scale", self.scale), " are numbers, not beliefs")
         return self._means
 
@@ -92,7 +90,7 @@ class Posts(Result):
         It is the mean post for the scale "linear", the mean of their logs for "log", and for beliefs the
         probability of the first hypothesis.
         """
-        return self._means[:, :, 0] if self.scale in beliefs.PLAIN else np.exp(self._means[:, :, 0])
+        return self._means[:, :, 0] if self.scale in scales.PLAIN else np.exp(self._means[:, :, 0])
 
     def summary(self) -> str:
         steps, size, _ = self._means.shape
@@ -127,15 +125,19 @@ def read_posts(
     *,
     layout: str | None = None,
     user: Column | None = None,
-    time: Column | None = None,
+    time: Columns | None = None,
     score: Columns | None = None,
     text: Column | None = None,
     model: FilePath | None = None,
-    scale: str | None = None,
+    scale: scales.ScaleLike | None = None,
     bin: str | float | timedelta | np.timedelta64 | None = None,
     clip: float = 0.001,
     repeats: str = "posts",
     dayfirst: bool | None = None,
+    timezone: str | tzinfo | None = None,
+    since: str | float | date | np.datetime64 | None = None,
+    until: str | float | date | np.datetime64 | None = None,
+    pool: bool = False,
     progress: bool | None = None,
     **file: Unpack[FileOptions],
 ) -> Posts:
@@ -154,29 +156,37 @@ def read_posts(
         Long has a row for each post. Wide has a row for each user and a column for each time, or the reverse.
         By default it is told from the table.
     user, time : str or int, optional
-        Their columns, by name or by position from 0, where the header does not tell.
+        Their columns, by name or by position from 0, where the header does not tell. A list of columns,
+        such as a date and an hour, makes one time.
     score : str, int or a sequence of them, optional
-        The column of the belief in the first of two hypotheses, or a column for each hypothesis.
+        The column of the belief in the first of two hypotheses, or a column for each hypothesis. In a wide
+        table, a column for each time. In a name, "*" stands for anything.
     text : str or int, optional
         A column of texts for `score_texts` to score, in place of `score`. This needs the `text` extra.
     model : str or path, optional
         The model that scores them, as in `score_texts`.
-    scale : {"probability", "log-odds", "signed", "linear", "log"}, optional
+    scale : {"probability", "log-odds", "signed", "linear", "log"}, (low, high) or mapping, optional
         What the scores are; signed ones run from −1 to 1. By default probabilities, unless their column has a
-        name such as "logit" or "polarity". The last two are plain numbers, averaged as they are or in logs.
+        name such as "logit" or "polarity". "linear" and "log" are plain numbers, averaged as they are or in
+        logs. A rating from low to high becomes 0 to 1, and a mapping gives each word a probability.
     bin : str, float or timedelta, optional
-        The length of a step, such as "6h" or "7D". By default a day for dates, and 1 for whole numbers.
+        The length of a step, such as "6h" or "month". By default a day for dates, and 1 for whole numbers.
     clip : float in [0, 0.5), default 0.001
         No posted belief is left below this, since a certainty has infinite log-odds.
     repeats : {"posts", "silence"}, default "posts"
         With "silence", a score that repeats the agent's last one is no post, nor is a neutral first one.
     dayfirst : bool, optional
         Whether 01/02/2024 is in February. It is needed where the dates do not tell.
+    timezone : str or tzinfo, optional
+        The zone of times that state none or an ambiguous one, such as "Asia/Kolkata" or "+05:30".
+    since, until : str, date or float, optional
+        The first and the last time to use, in UTC. `until` takes in the whole of a day that it names.
+    pool : bool, default False
+        Whether to average posts on several topics. Otherwise `where` must pick one.
     progress : bool, optional
         Whether to show a bar while texts are scored. By default, on a terminal once that proves slow.
     **file
-        How a file is written and read, as in `read_network`: `separator`, `decimal`, `encoding`, `header`,
-        `member` and `threads`, which also limits the scoring of texts.
+        How a file is written and read, as in `read_network`, with `where` and `bad_rows` among them.
 
     Returns
     -------
@@ -199,107 +209,104 @@ def read_posts(
     >>> np.exp(posts.log_shared[:, :, 0]).round(3).tolist()
     [[0.8, 0.5], [0.999, nan]]
     """
-    options = ReadOptions.checked(file, progress)
-    roster, clip, bin = Roster(net), checks.number(clip, "clip", "[0, 0.5)"), checked_bin(bin)
-    checks.choice(repeats, "repeats", ("posts", "silence"))
-    for value, name, known in ((layout, "layout", ("long", "wide")), (scale, "scale", beliefs.SCALE_RANGES)):
-        if value is not None:
-            checks.choice(value, name, known)
-    columns = [user, time, text, *as_list(score)]
-    table = sources.open_table(sources.open_source(source, options, POSTS_NAME), options, columns)
-    asked, log = PostOptions(layout, user, time, score, text, bin, dayfirst), table.log
-    found = raw_posts(table, roster, asked)
+    options, roster = ReadOptions.checked(file, progress), Roster(net)
+    clip, clock = checks.number(clip, "clip", "[0, 0.5)"), Clock.checked(bin, dayfirst, timezone)
+    check_choices(locals(), repeats=("posts", "silence"), layout=("long", "wide"))
+    asked = PostOptions(
+        layout, user, time, score, text, None if scale is None else scales.Scale.checked(scale), clock
+    )
+    table = open_table(source, options, [user, text, *as_list(time), *as_list(score)], wanted=POSTS_NAME)
+    found, log = raw_posts(table, roster, asked), table.log
 
     places = roster.positions(found.labels, log)
-    agents = np.append(places, -1)[found.users]
-    kept = _usable(found, agents, table, net)
-    if found.texts is not None:
-        if scale not in (None, "probability"):
-            raise InputError("texts are scored as probabilities, so ", option("scale"), " does not apply")
-        found.scores = _scored(found.texts, kept, model, options.compute, log)
-    elif model is not None:
-        fix = " would go unused; name the column to score with "
-        raise log.error("the table has scores, so ", option("model"), fix, option("text"))
-    unscored = kept & np.isnan(found.scores).any(axis=1)
-    table.drop(unscored, "rows without a score" if found.texts is None else "rows without a text")
-    rows = np.flatnonzero(kept & ~unscored)
-    if not len(rows):
-        raise log.error("no row has a user in the network, a time and a score")
+    agents, unit = np.append(places, -1)[found.users], "rows" if found.span is None else "cells"
+    if len(places) and (places < 0).all():
+        raise log.error("none of its users, such as ", roster.mismatch(found.labels, option("user")))
+    found.drop((found.users < 0) | (found.times != found.times), f"{unit} without a user or a time")
+    found.drop(agents < 0, "posts by users who are not in the network", noted=False)
+    found.drop(outside(found.times, since, until), "posts outside the period", noted=False)
+    if not pool:
+        found.refuse_topics()
+    _score_texts(found, scale, model)
+    found.drop(
+        np.isnan(found.scores).any(axis=1), f"rows without a {'score' if found.texts is None else 'text'}"
+    )
+    how = asked.scale or scales.Scale.checked(found.scale)
+    scores = how.applied(found.scores, found)
+    if not len(rows := np.flatnonzero(~found.left_out)):
+        raise log.error("no row has a user in the network, a time in the period and a score")
+    log.note("Scores were read with ", option("scale", found.scale if scale is None else scale), ".")
 
-    def error_at(post: int, *problem: str) -> InputError:
-        return found.error_at(rows[post], *problem)
-
-    agents, times, scores = agents[rows], found.times[rows], found.scores[rows]
-    scale = scale or found.scale or "probability"
-    beliefs.require_scale(scores, scale, error_at)
-    log.note("Scores were read with ", option("scale", scale), ".")
-    steps, starts = _steps(times, found.span, bin, 8 * len(net) * (len(found.hypotheses) + 3), log)
+    agents, times, scores = agents[rows], found.times[rows], scores[rows]
+    span = None if found.span is None else found.span[~outside(found.span, since, until)]
+    steps, starts = _steps(times, span, clock, 8 * len(net) * (len(found.hypotheses) + 3), log)
     if repeats == "silence":
-        new = ~beliefs.repeated(agents, times, scores, scale)
+        new = ~scales.repeated(agents, times, scores, how.name)
         log.count("repeats, read as silence", len(new) - np.count_nonzero(new))
         rows, agents, steps, scores = rows[new], agents[new], steps[new], scores[new]
-    elif found.span is not None and beliefs.repeated(agents, times, scores, scale).mean() > 0.5:
-        doubt = "Most scores repeat the one before; if that means no post, give "
-        log.note(doubt, option("repeats", "silence"), ".")
+    elif span is not None and scales.repeated(agents, times, scores, how.name).mean() > 0.5:
+        log.note(
+            "Most scores repeat the one before; if that means no post, give ",
+            option("repeats", "silence"),
+            ".",
+        )
 
-    if plain := scale in beliefs.PLAIN:
-        ratios, clipped = np.log(scores) if scale == "log" else scores, 0
-    else:
-        ratios, clipped = beliefs.clipped_ratios(scores, scale, clip, error_at)
-    means, occupied = beliefs.binned(steps * len(net) + agents, ratios, len(starts) * len(net), plain)
+    values, clipped = scales.linearized(scores, how.name, clip)
+    if clip == 0 and (certain := ~np.isfinite(values).all(axis=1)).any():
+        raise found.error(rows[certain][0], "this score is a certainty; set ", option("clip"), " above 0")
+    means, occupied = scales.binned(steps * len(net) + agents, values, len(starts) * len(net), how.name)
     log.count("scores clipped", clipped)
     log.count("posts averaged with another in their step", len(rows) - occupied)
     _count_gaps(steps, starts, log)
-    counts = np.bincount(agents, minlength=len(net))
+    counts, is_plain = np.bincount(agents, minlength=len(net)), how.name in scales.PLAIN
     return Posts(
         agents=net.agents,
         times=starts,
-        hypotheses=("opinion",) if plain else found.hypotheses,
-        scale=scale if plain else "probability",
+        hypotheses=("opinion",) if is_plain else found.hypotheses,
+        scale=how.name if is_plain else "probability",
         _means=means.reshape(len(starts), len(net), -1),
         post_counts=counts,
-        **InactiveAgents.of(net.agents, counts, beliefs.varying(agents, ratios, len(net)))._asdict(),
+        **InactiveAgents.of(net.agents, counts, scales.varying(agents, values, len(net)))._asdict(),
         unknown=found.labels[places < 0],
-        origin=log.origin({"rows" if found.span is None else "scores": len(found.users)}),
+        origin=log.origin({"rows" if span is None else "scores": len(found.users)}),
     )
 
 
-def _usable(found: RawPosts, agents: Integers, table: SourceTable, net: Network) -> Flags:
-    """The posts that have a time and a user in the network. Counts the rest."""
-    incomplete = (found.users < 0) | (found.times != found.times)
-    if found.span is None:
-        table.drop(incomplete, "rows without a user or a time")
-    else:
-        table.log.count("cells without a user or a time", np.count_nonzero(incomplete))
-    if len(found.users) and len(found.labels) and (agents < 0).all():
-        users, labels = some_labels(found.labels[:3]), some_labels(net.agents[:3])
-        cause = f"none of its users, such as {users}, is in the network, whose labels look like {labels}"
-        raise table.log.error(cause, "; check ", option("user"))
-    table.log.count("posts by users who are not in the network", np.count_nonzero((agents < 0) & ~incomplete))
-    return (agents >= 0) & ~incomplete
-
-
-def _scored(cells: Cells, kept: Flags, model: FilePath | None, compute: Compute, log: ReadLog) -> Floats:
-    """Score each distinct text of the posts that are kept."""
+def _score_texts(found: RawPosts, scale: object, model: FilePath | None) -> None:
+    """Score each distinct text of the posts that are kept, if there are texts."""
+    if (cells := found.texts) is None:
+        if model is not None:
+            raise found.log.error(
+                "it has scores, so ", option("model"), " would go unused; give ", option("text")
+            )
+        return
+    if scale not in (None, "probability"):
+        raise InputError("texts are scored as probabilities, so ", option("scale"), " does not apply")
     from socialcausal.readers import text
 
-    model = text.DEFAULT_MODEL if model is None else model
-    needed = np.unique(cells.codes[kept[:, None] & (cells.codes >= 0)])
-    scores = np.full(len(cells.distinct), np.nan)
-    scores[needed] = text.score_texts(list(map(str, cells.distinct[needed])), model, **compute.options)
-    log.note(f"Texts were scored by the model {model}.")
-    return cells.spread(scores, np.nan)
+    model, compute = text.DEFAULT_MODEL if model is None else model, found.log.options.compute
+    needed, scores = (
+        np.unique(cells.codes[~found.left_out & (cells.codes[:, 0] >= 0)]),
+        np.full(len(cells.distinct), np.nan),
+    )
+    scores[needed] = text.score_texts(
+        [str(x).replace(DAMAGED, "") for x in cells.distinct[needed]], model, **compute.options
+    )
+    found.log.note(f"Texts were scored by the model {model}.")
+    found.scores = cells.spread(scores, np.nan)
 
 
-def _steps(times: Times, span: Times | None, bin: Bin, size: int, log: ReadLog) -> tuple[Integers, Times]:
+def _steps(times: Times, span: Times | None, clock: Clock, size: int, log: ReadLog) -> tuple[Integers, Times]:
     """Each post's step, and when each step starts. They cover `span` too, and take `size` bytes each."""
-    steps, start, width = steps_of(times if span is None else np.r_[times, span], bin, log)
+    steps, start, width = clock.steps(times if span is None else np.r_[times, span], log)
     count = int(steps.max()) + 1
     what = f"{log.source}, with {count:,} steps from {_shown(start)} to {_shown(times.max())},"
-    require_memory(float(count) * size, what, "give a longer ", option("bin"), ", or correct a stray time")
+    require_memory(float(count) * size, what, "give a longer ", option("bin"), ", or ", *PERIOD)
     starts = start + width * np.arange(count)
     whole = starts.dtype.kind == "f" and width % 1 == 0 and np.abs(starts).max() < 2**53
-    return steps[: len(times)].astype(np.intp), starts.astype(np.int64) if whole else starts
+    return steps[: len(times)].astype(np.intp), starts.astype(
+        "M8[us]" if starts.dtype.kind == "M" else "i8" if whole else "f8"
+    )
 
 
 def _count_gaps(steps: Integers, starts: Times, log: ReadLog) -> None:
@@ -307,8 +314,8 @@ def _count_gaps(steps: Integers, starts: Times, log: ReadLog) -> None:
     log.count("steps with no post", len(starts) - len(busy))
     if (gaps := np.diff(busy)).max(initial=0) > max(MIN_GAP_STEPS, len(starts) / 2):
         before, after = map(_shown, starts[busy[gaps.argmax() :][:2]])
-        log.note(f"Nobody posts between {before} and {after}, which is most of the steps; is a time wrong?")
+        log.note(f"Nobody posts between {before} and {after}, which is most of the steps; see ", *PERIOD, ".")
 
 
-def _shown(time: float | np.datetime64) -> str:
+def _shown(time: Any) -> str:
     return np.datetime_as_string(time, "auto") if isinstance(time, np.datetime64) else f"{time:.15g}"

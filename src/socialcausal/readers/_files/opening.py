@@ -2,24 +2,23 @@
 
 import bz2
 import gzip
+import importlib
 import io
 import lzma
 import os
 import re
+import sys
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple, TypedDict
+from typing import Any
 
-from socialcausal._base import checks
-from socialcausal._base.compute import Compute
 from socialcausal._base.memory import require_memory
 from socialcausal._base.threads import cached_property
 from socialcausal.errors import InputError, SocialCausalError, TooLargeError, argument, option
-from socialcausal.readers._files.log import ReadLog, as_given, listed, quoted
+from socialcausal.readers._files.log import ReadLog, ReadOptions, as_given, listed, quoted
 
 MAX_FILE_BYTES = 8 << 30
 MAX_LINE_BYTES = 64 << 20
@@ -33,77 +32,64 @@ BYTES_PER_TEXT_BYTE = 6
 
 # What chardet chooses among. Offered every code page, it gives short Western files the wrong accents.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ": lzma}
-ARCHIVE_ERRORS = (zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+# Marks a cell that will do as a text, but not as a label or a number.
+DAMAGED = "\x1a"
 DATA_NAME = re.compile(
-    r"out\..*|.*\.(csv|tsv|txt|edges|edgelist|mtx|graphml|gexf|gml|net|np[yz]|xlsx|parquet|jsonl?)(\.gz)?",
+    r"out\..*|.*\.(csv|tsv|txt|edges|edgelist|mtx|mat|graphml|gexf|gml|net|np[yz]|xlsx|parquet|jsonl?)(\.gz)?",
     re.I,
 )
 SIDE_NAME = re.compile(r"\.|read.?me|licen[sc]e", re.I)
+BINARY_KINDS = {rb"\x93NUMPY": "npy", rb"PAR1\x15": "parquet", rb"MATLAB 5": "mat"}
+# How the formats that we do not read begin.
+OTHER_FORMATS = {
+    rb"(?i)\s*dl\b[\s,]*(n[rcm]?\s*[=\d]|format\b)": "a UCINET DL",
+    rb"(?i)\s*(node|edge)def>": "a GDF",
+    rb'(?i)(\s|//.*|/\*[^*]*\*/|#.*)*+(strict\s+)?(di)?graph\s*("[^"]*"|\w+)?\s*\{': "a Graphviz DOT",
+    rb"(?i)\s*\*(node|tie) (data|properties)": "a NetDraw VNA",
+    rb"(?i)(\s|#.*)*+\*nodes\b": "a Network Workbench",
+    rb"(c\b.*\n)*+p (edge|sp|col|max|min) \d": "a DIMACS",
+    rb"(\s|#.*)*+LEDA\.GRAPH": "a LEDA",
+    rb"\s*\(tlp ": "a Tulip",
+    rb"\xe2\x9b\xbe gt": "a graph-tool",
+    rb"\xd0\xcf\x11\xe0": "an old or locked Excel",
+    rb"\x89HDF|MATLAB 7": "an HDF5 or MATLAB 7.3",
+    rb"RD[XA]\d\n|X\n\0\0": "an R data",
+    rb"<stata_dta>|\$FL[23]@": "a Stata or SPSS",
+    rb"ARROW1\0": "a Feather",
+    rb"SQLite format": "an SQLite",
+    rb"\x80[\x02-\x05]": "a pickle",
+    rb"7z\xbc\xaf|Rar!\x1a": "a 7z or RAR",
+    rb"%PDF-": "a PDF",
+}
 
 
-class FileOptions(TypedDict, total=False):
-    """How to read a file. Each is worked out where it is missing or None."""
-
-    separator: str | None
-    decimal: str | None
-    encoding: str | None
-    header: bool | None
-    member: str | None
-    threads: int | None
+def _open_zstd(stream: io.BytesIO) -> Any:
+    zstd = importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    return zstd.open(stream, options={zstd.DecompressionParameter.window_log_max: 31})  # as in Reddit's dumps
 
 
-class ReadOptions(NamedTuple):
-    """`FileOptions`, checked."""
-
-    compute: Compute
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: bool | None = None
-    member: str | None = None
-
-    @classmethod
-    def checked(cls, file: FileOptions, progress: bool | None = None) -> "ReadOptions":
-        """What every reader makes first, whatever its source."""
-        given: dict[str, Any] = dict(file)
-        compute = Compute.checked(given.pop("threads", None), progress)
-        if unknown := given.keys() - FileOptions.__optional_keys__:
-            raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-        options = cls(compute, **given)
-        if options.decimal is not None:
-            checks.choice(options.decimal, "decimal", (".", ","))
-        if not isinstance(options.header, bool | None):
-            raise InputError(argument("header"), f" must be True or False, not {options.header!r}")
-        return options
+COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
+COMPRESSIONS[rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18"] = _open_zstd
 
 
 class SourceFile:
-    """The contents of a file. `kind` is "text", "xlsx", "parquet", "npy" or "npz"."""
+    """The contents of a file. `kind` is "text", "xlsx", "parquet", "npy", "npz" or "mat"."""
 
     def __init__(self, source: Any, options: ReadOptions, wanted: str) -> None:
         """`wanted` is a pattern for the name of the likeliest file in an archive, or sheet in a workbook."""
-        self.options, self._wanted = options, wanted
-        self._member, self._encoding = options.member, options.encoding
+        self._wanted, self._member, self._encoding = wanted, options.member, options.encoding
         name = getattr(source, "name", None) if hasattr(source, "read") else Path(source).name or str(source)
-        self.log = ReadLog(Path(name).name if isinstance(name, str) else "the file")
+        self.log = ReadLog(Path(name).name if isinstance(name, str) else "the file", options)
         self._room = MAX_FILE_BYTES
         self.data = self._load(source)
         self._room = max(FREE_EXPANSION, MAX_EXPANSION * len(self.data))
-        for _ in range(MAX_NESTING + 1):
-            with self.failures("archive", *ARCHIVE_ERRORS, OSError, EOFError, ValueError, RuntimeError):
-                if kind := self._unpack():
-                    break
-        else:
+        with self.reading("archive"):
+            self.kind = next(filter(None, (self._unpack() for _ in range(MAX_NESTING + 1))), None)
+        if self.kind is None:
             raise self.log.error(f"archives are nested more than {MAX_NESTING} deep; unpack them first")
-        self.kind = kind
-        if self._member is not None and kind not in ("xlsx", "npz"):
-            problem = " names a file in an archive or a sheet, and this is neither"
-            raise self.log.error(option("member"), problem)
-        if self.data.startswith(OLD_EXCEL):
-            cause = "this is an old or locked Excel file"
-            raise self.log.error(cause, "; save it as xlsx or CSV, without a password")
+        for opening, format in OTHER_FORMATS.items():
+            if re.match(opening, self.data[:4096].removeprefix(b"\xef\xbb\xbf")):
+                raise self.log.error(f"this is {format} file, which is not read; save it as CSV or GraphML")
 
     def _load(self, source: Any) -> bytes:
         try:
@@ -121,8 +107,7 @@ class SourceFile:
         if size > MAX_FILE_BYTES:
             raise TooLargeError(f"{name} holds more than the limit of {MAX_FILE_BYTES >> 30} GiB")
         if size > self._room:
-            cause = f"{name} expands to over {MAX_EXPANSION} times its size"
-            raise TooLargeError(cause, "; if you trust it, unpack it first")
+            raise TooLargeError(f"{name} expands to over {MAX_EXPANSION} times its size; unpack it first")
         require_memory(BYTES_PER_TEXT_BYTE * size, f"reading {name}", "use a part of it, or a larger machine")
 
     def _read(self, stream: Any) -> bytes:
@@ -136,17 +121,15 @@ class SourceFile:
 
     def _unpack(self) -> str | None:
         """The kind of the data, or None after taking one layer of packing off them."""
-        stream = io.BytesIO(self.data)
-        for magic, compression in COMPRESSIONS.items():
-            if re.match(magic, self.data):
-                self.data = self._read(compression.open(stream))
-                return None
-        if self.data[257:263] in (b"ustar\0", b"ustar ") and b"\0" in self.data[:257]:
-            with tarfile.open(fileobj=stream) as bundle:
-                name = self._choose_file([entry.name for entry in bundle if entry.isfile()])
-                self.data = self._read(bundle.extractfile(name))
-            return None
-        if self.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        stream = io.BytesIO(data := self.data)
+        if opener := next((x for magic, x in COMPRESSIONS.items() if re.match(magic, data)), None):
+            self.data = self._read(opener(stream))
+        elif data[257:263] in (b"ustar\0", b"ustar ") and b"\0" in data[:257]:
+            with tarfile.open(fileobj=stream) as tar:
+                self.data = self._read(
+                    tar.extractfile(self._choose_file([x.name for x in tar if x.isfile()]))
+                )
+        elif data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             archive = zipfile.ZipFile(stream)
             sizes = {entry.filename: entry.file_size for entry in archive.infolist() if not entry.is_dir()}
             if "xl/workbook.xml" in sizes or (sizes and all(name.endswith(".npy") for name in sizes)):
@@ -154,10 +137,9 @@ class SourceFile:
                 return "xlsx" if "xl/workbook.xml" in sizes else "npz"
             self.admit(sizes[name := self._choose_file(list(sizes))])
             self.data = self._read(archive.open(name))
-            return None
-        if self.data.startswith(b"\x93NUMPY"):
-            return "npy"
-        return "parquet" if self.data.startswith(b"PAR1") and self.data.endswith(b"PAR1") else "text"
+        else:
+            return next((kind for magic, kind in BINARY_KINDS.items() if re.match(magic, data)), "text")
+        return None
 
     def _choose_file(self, names: list[str]) -> str:
         files = [name for name in names if not SIDE_NAME.match(PurePosixPath(name).name)]
@@ -170,25 +152,35 @@ class SourceFile:
             likely = [member] if member in names else [x for x in names if PurePosixPath(x).name == member]
         elif len(likely) > 1:
             likely = [x for x in likely if re.search(self._wanted, PurePosixPath(x).name, re.I)]
-        if not names:
-            raise self.log.error("it is empty")
-        if len(likely) != 1 and member is None:
-            raise self.log.error(f"it holds {listed(names)}; say which with ", option("member"))
         if len(likely) != 1:
-            raise self.log.error(f"it holds {listed(names)}; ", as_given("member", member), " is not one")
+            fix = (
+                (as_given("member", member), " is not one")
+                if member
+                else ("say which with ", option("member"))
+            )
+            raise (
+                self.log.error(f"it holds {listed(names)}; ", *fix)
+                if names
+                else self.log.error("it is empty")
+            )
         if len(names) > 1:
-            read = f"Of {len(names):,} parts, {quoted(likely[0])} was read; "
-            self.log.note(read, option("member"), " picks another.")
+            self.log.note(
+                f"Of {len(names):,} parts, {quoted(likely[0])} was read; see ", option("member"), "."
+            )
         return likely[0]
 
+    def require_member_used(self) -> None:
+        if self._member is not None:
+            raise self.log.error(option("member"), " names a part, such as a sheet, and this file has none")
+
     @contextmanager
-    def failures(self, what: str, *errors: type[Exception]) -> Iterator[None]:
+    def reading(self, what: str) -> Iterator[None]:
         """Turn a library's complaint about the data into ours."""
         try:
             yield
-        except SocialCausalError:
+        except (SocialCausalError, MemoryError, ImportError):
             raise
-        except errors as error:
+        except Exception as error:
             reason = " ".join(str(error).split())[:200]
             raise self.log.error(f"this {what} cannot be read ({reason}); save or fetch it again") from None
 
@@ -198,38 +190,44 @@ class SourceFile:
         data = self.data
         if self._encoding or not data.isascii():
             data = self._decoded().removeprefix("\ufeff").encode()
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if b"\r" in data and b"\r" in (data := data.replace(b"\r\n", b"\n")):
+            # Among line feeds, a carriage return is part of a text.
+            data = re.sub(rb"\r+\n", b"\n", data)
+            data = data.replace(b"\r", b"\n" if data.count(b"\r") >= data.count(b"\n") else b" ")
         if not data.endswith(b"\n"):
             data += b"\n"
-        if (nul := data.find(b"\0")) >= 0:
-            problem = "it holds a NUL byte; remove it, or for UTF-16 without a BOM give "
-            raise self.log.error(problem, option("encoding", "utf-16-le"), place=line_at(data, nul))
+        if b"\0" in data and 8 * data.count(b"\0") > len(data) + 8:
+            raise self.log.error("it is full of NUL bytes; for UTF-16 give ", option("encoding", "utf-16-le"))
         start = 0
         while start < len(data):
             if (end := data.rfind(b"\n", start, start + MAX_LINE_BYTES + 1)) < 0:
                 place = f"{self.log.source}, {line_at(data, start)}"
                 raise TooLargeError(f"{place} is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
             start = end + 1
-        return data
+        return data.replace(b"\0", DAMAGED.encode())
 
     def _decoded(self) -> str:
         import chardet
 
         data, name, fix = self.data, self._encoding, option("encoding")
         if not name:
-            name = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"]
-            if name is None:
-                raise self.log.error("this is no text or known format; save it as CSV or xlsx, or give ", fix)
-            if not name.lower().startswith("utf-8"):
-                self.log.note(f"The text was read as {name}; if names look garbled, give ", fix, ".")
+            name = (
+                chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"] or "utf-8"
+            )
         try:
-            return data.decode(name)
+            text = data.decode(name)
         except LookupError:
             raise InputError(argument("encoding"), f" must name a text encoding, not {name!r}") from None
-        except UnicodeDecodeError as error:
+        except UnicodeDecodeError:
+            # A guess that fails says nothing about the file, so the fault is sought in UTF-8.
+            lines = data.decode(name := self._encoding or "utf-8", "replace").split("\n")
+            bad = [number for number, line in enumerate(lines, 1) if "\ufffd" in line]
             problem = f"this is not {name} text; save it as UTF-8, or give "
-            raise self.log.error(problem, fix, place=line_at(data, error.start)) from None
+            self.log.reject(problem, fix, place=f"line {bad[0]:,}", count=len(bad))
+            text = "\n".join("" if "\ufffd" in line else line for line in lines)
+        if not (self._encoding or name.lower().startswith("utf-8")):
+            self.log.note(f"The text was read as {name}; if names look garbled, give ", fix, ".")
+        return text
 
 
 def line_at(data: bytes, offset: int) -> str:

@@ -1,17 +1,29 @@
 """Edges as every format gives them, and the network that they make."""
 
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from socialcausal._base import checks
 from socialcausal._base.types import Flags, Floats, Integers, Labels
 from socialcausal.errors import Message, option
 from socialcausal.network.network import Network, trusted_network
-from socialcausal.network.weights import DIRECTIONS, first_bad_weight, transition_matrix
+from socialcausal.network.weights import first_bad_weight, transition_matrix
 from socialcausal.readers._files.log import ReadLog, quoted
 
 UNWEIGHTED = option("weight", False)
+
+
+class EdgeOptions(NamedTuple):
+    """What the caller said about the graph, as in `read_network`."""
+
+    columns: Any = None
+    weight: Any = None
+    label: str | None = None
+    alike: str | None = None
+    negative: str | None = None
+    lists: str | bool | None = None
+    post_id: Any = None
 
 
 @dataclass
@@ -26,9 +38,9 @@ class SourceEdges:
     undirected: Flags | bool = False
     """Which edges the source calls undirected."""
     headed: str | None = None
-    """The direction that a header gives."""
-    is_combination: bool = False
-    """Whether these are the entries of a matrix whose columns sum to 1, with a self-weight in each."""
+    """The direction that a header gives, which the caller may not contradict."""
+    implied: str | None = None
+    """The direction unless the caller gives one."""
     hint: str = ""
     """What to add when asking for the direction."""
     attributes: dict[str, Labels] = field(default_factory=dict)
@@ -44,10 +56,19 @@ class SourceEdges:
         places[kept] = np.arange(len(kept))
         self.agents, self.u, self.v = self.agents[kept], places[self.u], places[self.v]
 
-    def direction(self, edges: str | None) -> str:
+    def directed(self, edges: str | None) -> tuple[str, Integers, Integers, Floats | None]:
+        """The direction, and the ends and weights with the reverse of each undirected edge among others."""
+        if not len(self.u):
+            raise self.log.error("it has no edges")
+        if (edges := self._direction(edges or self.implied)) == "both" or not np.any(self.undirected):
+            return edges, self.u, self.v, self.weights
+        self.log.count("undirected edges", np.count_nonzero(self.undirected))
+        again = self.undirected & (self.u != self.v)
+        weights = None if self.weights is None else np.r_[self.weights, self.weights[again]]
+        return edges, np.r_[self.u, self.v[again]], np.r_[self.v, self.u[again]], weights
+
+    def _direction(self, edges: str | None) -> str:
         """The direction that the caller or the source gives. It is never guessed."""
-        if edges is not None:
-            checks.choice(edges, "edges", DIRECTIONS)
         if np.all(self.undirected):
             self.log.note("The edges are undirected, so each runs both ways.")
             return "both"
@@ -55,9 +76,11 @@ class SourceEdges:
         a, b = (quoted(self.agents[ends[first]]) for ends in (self.u, self.v))
         readings = {"follows": f"{a} follows {b}", "influences": f"{a} influences {b}"}
         if self.headed and edges not in (None, "both", self.headed):
-            stated = f"the header says that {readings[self.headed]}, but "
-            given = Message(option("edges", edges), f" says that {readings[edges]}; leave ", option("edges"))
-            raise self.log.error(stated, given, " out, or correct the header")
+            given = (
+                option("edges", edges),
+                f" says that {readings[edges]}; leave it out, or correct the header",
+            )
+            raise self.log.error(f"the header says that {readings[self.headed]}, but ", *given)
         if (edges := edges or self.headed) is None:
             cause = f"nothing says which way the edges point. The first is ({a}, {b}): give "
             follows = Message(option("edges", "follows"), f" if {a} follows {b} (and so hears {b}), ")
@@ -66,24 +89,12 @@ class SourceEdges:
         self.log.note(f"The edge ({a}, {b}) means that {readings.get(edges, 'each hears the other')}.")
         return edges
 
-    def both_ways(self, edges: str) -> tuple[Integers, Integers, Floats | None]:
-        """The ends and weights, with the reverse of each undirected edge among directed ones."""
-        if edges == "both" or not np.any(self.undirected):
-            return self.u, self.v, self.weights
-        self.log.count("undirected edges", np.count_nonzero(self.undirected))
-        again = self.undirected & (self.u != self.v)
-        weights = None if self.weights is None else np.r_[self.weights, self.weights[again]]
-        return np.r_[self.u, self.v[again]], np.r_[self.v, self.u[again]], weights
-
-    def network(self, edges: str | None, rule: str, self_loops: bool) -> Network:
+    def network(self, edges: str | None, rule: str, self_loops: bool, negative: str | None) -> Network:
         log = self.log
-        if not len(self.u):
-            raise log.error("it has no edges")
-        if self.is_combination and edges is None:
-            log.note("This is a combination matrix: each column sums to 1, and has a self-weight.")
-            edges = "influences"
-        edges = self.direction(edges)
-        u, v, weights = self.both_ways(edges)
+        if self.weights is not None and negative == "drop":
+            log.count("negative edges, left out", np.count_nonzero(distrust := self.weights < 0))
+            self.keep_edges(~distrust)
+        edges, u, v, weights = self.directed(edges)
         if weights is not None and (bad := first_bad_weight(weights)) is not None:
             ends = f"({quoted(self.agents[u[bad]])}, {quoted(self.agents[v[bad]])})"
             raise log.error(f"the edge {ends} ", bad_weight(weights[bad]))
@@ -102,10 +113,14 @@ class SourceEdges:
 
 
 def bad_weight(weight: float) -> str:
-    problem = "no weight" if np.isnan(weight) else f"the weight {weight:g}"
-    rule = "weights must be finite and not negative"
-    return Message(f"has {problem}; {rule}, so correct it or give ", UNWEIGHTED)
+    problem = "has no weight" if np.isnan(weight) else f"has the weight {weight:g}"
+    fix = (option("negative", "drop"), " to leave out distrust, or ") if weight < 0 else ()
+    return Message(problem, "; weights must be finite and not negative, so give ", *fix, UNWEIGHTED)
 
 
-def note_weights(whence: str, log: ReadLog) -> None:
-    log.note(f"The weights are {whence}; ", UNWEIGHTED, " ignores them.")
+def note_weights(log: ReadLog, whence: str = "", others: str = "") -> None:
+    """Say where the weights came from, or else what could have given them."""
+    if whence:
+        log.note(f"The weights are {whence}; ", UNWEIGHTED, " ignores them.")
+    elif others:
+        log.note("The edges are unweighted; ", option("weight"), f" would take weights from {others}.")

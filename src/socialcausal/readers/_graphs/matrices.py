@@ -1,7 +1,6 @@
-"""Networks given as matrices: arrays, NumPy and Matrix Market files, and square tables."""
+"""Networks given as matrices: arrays, NumPy, MATLAB and Matrix Market files, and square tables."""
 
 import io
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,15 @@ from scipy import sparse
 
 from socialcausal._base import checks
 from socialcausal._base.memory import require_memory
-from socialcausal._base.types import Label, Labels
+from socialcausal._base.types import Labels
 from socialcausal.errors import InputError, Message, option
 from socialcausal.network.weights import square_csr
 from socialcausal.readers._files.log import ReadLog
 from socialcausal.readers._files.opening import SourceFile
-from socialcausal.readers._graphs.edges import UNWEIGHTED, SourceEdges, note_weights
+from socialcausal.readers._graphs.edges import UNWEIGHTED, EdgeOptions, SourceEdges, bad_weight, note_weights
+from socialcausal.readers._tables import headers
 from socialcausal.readers._tables.cells import objects, tidy
-from socialcausal.readers._tables.table import SourceTable
+from socialcausal.readers._tables.table import HEAD_ROWS, Cells, SourceTable
 
 BYTES_PER_LABEL = 200
 # No edge list without a header has as many columns as this and as rows.
@@ -31,12 +31,18 @@ def numbered(count: int, first: int, log: ReadLog) -> Labels:
     return objects(list(map(str, range(first, first + count))))
 
 
-def matrix_edges(matrix: Any, agents: Labels | None, log: ReadLog, weight: Label) -> SourceEdges:
+def matrix_edges(matrix: Any, agents: Labels | None, log: ReadLog, asked: EdgeOptions) -> SourceEdges:
     """An edge (u, v) for each entry [u, v] that is not 0."""
-    if weight not in (None, False):
+    if asked.weight not in (None, False) or log.options.where:
         raise log.error("a matrix has no columns to name; its entries are the weights, unless ", UNWEIGHTED)
+    if matrix.dtype.kind in "if" and (negative := (matrix < 0).sum()):
+        if asked.negative == "drop":
+            log.count("negative edges, left out", negative)
+            matrix = sparse.csr_array(matrix).maximum(0)
+        elif asked.weight is None:
+            raise log.error("an edge ", bad_weight(matrix.min()))
     try:
-        links = square_csr(matrix != 0 if weight is False else matrix, "the matrix", transpose=False)
+        links = square_csr(matrix != 0 if asked.weight is False else matrix, "the matrix", transpose=False)
     except InputError as error:
         raise log.error(error.message) from None
     symmetric = (links != links.T).nnz == 0
@@ -45,63 +51,78 @@ def matrix_edges(matrix: Any, agents: Labels | None, log: ReadLog, weight: Label
     agents = np.arange(links.shape[0]) if agents is None else agents
     found = SourceEdges(log, agents, entries.row, entries.col, weights, symmetric)
     if weights is not None:
-        note_weights("the matrix's entries", log)
+        note_weights(log, "the matrix's entries")
         columns, rows = (np.abs(links.sum(axis) - 1).max() <= checks.SUM_TOLERANCE for axis in (0, 1))
-        if columns != rows:
-            found.is_combination = bool(columns and links.diagonal().all())
-            kind = COLUMNS_HINT if columns else ROWS_HINT
-            found.hint = Message(*kind, " and ", option("self_loops", False))
+        if columns > rows and links.diagonal().all():
+            log.note("This is a combination matrix: each column sums to 1, and has a self-weight.")
+            found.implied = "influences"
+        elif columns != rows:
+            found.hint = Message(
+                *(COLUMNS_HINT if columns else ROWS_HINT), " and ", option("self_loops", False)
+            )
     return found
 
 
-def matrix_market(file: SourceFile, weight: Label) -> SourceEdges:
+def matrix_market(file: SourceFile, asked: EdgeOptions) -> SourceEdges:
     from scipy.io import mminfo, mmread
 
     file.log.format = "Matrix Market"
-    with file.failures("Matrix Market file", ValueError, OverflowError, RuntimeError):
+    with file.reading("Matrix Market file"):
         rows, columns, entries = mminfo(io.BytesIO(file.text))[:3]
         if entries > len(file.text):
             raise ValueError(f"it is too short for its {entries:,} entries")
         agents = numbered(max(rows, columns), 1, file.log)
-        return matrix_edges(mmread(io.BytesIO(file.text)), agents, file.log, weight)
+        return matrix_edges(sparse.csr_array(mmread(io.BytesIO(file.text))), agents, file.log, asked)
 
 
-def table_matrix(table: SourceTable, weight: Label) -> SourceEdges | None:
-    """The edges of a table that is a square matrix and not an edge list."""
-    if table.names is not None:
-        names = [tidy(name) for name in table.names[1:]]
-        firsts = [tidy(row[0]) for row in table.head]
-        if len(names) < 2 or not set(firsts) <= set(names) or not table.is_numeric(1):
-            # The labels may stand over the columns only.
-            if MIN_MATRIX_WIDTH <= table.width == len(set(table.names)) and _is_square(table):
-                return _from_columns(table, range(table.width), objects(table.names), weight)
-            return None
-        cells = table.labels([0])
-        places = {name: j for j, name in enumerate(names, 1)}
-        order = [places.get(tidy(str(label)), 0) for label in cells.distinct]
-        if not (all(order) and len(order) == len(cells.codes) == len(names)):
-            raise table.log.error("a matrix needs the same labels, each once, on its rows and its columns")
-        return _from_columns(table, order, cells.distinct, weight)
-    if table.width < 3 or len(table.head) < min(table.width, 5) or not _is_square(table):
+def table_matrix(table: SourceTable, asked: EdgeOptions) -> SourceEdges | None:
+    """The edges of a table that is a square matrix, with labels on its rows, its columns, both or neither."""
+    width, log = table.width, table.log
+    if width < 3 or len(table.head) > width + 1 or table.having(headers.TARGET | headers.WEIGHT):
         return None
-    matrix = table.numbers(range(table.width), "a weight")
-    ends = matrix[:, :2]
-    if table.width >= MIN_MATRIX_WIDTH or np.isin(ends, (0, 1)).all() or (ends != np.floor(ends)).any():
-        return _from_columns(table, range(table.width), numbered(table.width, 0, table.log), weight)
-    if not matrix.diagonal().any() or (matrix == matrix.T).all():
-        cause = "this may be a matrix or an edge list"
-        raise table.log.error(cause, "; label its rows and columns, or give ", option("columns"))
-    return None
+    if any(table.kinds(j) & {"word", "date"} for j in range(1, min(width, HEAD_ROWS))):
+        return None
+    rows, columns, top = len((firsts := table.cells([0])).codes), list(range(width)), 0
+    if table.names and (order := _labelled_columns(table, table.names[1:], firsts)):
+        agents, columns = table.labels([0]).distinct, order
+    elif not table.names and rows == len(firsts.distinct) == width - 1 and width >= MIN_MATRIX_WIDTH:
+        agents, columns = table.labels([0]).distinct, columns[1:]
+    elif not table.names and rows == width + 1 and table.head[0] in _counts(width):
+        agents, top = objects(table.head[0]), 1
+    elif rows == width and table.is_numeric(0) and headers.known_count(table.names or [], ()) < 2:
+        names = list(dict.fromkeys(map(tidy, table.names or [])))
+        agents = objects(names) if len(names) == width else numbered(width, 0, log)
+    else:
+        return None
+    matrix = table.numbers(columns, "a weight")[top:]
+    ends = (entries := np.where(empty := np.isnan(matrix), 0, matrix))[:, :2]
+    if not (columns[0] or width >= MIN_MATRIX_WIDTH or np.isin(ends, (0, 1)).all() or (ends % 1).any()):
+        if entries.diagonal().any() and (entries != entries.T).any():
+            return None
+        cause = "this may be a matrix or an edge list; label its rows and columns, or give "
+        raise table.column_error(cause, option("columns"))
+    if table.left_out.any():
+        raise log.error("a matrix needs all of its rows, so none can be left out")
+    log.note("The table was read as a matrix, with an edge (u, v) for the entry in row u and column v.")
+    log.count("empty cells, read as 0", np.count_nonzero(empty))
+    return matrix_edges(entries, agents, log, asked)
 
 
-def _is_square(table: SourceTable) -> bool:
-    if len(table.head) > table.width or not all(map(table.is_numeric, range(table.width))):
-        return False
-    return len(table.cells([0]).codes) == table.width
+def _counts(size: int) -> list[list[str]]:
+    return [list(map(str, range(first, first + size))) for first in (0, 1)]
 
 
-def _from_columns(table: SourceTable, columns: Sequence[int], agents: Labels, weight: Label) -> SourceEdges:
-    matrix = table.numbers(columns, "a weight")
-    table.log.note("The table was read as a matrix, with an edge (u, v) for the entry in row u and column v.")
-    table.log.count("empty cells, read as 0", np.count_nonzero(empty := np.isnan(matrix)))
-    return matrix_edges(np.where(empty, 0, matrix), agents, table.log, weight)
+def _labelled_columns(table: SourceTable, names: list[str], firsts: Cells) -> list[int]:
+    """The column of each row's label, or none if the rows are not labelled as the columns are."""
+    labels, places = [tidy(str(x)) for x in firsts.distinct], {tidy(x): j for j, x in enumerate(names, 1)}
+    is_square = len(firsts.codes) == len(labels) == len(names)
+    if places.keys() >= set(labels) and (is_square or table.is_numeric(1)):
+        if not is_square:
+            raise table.log.error("a matrix needs the same labels, each once, on its rows and its columns")
+        return [places[label] for label in labels]
+    # R writes V1 or X1 over the column of agent 1, and a full stop for a space.
+    pairs = enumerate(zip(map(headers.plain, names), map(headers.plain, labels), strict=False), 1)
+    is_from_r = is_square and all(
+        name in (f"v{j}", f"x{j}", label, "x" + label) for j, (name, label) in pairs
+    )
+    return list(range(1, table.width)) if is_from_r else []

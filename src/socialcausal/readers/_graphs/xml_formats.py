@@ -10,21 +10,26 @@ from socialcausal.readers._files.opening import BYTES_PER_READ, SourceFile
 from socialcausal.readers._graphs.attributed import SourceGraph
 
 XML_FORMATS = {"graphml": "GraphML", "gexf": "GEXF"}
-UNDIRECTED = ("undirected", "mutual", "false", "0")
+IS_UNDIRECTED = dict.fromkeys(("undirected", "mutual", "false", "0"), True) | dict.fromkeys(
+    ("directed", "true", "1"), False
+)
+# XML allows none of these, but programs copy them from users' names.
+CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 
 
 def from_xml(file: SourceFile) -> SourceGraph:
     # A declaration names the encoding, and expat follows it.
-    declared = re.match(rb"<\?xml[^>]*encoding", file.data) and not file.options.encoding
-    data = file.data if declared else file.text.lstrip()
-    parser = expat.ParserCreate(None if declared else "utf-8", namespace_separator=" ")
-    graph = _XmlGraphBuilder(parser, file.log).graph
-    with file.failures("XML", expat.ExpatError, ValueError, LookupError):
+    declared = re.match(rb"<\?xml[^>]*encoding", file.data) and not file.log.options.encoding
+    data = (file.data if declared else file.text.lstrip()).translate(None, CONTROLS)
+    builder = _XmlGraphBuilder(parser := expat.ParserCreate(None if declared else "utf-8"), file.log)
+    with file.reading("XML"):
         for start in range(0, len(data), BYTES_PER_READ):
             parser.Parse(data[start : start + BYTES_PER_READ], start + BYTES_PER_READ >= len(data))
     # igraph, yEd and graph-tool number their nodes, and keep the names in an attribute.
-    numbered = all(re.fullmatch(r"n\d+", str(node)) for node in graph.nodes)
-    return SourceGraph(graph, file.log, ("name", "label") if numbered else ())
+    numbered = all(re.fullmatch(r"n\d+(::n\d+)*", str(node)) for node in builder.graph.nodes)
+    return SourceGraph(
+        builder.graph, file.log, ("name", "label") if numbered else (), implied=builder.implied
+    )
 
 
 class _XmlGraphBuilder:
@@ -39,6 +44,7 @@ class _XmlGraphBuilder:
         self.owners: list[Attributes] = []
         self.edge_kinds: list[str] = []
         self.graphs = 0
+        self.implied: str | None = None
         # For "node" and for "edge": attributes' names by id, and their defaults by name.
         self.keys: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
         self.defaults: dict[str, Attributes] = {"node": {}, "edge": {}}
@@ -53,7 +59,7 @@ class _XmlGraphBuilder:
         raise self.error(f"it declares the XML entity {quoted(name)}, and entities are never expanded")
 
     def start(self, tag: str, given: Attributes) -> None:
-        tag = tag.rpartition(" ")[2]
+        tag = tag.rpartition(":")[2]
         parent = self.path[-1] if self.path else None
         self.path.append(tag)
         try:
@@ -67,11 +73,15 @@ class _XmlGraphBuilder:
                 kind = parent if tag == "data" else self.path[-3]
                 key = given.get("key") or given.get("for") or given["id"]
                 self.name = self.keys.get(kind, {}).get(key) or key
-                if tag == "attvalue":
-                    self.owners[-1][self.name] = given["value"]
-                else:
+                if tag == "data":
                     self.collect_text()
-            elif tag == "default":
+                elif kind == "edge" and given.keys() & {"start", "end", "startopen", "endopen", "timestamp"}:
+                    past = self.owners[-1].get(self.name)
+                    self.owners[-1][self.name] = [*(past if isinstance(past, list) else ()), given["value"]]
+                    self.log.note(f"An edge's values of {quoted(self.name)} over time add up.")
+                else:
+                    self.owners[-1][self.name] = given["value"]
+            elif tag in ("default", "NodeLabel"):
                 self.collect_text()
             else:
                 self.declare(tag, given)
@@ -83,9 +93,9 @@ class _XmlGraphBuilder:
             self.graphs += not self.edge_kinds
             if self.graphs > 1:
                 raise self.error("a second graph starts here; keep one in the file")
-            # GEXF's schema makes graphs undirected by default, and GraphML's has no default.
-            default = "undirected" if self.log.format == "GEXF" else "directed"
-            self.edge_kinds.append(given.get("edgedefault") or given.get("defaultedgetype") or default)
+            self.edge_kinds.append(stated := given.get("edgedefault") or given.get("defaultedgetype") or "")
+            # GEXF's schema makes graphs undirected by default, which not every writer knows.
+            self.implied = "both" if self.log.format == "GEXF" and not stated else self.implied
         elif tag == "hyperedge":
             raise self.error("hyperedges have no direction; replace each with edges")
         elif tag in ("key", "attributes"):
@@ -93,6 +103,7 @@ class _XmlGraphBuilder:
             self.kinds = [name for name in self.keys if kind in (name, "all")]
         if tag in ("key", "attribute"):
             self.name = given.get("attr.name") or given.get("title") or given["id"]
+            self.name = "weight" if tag == "attribute" and given["id"] == "weight" else self.name
             for kind in self.kinds:
                 self.keys[kind][given["id"]] = self.name
 
@@ -101,8 +112,8 @@ class _XmlGraphBuilder:
         if tag == "node":
             self.graph.nodes[attributes.pop("id")] = attributes
         else:
-            kind = given.get("directed") or given.get("type") or "".join(self.edge_kinds[-1:])
-            undirected = kind.lower() in UNDIRECTED
+            stated = (given.get("directed") or given.get("type") or "").lower()
+            undirected = IS_UNDIRECTED.get(stated, IS_UNDIRECTED.get("".join(self.edge_kinds[-1:]), False))
             self.graph.edges.append((given["source"], given["target"], undirected, attributes))
 
     def collect_text(self) -> None:
@@ -111,7 +122,10 @@ class _XmlGraphBuilder:
 
     def end(self, _: str) -> None:
         tag = self.path.pop()
-        if tag in ("data", "default"):
+        if tag == "NodeLabel" and self.owners:  # yEd keeps the name in the node's drawing
+            self.owners[-1].setdefault("label", "".join(self.text))
+            self.parser.CharacterDataHandler = None
+        elif tag in ("data", "default") and self.parser.CharacterDataHandler:
             self.parser.CharacterDataHandler = None
             owners = self.owners[-1:] if tag == "data" else [self.defaults[kind] for kind in self.kinds]
             for owner in owners:

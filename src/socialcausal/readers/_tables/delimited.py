@@ -1,186 +1,237 @@
-"""Tables in text. The `csv` module defines the reading, and a kernel takes the regular rows faster."""
+"""Tables in text. A kernel reads regular rows, and the `csv` module rewrites any other as a regular one."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Container, Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Collection, Container, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from socialcausal.readers._files.log import ReadLog
-from socialcausal.readers._files.opening import ReadOptions
+from socialcausal.errors import option
+from socialcausal.readers._files.log import ReadLog, listed, quoted
+from socialcausal.readers._files.opening import DAMAGED, line_at
 from socialcausal.readers._tables import headers, separators
-from socialcausal.readers._tables.cells import Cells, objects
-from socialcausal.readers._tables.scanning import ScannedColumns, TextBody, scan
-from socialcausal.readers._tables.table import HEAD_ROWS, SourceTable
+from socialcausal.readers._tables.cells import VALUE, objects
+from socialcausal.readers._tables.scanning import CELLS_PER_SCAN, TextBody, scan
+from socialcausal.readers._tables.table import HEAD_ROWS, Cells, SourceTable
 
-COMMENT_MARKS = ("#", "%")
-# "#ai" may be a label, but "# ai" is not.
-COMMENT = re.compile(r"([#%])( |$|\1)")
 SEPARATOR_HINT = re.compile(rb'"?sep=([,;|\t])"?[,;\t]*\n', re.I)
 # A line from NetworkX's `write_edgelist`: two labels and a dictionary.
 ATTRIBUTES = re.compile(rb"^([^\n\"{]+[ \t,;|])(\{(?:'[^\n]*)?\}) *$", re.M)
 STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]+(Z|[-+]\d\d:\d\d)?")
-# With very long lines, a few show the layout as well as `HEAD_ROWS` would.
-SAMPLE_BYTES = 1 << 20
 
 
 class TextRow(NamedTuple):
-    line: int
-    offset: int
+    start: int
+    end: int
     cells: list[str]
     comment: str | None = None
 
     def is_data(self, width: int) -> bool:
         """Whether this is neither empty nor a remark, such as "#exported today", which shows by its width."""
-        if not any(cells := self.cells):
-            return False
-        return not cells[0].startswith(COMMENT_MARKS) or (len(cells) >= width and not any(cells[width:]))
+        cells = self.cells
+        return any(cells) and (
+            not cells[0].startswith(("#", "%")) or (len(cells) >= width and not any(cells[width:]))
+        )
 
 
 class TextTable(SourceTable):
-    separator: str
-
     def __init__(
-        self, data: bytes, log: ReadLog, options: ReadOptions, named: Collection[str], agents: Container[str]
+        self, data: bytes, log: ReadLog, named: Collection[str], agents: Container[str], separator: str | None
     ) -> None:
         """A line that is the label of one of `agents` is one cell, whatever it holds."""
-        self.log, self.options, self._data = log, options, data
-        self.width = 0
-        self._rest: list[TextRow] | None = None
+        self.log, self._data, self._is_regular = log, data, False
         hint = SEPARATOR_HINT.match(data)
-        start = hint.end() if hint else 0
-        self._settle_dialect(start, options.separator or (hint[1].decode() if hint else None), agents)
+        offset = hint.end() if hint else 0
+        if not (lines := separators.sample(data, offset)):
+            raise log.error("it has no rows")
+        if all(ATTRIBUTES.match(line.encode()) for line in lines):
+            self._data = ATTRIBUTES.sub(lambda x: b'%s"%s"' % (x[1], x[2].replace(b'"', b'""')), data)
+            lines = separators.sample(self._data, offset)
+        self.separator = separators.find(
+            lines, separator or (hint[1].decode() if hint else None), agents, log
+        )
         log.format = f"{separators.NAMES.get(self.separator, repr(self.separator))}-separated text"
+        split = [separators.split(line, self.separator) for line in lines]
+        self.width = headers.usual(list(map(len, split)))
+        # Among numbered agents, "#1 2" is an edge that someone has commented out.
+        self._numeric_ids = all(row[0].isdecimal() for row in split[len(split) > 1 :] if row)
 
-        records = self._first_records(start)
-        size = headers.usual([len(x.cells) for x in records if any(x.cells)] or [0])
-        rows = [x for x in records if x.is_data(size)]
-        start = rows[self._read_head([(x.line, x.cells) for x in rows], named)].offset
+        records, rows = [], list[TextRow]()
+        while offset < len(self._data) and len(rows) < len(lines) + 2:
+            records.append(record := self._record(offset))
+            rows, offset = rows + [record] * record.is_data(self.width), record.end
+        start = self._read_head(rows, named)
         self._body = TextBody(self._data, start, self.separator, self.width, self._numeric_ids)
-        self.comments = [x.comment for x in records if x.comment and x.offset < start]
-        if self.names is None and self.comments and options.header is not False:
+        self.comments = [x.comment for x in records if x.comment and x.start < start]
+        log.count("comment lines", len(self.comments))
+        if self.names is None and self.comments and log.options.header is not False:
             names = separators.split(self.comments[-1].lstrip("#% "), self.separator)
             if len(names) == self.width and headers.known_count(names, named) >= min(2, self.width):
                 self.names = names
+        self._settle_head([x.cells for x in rows if x.start >= start])
 
-    def _settle_dialect(self, start: int, separator: str | None, agents: Container[str]) -> None:
-        lines = self._sample(start)
-        if all(ATTRIBUTES.match(line.encode()) for line in lines):
-            self._data = ATTRIBUTES.sub(lambda x: b'%s"%s"' % (x[1], x[2].replace(b'"', b'""')), self._data)
-            lines = self._sample(start)
-        whole = 2 * sum(line in agents for line in lines) >= len(lines)
-        lines = separators.unquoted(lines)
-        if separator:
-            self.separator = separators.checked(separator)
-        else:
-            self.separator = "\t" if whole else separators.find(lines, self.log)
-        # Among numbered agents, "#1 2" is an edge that someone has commented out.
-        firsts = ["".join(separators.split(line, self.separator)[:1]) for line in lines[len(lines) > 1 :]]
-        self._numeric_ids = all(first.isdecimal() for first in firsts)
+    def _read_head(self, rows: list[TextRow], named: Collection[str]) -> int:
+        """Settle the header and the width from the first rows. Returns the offset of the data."""
+        log, cells = self.log, [row.cells for row in rows]
+        if not rows:
+            raise log.error("it has no rows")
+        is_headed = self._data[rows[0].start] == ord('"') or headers.known_count(cells[0], named) > 1
+        if is_headed and all(len(row) == len(cells[0]) + 1 and row[-1] for row in cells[1:] or [[]]):
+            cells[0] = ["", *cells[0]]  # R gives its column of row names no name
+        top, has_header = headers.find_header(cells, log.options.header, named)
+        if top:
+            log.count("rows above the table", top)
+            log.note(f"The title {quoted(' '.join(filter(None, cells[0])))} was skipped.")
+        if not has_header:
+            self.may_have_header = log.options.header is None
+            last = max(j for row in cells[top:] for j, cell in enumerate(row) if cell)
+            self.width = min(headers.usual([len(row) for row in cells[top:]]), last + 1)
+            return rows[top].start
+        self.width = max(j for j, name in enumerate(cells[top]) if name) + 1
+        self.names = cells[top][: self.width]
+        if top + 1 == len(rows):
+            cause = f"it has the header {listed(self.names)} and no rows; if that is data, give "
+            raise log.error(cause, option("header", False))
+        if headers.known_count(self.names, named) < 2 and log.options.header is None:
+            log.note(f"The row {listed(self.names, 4)} is the header, unless ", option("header", False), ".")
+        log.count("rows that describe the columns", described := headers.description_count(cells[top + 1 :]))
+        start, header = rows[top + 1 + described].start, self._data[rows[top].start : rows[top].end]
+        # Files that were joined repeat it.
+        again = b"\n%s" % header, b"\n\xef\xbb\xbf%s" % header
+        if self.width > 1 and self._data.find(header, start) >= 0:
+            for line in again:
+                log.count("repeats of the header", self._data.count(line, start))
+                self._data = self._data[:start] + self._data[start:].replace(line, b"\n\n")
+        return start
 
-    def _lines(self, start: int) -> io.BytesIO:
-        stream = io.BytesIO(self._data)
-        stream.seek(start)
-        return stream
+    def _settle_head(self, rows: list[list[str]]) -> None:
+        rows = [row for row in rows if row[: self.width] != self.names] or rows
+        fitting = [row for row in rows if self._fits(row)]
+        if self.names is None and len(rows) - len(fitting) > max(1, len(rows) / 5):
+            self.head = rows
+            raise self.column_error("its rows differ in length, as in an adjacency list, which is not read")
+        self.head = [(row + [""] * self.width)[: self.width] for row in fitting or rows][:HEAD_ROWS]
+        if len(fitting) < len(rows):
+            self._repair()
 
-    def _sample(self, start: int) -> list[str]:
-        """The first lines that hold cells."""
-        lines, stream = [], self._lines(start)
-        for raw in stream:
-            if (line := raw.decode().strip(" \n")).strip(" \t,;") and not COMMENT.match(line):
-                lines.append(line)
-            if _is_enough(len(lines), stream.tell() - start):
-                break
-        if not lines:
-            raise self.log.error("it has no rows")
-        return [line for line in lines if not line.startswith(COMMENT_MARKS)] or lines
+    def _fits(self, cells: list[str]) -> bool:
+        # Under a header, spreadsheets leave out the empty cells that end a row.
+        may_be_short = self.names is not None and len(cells) > 1 and self.separator != " "
+        return not any(cells[self.width :]) and (len(cells) >= self.width or may_be_short)
 
-    def _first_records(self, start: int) -> list[TextRow]:
-        records, rows = [], 0
-        for record in self._records(start):
-            records.append(record)
-            if _is_enough(rows := rows + any(record.cells), record.offset):
-                break
-        return records
+    def _parsed(self, offset: int, **dialect: Any) -> TextRow:
+        """The row here, with no cells if it breaks the dialect's rules."""
+        (stream := io.BytesIO(self._data)).seek(offset)
+        lines = (line.decode() for line in stream)
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+        cells = []
+        with suppress(csv.Error):
+            cells = next(
+                csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True, **dialect)
+            )
+        if self.separator == " " and "#" in cells[2:]:
+            del cells[cells.index("#", 2) :]
+        return TextRow(offset, stream.tell(), [cell.strip(" \t\n") for cell in cells])
 
-    def _records(self, start: int) -> Iterator[TextRow]:
-        """Every row and comment from this offset on."""
-        stream, spaced = self._lines(start), self.separator == " "
-        blanks = " \t" if spaced else " "
-        number = self._data.count(b"\n", 0, start)
-        opening: list[str] = []
+    def _record(self, offset: int) -> TextRow:
+        """The comment or row here: as standard CSV, or with \\" for a quotation mark, or unquoted."""
+        end = self._data.index(b"\n", offset) + 1
+        line = self._data[offset:end].decode().lstrip(" \t" if self.separator == " " else " ")
+        if line.startswith(("#", "%")) and (self._numeric_ids or separators.COMMENT.match(line)):
+            return TextRow(offset, end, [], line.strip())
+        row = self._parsed(offset)
+        if len(row.cells) != self.width and b'\\"' in self._data[offset : row.end]:
+            row = self._parsed(offset, escapechar="\\")
+        if not line.strip() or (row.cells and not self._swallows_rows(line, end, row.end)):
+            return row
+        cells = self._parsed(offset, quoting=csv.QUOTE_NONE).cells
+        cells = [x[1:-1] if re.fullmatch('"[^"]*"', x) else re.sub('^"', DAMAGED + '"', x) for x in cells]
+        return TextRow(offset, end, cells if len(cells) == self.width else [DAMAGED + line.strip()])
 
-        def lines() -> Iterator[str]:
-            """The line that opens a row, and those that a quoted cell runs on into."""
-            nonlocal number
-            while line := opening.pop() if opening else stream.readline().decode():
-                number += 1
-                yield line.replace("\t", " ").rstrip(" \n") + "\n" if spaced else line
+    def _swallows_rows(self, line: str, start: int, end: int) -> bool:
+        """Whether the further lines of a quoted cell are rows like the first, so the mark is a stray."""
+        if start == end:
+            return False
+        texts = [line, *self._data[start : end - 1].decode().split("\n")]
+        first, *rows = (separators.split(x, self.separator) for x in texts)
+        own, *shapes = (
+            {(j, len(x)) for j, x in enumerate(row) if VALUE.fullmatch(x)} for row in [first, *rows]
+        )
+        alike = [
+            len(row) == self.width and (self.separator == "\t" or bool(own & x))
+            for row, x in zip(rows, shapes, strict=True)
+        ]
+        return 2 * sum(alike) > len(alike)
 
-        reader = csv.reader(lines(), delimiter=self.separator, skipinitialspace=True, strict=True)
-        while (offset := stream.tell()) < len(self._data):
-            first, line = number + 1, stream.readline().decode().lstrip(blanks)
-            if line.startswith(COMMENT_MARKS) and (self._numeric_ids or COMMENT.match(line)):
-                number += 1
-                yield TextRow(first, offset, [], line.strip())
+    def _repair(self) -> None:
+        """Rewrite each irregular row. Comments and rejected rows become empty lines, so that none moves."""
+        data, parts, done, line = self._data, [], 0, 1
+        scanner, room = (
+            self._body.scanner([], self._body.start, len(data)),
+            np.empty((CELLS_PER_SCAN, 0), np.int32),
+        )
+        while scanner.offset < len(data):
+            if scanner.scan(room) == len(room) or scanner.offset == len(data):
                 continue
-            opening.append(line)
-            try:
-                cells = [cell.strip(" \t\n") for cell in next(reader)]
-            except csv.Error as error:
-                problem = f'{error}; a cell that opens with " must close with one, and double any inside it'
-                raise self.log.error(problem.replace("\t", r"\t"), place=f"line {first:,}") from None
-            if spaced and "#" in cells[self.width or 2 :]:
-                del cells[cells.index("#", self.width or 2) :]
-            yield TextRow(first, offset, cells)
+            row, new = self._record(scanner.offset), ""
+            line += data.count(b"\n", done, row.start)
+            if not row.is_data(self.width):
+                self.log.count("comment lines" if row.comment or any(row.cells) else "empty rows", 1)
+            elif self._fits(row.cells):
+                cells = [x.replace('"', '""') for x in (row.cells + [""] * self.width)[: self.width]]
+                new = self.separator.join(f'"{x}"' for x in cells)
+            elif row.cells[0].startswith(DAMAGED):
+                cause = f'a cell that opens with " must close within {csv.field_size_limit():,} characters'
+                self.log.reject(cause, ", and double any inside it", place=f"line {line:,}")
+            else:
+                cause = f"expected {self.width:,} cells but found {len(row.cells):,} ({listed(row.cells, 5)})"
+                fix = "; quote any cell that holds the separator, start a remark with '# ', or give "
+                self.log.reject(cause, fix, option("separator"), place=f"line {line:,}")
+            line += (lines := data.count(b"\n", row.start, row.end))
+            parts += [data[done : row.start], new.encode(), b"\n" * (lines - new.count("\n"))]
+            scanner.offset = done = row.end
+        self._data = b"".join([*parts, data[done:]])
+        self._body = self._body._replace(data=self._data, is_repaired=True)
+        self._count_empty(scanner.empty_rows)
 
-    def _irregular_rows(self, found: ScannedColumns) -> list[TextRow]:
-        """The rows from where the kernel stopped."""
-        if self._rest is None:
-            self._rest, empty, comments = [], found.empty_rows, len(self.comments)
-            for record in self._records(found.offset) if found.offset < len(self._data) else ():
-                if record.is_data(self.width):
-                    self._rest.append(record._replace(cells=self._fitted((record.line, record.cells))))
-                elif record.comment or any(record.cells):
-                    comments += 1
-                else:
-                    empty += 1
-            self.log.count("comment lines", comments)
-            self.log.count("empty rows", empty)
-        return self._rest
+    def _count_empty(self, rows: int) -> None:
+        if not self._is_regular:
+            self._is_regular = True
+            self.log.count("empty rows", rows - self.log.counts.get("repeats of the header", 0))
 
-    def cells(self, columns: Sequence[int], numeric: bool = False) -> Cells:
-        return self._scan(columns, "number" if numeric else None)
+    def _cells(self, columns: Sequence[int], numeric: bool, kind: str = "number") -> Cells:
+        found = scan(self._body, columns, kind if numeric else None, self.log.options.compute)
+        if found.offset < len(self._data) and not self._is_regular:
+            self._repair()
+            return self._cells(columns, numeric, kind)
+        self._count_empty(found.empty_rows)
+        cells = Cells(found.codes, objects(found.joined.split("\0")[:-1]), self, found.values)
+        cells.joined = "\0" + found.joined
+        return cells
+
+    def labels(self, columns: Sequence[int]) -> Cells:
+        cells = super().labels(columns)
+        if "\n" in cells.joined:
+            codes = [j for j, label in enumerate(cells.distinct) if "\n" in label and self.separator in label]
+            if codes:
+                raise cells.error(codes[0], "runs over several rows; a quotation mark is probably not closed")
+        return cells
 
     def moments(self, column: int) -> NDArray[np.datetime64] | None:
         if not (match := STAMP.fullmatch(self.head[0][column])):
             return None
-        cells = self._scan([column], "zoned time" if match[1] else "time")
-        if cells.values is None or len(cells.distinct):
-            return None
-        return cells.values[:, 0].astype("M8[us]")
-
-    def _scan(self, columns: Sequence[int], kind: str | None) -> Cells:
-        found = scan(self._body, columns, kind, self.options.compute)
-        texts = found.joined.split("\0")[:-1]
-        if not (rest := self._irregular_rows(found)):
-            return Cells(found.codes, objects(texts), found.values, self.error, found.joined)
-        tail = self._numbered([record.cells for record in rest], columns, texts)
-        if found.values is not None:
-            tail.values = np.concatenate([found.values, np.full(tail.codes.shape, np.nan)])
-        tail.codes = np.concatenate([found.codes, tail.codes])
-        return tail
+        cells = self._cells([column], True, "zoned time" if match[1] else "time")
+        return None if cells.values is None or len(cells.distinct) else cells.values[:, 0].astype("M8[us]")
 
     def place(self, row: int) -> str:
         scanner = self._body.scanner([], self._body.start, len(self._data))
-        row -= scanner.scan(np.empty((row, 0), np.int32))
-        rows = (x for x in self._records(scanner.offset) if x.is_data(self.width))
-        return f"line {next(islice(rows, row, None)).line:,}"
-
-
-def _is_enough(rows: int, size: int) -> bool:
-    return rows >= HEAD_ROWS or (size > SAMPLE_BYTES and rows > 4)
+        scanner.scan(np.empty((row, 0), np.int32))
+        filled = re.compile(rb'[^\s"%s]|$' % re.escape(self.separator).encode()).search(
+            self._data, scanner.offset
+        )
+        return line_at(self._data, filled.start() if filled else 0)

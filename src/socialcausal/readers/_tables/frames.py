@@ -1,26 +1,32 @@
-"""Tables whose columns have types: pandas and polars frames, Parquet files and arrays."""
+"""Tables whose columns have types: pandas and polars frames, Parquet, JSON, arrays and lists of rows."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from socialcausal._base.labels import label_array
+from socialcausal._base.lazy import pd
 from socialcausal.readers._files.log import ReadLog
-from socialcausal.readers._files.opening import ReadOptions
-from socialcausal.readers._tables.cells import Cells, objects, text_of
-from socialcausal.readers._tables.table import HEAD_ROWS, SourceTable
+from socialcausal.readers._tables.cells import objects, text_of
+from socialcausal.readers._tables.table import HEAD_ROWS, Cells, SourceTable
 
 
 class FrameTable(SourceTable):
     """Labels keep their types, unless the frame came `from_file`."""
 
-    def __init__(self, frame: Any, log: ReadLog, options: ReadOptions, from_file: bool = False) -> None:
-        self.log, self.options, self._from_file = log, options, from_file
-        if not isinstance(frame, pd.DataFrame):
+    def __init__(self, frame: Any, log: ReadLog, from_file: bool = False) -> None:
+        self.log, self._from_file = log, from_file
+        if isinstance(frame, pd.Series):
+            frame = frame.rename_axis(frame.index.name or "agent").to_frame()
+        elif isinstance(frame, list | tuple):
+            frame = pd.DataFrame(list(frame), dtype=object)
+        elif isinstance(frame, np.ndarray) and frame.ndim in (1, 2):
+            frame = pd.DataFrame(frame)
+        elif hasattr(type(frame), "get_columns"):
             frame = pd.DataFrame({column.name: _from_polars(column) for column in frame.get_columns()})
+        if not isinstance(frame, pd.DataFrame):
+            raise log.error("this is not a table; give a path, an open file, a data frame or a list of rows")
         if frame.empty:
             raise log.error("it has no rows")
         headed = list(frame.columns) != list(range(frame.shape[1]))
@@ -33,22 +39,23 @@ class FrameTable(SourceTable):
         self._frame, self.width = frame, frame.shape[1]
         self.names = list(map(text_of, frame.columns)) if headed else None
         top = frame.head(HEAD_ROWS)
-        top = top.astype(object).where(top.notna(), None)
-        self.head = [list(map(text_of, row)) for row in top.to_numpy()]
+        self.head = [
+            list(map(text_of, row)) for row in top.astype(object).where(top.notna(), None).to_numpy()
+        ]
 
-    def cells(self, columns: Sequence[int], numeric: bool = False) -> Cells:
+    def _cells(self, columns: Sequence[int], numeric: bool) -> Cells:
         part = self._frame.iloc[:, list(columns)]
         kinds = {dtype.kind for dtype in part.dtypes}
         if numeric and kinds <= set("biuf"):
             values = part.to_numpy(np.float64, na_value=np.nan, copy=True)
-            return Cells(np.full(part.shape, -1, np.int32), objects([]), values, self.error)
+            return Cells(np.full(part.shape, -1, np.int32), objects([]), self, values)
         whole = len(set(part.dtypes)) == 1 and kinds <= set("iu") and not part.isna().any(axis=None)
-        flat = part.to_numpy(kinds.pop() + "8") if whole else part.astype(object).to_numpy()
+        flat = (part.to_numpy(kinds.pop() + "8") if whole else part.astype(object).to_numpy()).ravel()
         try:
-            codes, distinct = pd.factorize(flat.ravel())
-        except TypeError:
-            raise self.log.error("a cell holds a list or a dictionary; give each value a row") from None
-        return Cells(codes.reshape(part.shape), distinct, None, self.error)
+            codes, distinct = pd.factorize(flat)
+        except TypeError:  # lists, which become text as in a file
+            codes, distinct = pd.factorize(objects([x if x.__hash__ else text_of(x) for x in flat]))
+        return Cells(codes.reshape(part.shape), distinct, self)
 
     def labels(self, columns: Sequence[int]) -> Cells:
         cells = self.cells(columns)
@@ -61,10 +68,11 @@ class FrameTable(SourceTable):
                 if abs(label) >= 2**53:
                     raise cells.error(code, "is a long id that was rounded to a float; load the ids as text")
                 labels[code] = int(label)
-        if self._from_file:
-            labels = list(map(str, labels))
-        merged, distinct = pd.factorize(objects([None if label == "" else label for label in labels]))
-        return Cells(cells.spread(merged, -1), label_array(distinct), None, self.error)
+        return (
+            self._tidied(cells.respelled(map(text_of, labels)))
+            if self._from_file
+            else cells.respelled(labels)
+        )
 
     def moments(self, column: int) -> NDArray[np.datetime64] | None:
         if (series := self._frame.iloc[:, column]).dtype.kind != "M":

@@ -6,34 +6,29 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-from socialcausal.readers._tables.cells import MISSING
+from socialcausal.readers._tables.cells import VALUE, is_value, kind_of
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-FOLLOWER = _words("follower followedby listener subscriber retweeter influencee influenced")
-FOLLOWEE = _words("followee followed following follows influencer speaker leader retweeted")
-SOURCE = _words("source src from sender ego start")
-TARGET = _words("target tgt dst dest destination to receiver recipient alter end")
-WEIGHT = _words("weight weights")
+FOLLOWER = _words("follower followers followedby listener subscriber retweeter influencee influenced")
+FOLLOWEE = _words("followee followees followed following follows influencer speaker leader retweeted")
+SOURCE = _words("source src from sender ego vertex1")
+TARGET = _words("target tgt dst dest destination to receiver recipient alter vertex2")
+WEIGHT = _words("weight weights edgeweight")
 USER = _words("user author account agent screen handle node person member")
-ANY_NAME = _words("id name label")
+ANY_NAME = _words("id name label respondent participant subject")
 TIME = _words("time timestamp date datetime createdat created postedat day hour step period")
 SCORE = _words("score sentiment sentimentscore opinion belief probability prob stance value")
 SCALES = {"logodds": "log-odds", "logit": "log-odds", "compound": "signed", "polarity": "signed"}
 TEXT = _words("text tweet content message body fulltext comment post")
 OTHER = _words("type kind index informativeness")
 KNOWN = FOLLOWER.union(FOLLOWEE, SOURCE, TARGET, WEIGHT, USER, ANY_NAME, TIME, SCORE, SCALES, TEXT, OTHER)
-
+KNOWN |= {"start", "end"}
 # How far down a header is looked for.
 MAX_TITLE_ROWS = 20
-MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-VALUE = re.compile(
-    r"[-+−]?(\d[-+\d.,:/ TZ]*|\.\d+)([eE][-+]?\d+)?|[-+]?inf"
-    rf"|(\d\d?[- ](?i:{MONTHS})[a-z]*|(?i:{MONTHS})[a-z]* \d\d?),?[- ]\d\d[\d: ]*"
-)
 
 
 def plain(name: str) -> str:
@@ -45,16 +40,7 @@ def plain(name: str) -> str:
 def role(name: str) -> str:
     """The word that says what a column holds: "from" for FromNodeId, and "user" for user_name."""
     word = plain(re.sub(r"(?<=\w) *[(\[（].*", "", name))
-    return re.sub(r"(?<=..)(node|user)?(id|idstr|name|screenname)?$|(?<=..)utc$", "", word, count=1)
-
-
-def is_value(cell: str) -> bool:
-    """Whether a cell is a number, a date or a sign for a missing one."""
-    return bool(VALUE.fullmatch(cell)) or cell.lower() in MISSING
-
-
-def filled(row: Sequence[str]) -> int:
-    return len(row) - row.count("")
+    return re.sub(r"(?<=..)((node|user)?(id|idstr|name|screenname|handle)?|utc)$", "", word, count=1)
 
 
 def usual(sizes: Sequence[int]) -> int:
@@ -69,37 +55,48 @@ def known_count(row: Sequence[str], named: Collection[str]) -> int:
 
 def find_header(rows: list[list[str]], header: bool | None, named: Collection[str]) -> tuple[int, bool]:
     """How many rows stand above the table, and whether its first row is a header."""
-    size = usual([filled(row) for row in rows])
-    full_rows = 0
+    filled = [len(row) - row.count("") for row in rows]
+    size, full_rows = usual(filled), 0
     for number, row in enumerate(rows[:MAX_TITLE_ROWS] if header is not False else []):
         if known_count(row, named) >= 2 and len(row) >= size and full_rows <= 1:
             return number, True
-        full_rows += filled(row) >= max(size, 2) and (1 + any(map(is_value, filter(None, row))))
+        full_rows += filled[number] >= max(size, 2) and (1 + any(map(is_value, filter(None, row))))
 
-    top = 0
-    while top < min(MAX_TITLE_ROWS, len(rows) - 1) and _is_title(rows[top], rows[top + 1 :], size):
+    # A title is one cell, or prose over numbers that was split at its spaces or commas.
+    top, over_numbers = 0, all(map(is_value, rows[-1])) and len(rows[-1]) == size
+    while top < min(MAX_TITLE_ROWS, len(rows) - 1) and (
+        filled[top] == 1 < size
+        or (over_numbers and len(rows[top]) != size and not is_value(rows[top][0]) and top < len(rows) - 2)
+    ):
         top += 1
     return top, _is_header(rows[top], rows[top + 1 :], named) if header is None else header
 
 
-def _is_title(row: list[str], below: list[list[str]], size: int) -> bool:
-    if filled(row) == 1 < size:
-        return True
-    # Prose over numbers, split at its spaces or commas.
-    numbers = all(map(is_value, below[-1]))
-    return numbers and len(row) != len(below[-1]) == size and not is_value(row[0]) and len(below) > 1
-
-
 def _is_header(row: list[str], below: list[list[str]], named: Collection[str]) -> bool:
     recurs = bool(row[0]) and any(row[0] in other for other in below)
-    # The corner of a wide table or a matrix, whose other names may be numbers.
+    # The corner of a wide table or a matrix, whose other names may be numbers or dates.
     if len(row) > 2 and not recurs and role(row[0]) in USER | ANY_NAME | TIME:
         return True
     if len(row) > 2 and not row[0] and all(row[1:]) and below and all(other[0] for other in below):
         return len(row) > 3 or not is_value(row[2]) or row[1:] in (["0", "1"], [x[0] for x in below])
+    if len(row) > 2 and below and kind_of(row[0]) == "word" and not recurs:
+        own, under = set(map(kind_of, row[1:100])), {kind_of(x) for other in below for x in other[1:100]}
+        counts = len(row) > 3 and row[1:] in ([str(i + j) for j in range(len(row) - 1)] for i in (0, 1))
+        if "date" in own - under or (counts and "fraction" in under):
+            return True
     if recurs or any(cell and is_value(cell) for cell in row):
         return False
-    if known_count(row, named):
-        return True
     columns = zip(row, zip(*(other + [""] * len(row) for other in below), strict=False), strict=False)
-    return any(name and any(map(VALUE.fullmatch, x)) and all(map(is_value, x)) for name, x in columns)
+    over_values = (name and any(map(VALUE.fullmatch, x)) and all(map(is_value, x)) for name, x in columns)
+    return bool(known_count(row, named)) or any(over_values)
+
+
+def description_count(rows: list[list[str]]) -> int:
+    """How many rows under a header only describe the columns, as a survey's questions do."""
+    for count in (2, 1):
+        top, rest = rows[:count], rows[count:]
+        is_prose = all(2 * sum(" " in x or "{" in x for x in row) >= len(row) > 2 for row in top)
+        has_values = all(any(map(VALUE.fullmatch, row)) for row in rest)
+        if rest and is_prose and has_values and not any(VALUE.fullmatch(x) for row in top for x in row):
+            return count
+    return 0

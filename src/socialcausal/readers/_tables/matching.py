@@ -4,9 +4,9 @@ import numpy as np
 
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Integers, Label, Labels
-from socialcausal.errors import InputError, argument
-from socialcausal.network.network import Network
-from socialcausal.readers._files.log import ReadLog, quoted
+from socialcausal.errors import Message, option
+from socialcausal.network.network import Network, require_network
+from socialcausal.readers._files.log import ReadLog, listed, quoted
 from socialcausal.readers._tables.cells import folded, tidy
 
 
@@ -14,10 +14,8 @@ class Roster:
     """A network's agents by label, and also by the way a file would spell each."""
 
     def __init__(self, net: Network) -> None:
-        if not isinstance(net, Network):
-            kind = "a Network, such as read_network returns"
-            raise InputError(argument("net"), f" must be {kind}, not {type(net).__name__}")
-        self.agents = net.agents
+        require_network(net)
+        self.net, self.agents = net, net.agents
         # The size of the network as it was read, before any component was taken from it.
         self.full_size = net.origin.counts["agents"] if net.origin else len(net)
         self._exact = dict(zip(net.agents.tolist(), range(len(net)), strict=True))
@@ -50,6 +48,20 @@ class Roster:
             label, agent = quoted(labels[near[0]]), quoted(self.agents[places[near[0]]])
             log.note(f"{label} was taken to be the agent {agent}.")
         return places
+
+    def mismatch(self, labels: Labels, check: str) -> str:
+        """The end of an error for labels of which none is an agent's. They may be the graph's names."""
+        texts, attributes = set(map(str, labels)), self.net.attributes
+        names = [
+            name
+            for name in ("name", "label", *attributes)
+            if name in attributes and texts & set(attributes[name])
+        ]
+        fix = ("read the graph with ", option("label", names[0])) if names else ("check ", check)
+        return Message(
+            f"{listed(labels[:3])}, is in the network, whose labels look like {listed(self.agents[:3])}; ",
+            *fix,
+        )
 
     def __contains__(self, label: Label) -> bool:
         return self.position(label, alike=False) >= 0

@@ -1,6 +1,5 @@
 """Runs the scanning kernel over the rows of a text, a part for each thread."""
 
-import csv
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -27,10 +26,11 @@ class TextBody(NamedTuple):
     separator: str
     width: int
     numeric_ids: bool
+    is_repaired: bool = False
 
     def scanner(self, columns: Sequence[int], start: int, stop: int) -> CsvScanner:
         layout = self.separator, self.width, np.array(columns, np.int64), self.numeric_ids
-        return CsvScanner(self.data, start, stop, *layout, csv.field_size_limit())
+        return CsvScanner(self.data, start, stop, *layout, not self.is_repaired)
 
     def cuts(self, parts: int) -> list[int]:
         """Offsets that cut the rows into at most this many parts, outside quotation marks."""
@@ -44,7 +44,7 @@ class TextBody(NamedTuple):
 
 
 class ScannedColumns(NamedTuple):
-    """The regular rows, which end at `offset`. The first three fields are those of `Cells`."""
+    """The regular rows, which end at `offset`. `joined` has each distinct cell, followed by a NUL."""
 
     codes: Integers
     values: Floats | None

@@ -1,5 +1,6 @@
 """From whatever the caller gives to a table."""
 
+import csv
 import io
 import json
 import os
@@ -15,15 +16,18 @@ from scipy import sparse
 from socialcausal._base import checks
 from socialcausal._base.lazy import pd
 from socialcausal._base.types import FilePath
-from socialcausal.readers._files.log import ReadLog
-from socialcausal.readers._files.opening import ReadOptions, SourceFile
+from socialcausal.readers._files.log import ReadLog, ReadOptions, as_list
+from socialcausal.readers._files.opening import SourceFile
 from socialcausal.readers._tables import headers
 from socialcausal.readers._tables.cells import text_of
 from socialcausal.readers._tables.delimited import TextTable
-from socialcausal.readers._tables.table import Row, RowTable, SourceTable, as_list
+from socialcausal.readers._tables.frames import FrameTable
+from socialcausal.readers._tables.table import SourceTable
 
-JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
+JSON = re.compile(rb'\s*((\[\s*)?\{\s*"|\[\s*\[)')
 XML = re.compile(rb"\s*<(\?xml|!--|!doctype|graphml|gexf|html)", re.I)
+# Numbers keep their digits.
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 
 # A path, an open file, a pandas or polars frame, an array, or a list of rows.
 TableLike: TypeAlias = FilePath | IO[Any] | io.IOBase | ArrayLike | Sequence[object]
@@ -38,98 +42,161 @@ def open_source(source: object, options: ReadOptions, wanted: str) -> Any:
 def open_table(
     source: object, options: ReadOptions, columns: object, agents: Container[str] = (), wanted: str = ""
 ) -> SourceTable:
-    """The one way from any source to a table.
+    """The one way from any source to a table. Rows that are not to be used are marked in its `left_out`.
 
     The `columns` that the caller names mark its header, and `wanted` matches its name in an archive.
     """
-    source = open_source(source, options, wanted)
-    named = {headers.plain(x) for x in as_list(columns) if isinstance(x, str) and not x.isdecimal()} - {""}
-    if not isinstance(source, SourceFile):
-        return frame_table(source, ReadLog(f"the {type(source).__name__}"), options)
-    log = source.log
-    if source.kind == "xlsx":
-        return RowTable(_sheet(source), log, options, named)
-    if source.kind != "text":
-        frame = _parquet(source) if source.kind == "parquet" else load_array(source)
-        return frame_table(frame, log, options, from_file=True)
-    if XML.match(source.text):
-        raise log.error("this is XML or a web page, not a table; save the table as CSV")
-    if JSON.match(source.text):
-        return RowTable(_records(source), log, options._replace(header=True), named)
-    return TextTable(source.text, log, options, named, agents)
+    asked = [*as_list(columns), *(options.where or ())]
+    named = {headers.plain(x) for x in asked if isinstance(x, str) and not x.isdecimal()} - {""}
+    if isinstance(file := open_source(source, options, wanted), SourceFile):
+        table = _file_table(file, named, agents)
+        file.require_member_used()
+    else:
+        table = FrameTable(source, ReadLog(f"the {type(source).__name__}", options))
+    table.select(options.where or {})
+    return table
 
 
-def frame_table(frame: Any, log: ReadLog, options: ReadOptions, from_file: bool = False) -> SourceTable:
-    from socialcausal.readers._tables.frames import FrameTable
-
-    if isinstance(frame, pd.Series):
-        frame = frame.rename_axis(frame.index.name or "agent").to_frame()
-    elif isinstance(frame, list | tuple):
-        frame = pd.DataFrame(list(frame), dtype=object)
-    elif isinstance(frame, np.ndarray) and frame.ndim in (1, 2):
-        frame = pd.DataFrame(frame)
-    if not (isinstance(frame, pd.DataFrame) or hasattr(frame, "get_columns")):
-        raise log.error("this is not a table; give a path, an open file, a data frame or a list of rows")
-    return FrameTable(frame, log, options, from_file)
+def _file_table(file: SourceFile, named: set[str], agents: Container[str]) -> SourceTable:
+    if file.kind == "xlsx":
+        table = TextTable(_sheet(file), file.log, named, agents, ",")
+        file.log.format = "xlsx"
+        return table
+    if file.kind != "text":
+        return FrameTable(_parquet(file) if file.kind == "parquet" else load_array(file), file.log, True)
+    if XML.match(file.text):
+        raise file.log.error("this is XML or a web page, not a table; save the table as CSV")
+    if JSON.match(file.text):
+        return FrameTable(_json_rows(file), file.log, True)
+    return TextTable(file.text, file.log, named, agents, file.log.options.separator)
 
 
 def load_array(file: SourceFile) -> Any:
-    """The dense or sparse array in a NumPy file. Pickled objects are refused."""
-    file.log.format = file.kind
-    with file.failures("NumPy file", Exception):
-        loaded = np.load(io.BytesIO(file.data), allow_pickle=False)
-        if file.kind == "npy":
-            return loaded
-        if not {"format", "shape", "data"} <= set(loaded.files):
-            return loaded[file.choose(loaded.files, loaded.files)]
-        matrix = sparse.load_npz(io.BytesIO(file.data))
-        if hasattr(matrix, "check_format"):
-            matrix.check_format()  # SciPy does not check the indices that it loads
-        return matrix
+    """The dense or sparse array in a NumPy or MATLAB file. Pickled objects are refused."""
+    file.log.format, stream = file.kind or "", io.BytesIO(file.data)
+    with file.reading("MATLAB file" if file.kind == "mat" else "NumPy file"):
+        if file.kind == "mat":
+            from scipy.io import loadmat
+
+            arrays = {
+                k: x for k, x in flattened(loadmat(stream, simplify_cells=True)).items() if np.ndim(x) == 2
+            }
+            array = arrays[
+                file.choose(
+                    list(arrays), [k for k, x in arrays.items() if len(set(x.shape)) == 1] or list(arrays)
+                )
+            ]
+        elif hasattr(array := np.load(stream, allow_pickle=False), "files"):
+            is_sparse = {"format", "shape", "data"} <= set(array.files)
+            array = (
+                sparse.load_npz(io.BytesIO(file.data))
+                if is_sparse
+                else array[file.choose(array.files, array.files)]
+            )
+        if hasattr(array, "check_format"):
+            array.check_format()  # SciPy does not check the indices that it loads
+        return array
 
 
 def _parquet(file: SourceFile) -> object:
     parquet = checks.optional_module("pyarrow.parquet", "parquet", "reading Parquet")
     file.log.format = "Parquet"
-    with file.failures("Parquet file", Exception):
+    with file.reading("Parquet file"):
         reader = parquet.ParquetFile(io.BytesIO(file.data))
         # Runs of equal values take next to no room in the file.
         file.admit(reader.metadata.num_rows * reader.metadata.num_columns * 2)
-        return reader.read().to_pandas(integer_object_nulls=True)
+        return reader.read().flatten().flatten().to_pandas(integer_object_nulls=True)
 
 
-def _sheet(file: SourceFile) -> list[Row]:
-    """The rows of the only sheet that holds a table, or of the one that is named."""
+def _sheet(file: SourceFile) -> bytes:
+    """The only sheet that holds a table, or the one that is named, as CSV with a line for each row."""
     checks.optional_module("defusedxml", "excel", "reading xlsx")  # with it, openpyxl refuses entities
     openpyxl = checks.optional_module("openpyxl", "excel", "reading xlsx")
-    file.log.format = "xlsx"
-    with file.failures("workbook", Exception), warnings.catch_warnings():
+    with file.reading("workbook"), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about styles and other parts that hold no data
-        book = openpyxl.load_workbook(io.BytesIO(file.data), read_only=True, data_only=True)
-        widths = {}
+        book, widths = openpyxl.load_workbook(io.BytesIO(file.data), read_only=True, data_only=True), {}
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # some programs state them wrongly
             top = sheet.iter_rows(max_row=headers.MAX_TITLE_ROWS, values_only=True)
             widths[sheet.title] = min(2, max((len(row) - row.count(None) for row in top), default=0))
-        name = file.choose(list(widths), [x for x in widths if widths[x] == max(widths.values())])
-        rows = []
-        for number, row in enumerate(book[name].values, 1):
-            if any(cells := list(map(text_of, row))):
-                rows.append((number, cells[: max(j for j, cell in enumerate(cells) if cell) + 1]))
-        return rows
+        sheet = book[file.choose(list(widths), [x for x in widths if widths[x] == max(widths.values())])]
+        # Every number in a sheet is a float, however it is stored.
+        rows = [
+            [text_of(float(x) if type(x) is int else x).replace("\n", " ") for x in row]
+            for row in sheet.values
+        ]
+    width = max((j + 1 for row in rows for j, cell in enumerate(row) if cell), default=0)
+    file.admit(3 * width * len(rows))
+    writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writerows((row + [""] * width)[:width] if any(row) else [] for row in rows)
+    return text.getvalue().encode()
 
 
-def _records(file: SourceFile) -> list[Row]:
-    """JSON objects, one a line or in one list, as rows under a header. Numbers keep their digits."""
-    file.log.format = "JSON"
-    decoder, text = json.JSONDecoder(parse_int=str, parse_float=str), file.text.decode()
-    records: list[Any] = []
-    with file.failures("JSON", ValueError, RecursionError):
-        end = 0
-        while start := re.compile(r"\S").search(text, end):
-            value, end = decoder.raw_decode(text, start.start())
-            records += value if isinstance(value, list) else [value]
-    if not all(isinstance(record, dict) for record in records) or "nodes" in records[0]:
-        raise file.log.error("JSON must hold one object for each row; save it so, or as CSV or GraphML")
-    file.admit(len(names := list({name: 0 for record in records for name in record})) * len(records))
-    return [(0, names), *((i, [text_of(x.get(name)) for name in names]) for i, x in enumerate(records, 1))]
+def json_values(file: SourceFile) -> list[Any]:
+    """The one value in a JSON file, or that on each line."""
+    file.log.format, text, values = "JSON", file.text.decode(), []
+    with file.reading("JSON"):
+        if not (text.startswith(("{", "[")) and re.match(r"[^\n]*[]}]\s*\n[{\[]", text)):
+            return [DECODER.decode(text)]
+        for number, line in enumerate(text.split("\n"), 1):
+            try:
+                values += [DECODER.decode(line)] if line.strip() else []
+            except json.JSONDecodeError as error:
+                file.log.reject(f"this is not whole JSON ({error.msg})", place=f"line {number:,}")
+    return values
+
+
+def _json_rows(file: SourceFile) -> Any:
+    """Records or rows, alone or in an object; columns, as pandas writes them; or each agent's list."""
+    values = json_values(file)
+    if len(values) == 1 and isinstance(whole := values[0], dict):
+        parts = [name for name, x in whole.items() if isinstance(x, list) and _are(x, dict, list)]
+        if parts == ["data"] and "columns" in whole:
+            values = [dict(zip(whole["columns"], row, strict=False)) for row in whole["data"]]
+        elif _are(whole, dict) and (by_row := all(map(str.isdecimal, whole))) != all(
+            key.isdecimal() for x in whole.values() for key in x
+        ):
+            values = list(whole.values()) if by_row else pd.DataFrame(whole, dtype=object).to_dict("records")
+        elif parts and "nodes" not in whole:
+            values = whole[file.choose(parts, ["data"] if "data" in parts else parts)]
+        elif (
+            _are(whole, list)
+            and len(set(map(len, whole.values()))) == 1
+            and headers.known_count(list(whole), ()) > 1
+        ):
+            return pd.DataFrame(whole, dtype=object)
+        elif _are(whole, list) and not parts:
+            values = [{"source": label, "target": others} for label, others in whole.items()]
+        elif parts or _are(whole, dict):
+            values = []
+    elif len(values) == 1 or all(isinstance(x, dict) and _are(x.get("data"), dict) for x in values):
+        values = [row for page in values for row in (page["data"] if isinstance(page, dict) else page)]
+    if _are(values, list):
+        return values
+    if not _are(values, dict):
+        raise file.log.error("this JSON is neither a table nor a node-link graph; give each row an object")
+    with file.reading("JSON"):
+        records = list(map(flattened, values))
+    file.admit(len({name for record in records for name in record}) * len(records))
+    return pd.DataFrame(records, dtype=object)
+
+
+def _are(items: Any, *kinds: type) -> bool:
+    """Whether this is a list or an object that holds some of these kinds, and nothing else."""
+    items = list(items.values()) if isinstance(items, dict) else items
+    return isinstance(items, list) and bool(items) and all(isinstance(x, kinds) for x in items)
+
+
+def flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested objects under dotted names. A list of objects gives a list under each name."""
+    flat: dict[str, Any] = {}
+    for name, value in record.items():
+        if isinstance(value, dict):
+            flat |= flattened(value, f"{prefix}{name}.")
+        elif isinstance(value, list) and _are(value, dict):
+            for item in value:
+                for key, inner in flattened(item, f"{prefix}{name}.").items():
+                    flat[key] = [*as_list(flat.get(key)), *as_list(inner)]
+        elif value is not None and not (isinstance(value, list) and not value):
+            flat[prefix + name] = value
+    return flat

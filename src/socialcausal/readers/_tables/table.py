@@ -1,77 +1,194 @@
 """A table, whatever it came from: finding its columns, and reading them as labels or numbers."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from socialcausal._base.labels import label_array
 from socialcausal._base.threads import cached_property
-from socialcausal._base.types import Flags, Floats, Labels
-from socialcausal.errors import InputError, argument, option
-from socialcausal.readers._files.log import ReadLog, as_given, listed, quoted
-from socialcausal.readers._files.opening import ReadOptions
+from socialcausal._base.types import Flags, Floats, Integers, Labels
+from socialcausal.errors import InputError, Message, argument, option
+from socialcausal.readers._files.log import ReadLog, as_given, as_list, give_either, listed, quoted
+from socialcausal.readers._files.opening import DAMAGED
+from socialcausal.readers._tables import cells as text
 from socialcausal.readers._tables import headers
-from socialcausal.readers._tables.cells import Cells, as_labels, as_numbers, decimal_mark, objects
 
 # A name in the header, or a position from 0.
 Column: TypeAlias = str | int
 Columns: TypeAlias = Column | Sequence[Column]
-# A row's number in its file, and its cells.
-Row: TypeAlias = tuple[int, list[str]]
 # The rows from which a table's layout is worked out. More would be surer, and slow small files down.
 HEAD_ROWS = 50
+# Labels that are no one's: a sign that is quick to look for, the whole label, and what went wrong.
+DAMAGE = (
+    (
+        "E+",
+        r"\d([.,]\d+)?E\+[12]\d",
+        "is a long id that a spreadsheet rounded; export the ids again, as text",
+    ),
+    ("#", r"#(N/A|NAME\?|DIV/0!|[A-Z]{3,5}!)", "is a spreadsheet's error; restore the id or empty the cell"),
+    (DAMAGED, rf"[^\0]*{DAMAGED}[^\0]*", 'holds a NUL byte, or opens with a " that is not closed'),
+)
 
 
-class SourceTable(ABC):
+class Rows(ABC):
+    """Rows that can be left out, each for one counted reason. They keep their numbers."""
+
     log: ReadLog
-    options: ReadOptions
+    left_out: Any = np.False_
+
+    @abstractmethod
+    def place(self, row: int) -> str:
+        """Where the user will find this row."""
+
+    def error(self, row: int, *problem: str) -> InputError:
+        return self.log.error(*problem, place=self.place(row))
+
+    def drop(self, rows: Any, what: str, noted: bool = True) -> None:
+        """Leave rows out and count them. The note says where the first is."""
+        if len(new := self._leave(rows)) and noted:
+            self.log.note(f"The {what} were left out; the first is {self.place(new[0])}.")
+        self.log.count(what, len(new))
+
+    def reject(self, rows: Any, problem: Callable[[int], str]) -> None:
+        """Refuse or skip rows that cannot be read, as `bad_rows` says."""
+        if len(new := self._leave(rows)):
+            self.log.reject(problem(new[0]), place=self.place(new[0]), count=len(new))
+
+    def _leave(self, rows: Flags) -> Integers:
+        new, self.left_out = np.flatnonzero(rows & ~self.left_out), rows | self.left_out
+        return new
+
+
+@dataclass
+class Cells:
+    """Some columns of a table, so that work is done once for each distinct cell.
+
+    Cell [i, j] is `distinct[codes[i, j]]`, or else has the code −1, and is empty unless `values` holds it.
+    """
+
+    codes: Integers
+    distinct: Labels
+    table: "SourceTable"
+    values: Floats | None = None
+    rows: Integers | None = None
+    """The table's row for each of these, where they differ."""
+
+    @cached_property
+    def joined(self) -> str:
+        """The distinct cells between NULs. One search of it beats one of each."""
+        return "\0".join(["", *(str(x).replace("\0", DAMAGED) for x in self.distinct), ""])
+
+    def matching(self, pattern: str) -> list[int]:
+        """The codes of the cells that match it whole."""
+        codes, code, start = [], 0, 0
+        for match in re.finditer(rf"\0(?:{pattern})(?=\0)", self.joined):
+            codes.append(code := code + self.joined.count("\0", start, start := match.start()))
+        return codes
+
+    def error(self, code: int, *problem: str) -> InputError:
+        """The error for the first cell with this code."""
+        row = int(np.argmax((self.codes == code).any(axis=1)))
+        row = row if self.rows is None else self.rows[row]
+        return self.table.error(row, f"{quoted(self.distinct[code])} ", *problem)
+
+    def reject(self, codes: Sequence[int], *problem: str) -> None:
+        """Reject the rows that hold any of these cells."""
+        if len(codes):
+            bad = np.where(np.isin(self.codes, codes), self.codes, -1).max(axis=1)
+            shown = lambda row: quoted(str(self.distinct[bad[row]]).replace(DAMAGED, ""))  # noqa: E731
+            self.table.reject(bad >= 0, lambda row: Message(shown(row), " ", *problem))
+
+    def spread(self, each: Any, empty: Any) -> NDArray[Any]:
+        """For every cell, its entry of `each`, which has one for each distinct cell."""
+        return np.append(each, [empty])[self.codes]
+
+    def respelled(self, labels: Iterable[Any]) -> "Cells":
+        """With a new spelling for each distinct cell. Equal ones merge, and "" is empty."""
+        places = {"": -1}
+        codes = np.array([places.setdefault(label, len(places) - 1) for label in labels], np.int32)
+        return replace(self, codes=self.spread(codes, np.int32(-1)), distinct=label_array(list(places)[1:]))
+
+    def without(self, codes: Sequence[int]) -> "Cells":
+        """With these cells emptied."""
+        gone = set(codes)
+        return self.respelled("" if i in gone else x for i, x in enumerate(self.distinct)) if gone else self
+
+    def decimal_mark(self) -> str:
+        texts = self.joined.split("\0")[1:-1]
+        if not (commas := [code for code, x in enumerate(texts) if text.COMMA_NUMBER.fullmatch(x)]):
+            return "."
+        points = any("." in x[1:] and not text.THOUSANDS["."].fullmatch(x) for x in texts)
+        if points or all(text.THOUSANDS[","].fullmatch(texts[code]) for code in commas):
+            raise self.error(commas[0], "may have a decimal comma or not; ", give_either("decimal", ",."))
+        return ","
+
+
+class SourceTable(Rows):
     width: int
     names: list[str] | None = None
     head: list[list[str]]
     """The first rows below the header, as text."""
     comments: Sequence[str] = ()
     """The comment lines above the table."""
-    separator: str | None = None
     row_labels: Labels | None = None
     """A frame's integer index, where it is not the default one."""
     may_have_header = False
     """Whether the first row was taken as data for want of any sign to the contrary."""
 
     @abstractmethod
+    def _cells(self, columns: Sequence[int], numeric: bool) -> Cells: ...
+
     def cells(self, columns: Sequence[int], numeric: bool = False) -> Cells:
         """These columns, with the distinct cells in order of first appearance. `numeric` allows `values`."""
-
-    @abstractmethod
-    def place(self, row: int) -> str:
-        """Where the user will find this row."""
+        cells = self._cells(columns, numeric)
+        if not (marks := list(map(text.text_of, as_list(self.log.options.missing)))):
+            return cells
+        if cells.values is not None:
+            cells.values[np.isin(cells.values, np.array(list(map(text.number_in, marks)), float))] = np.nan
+        return cells.without(cells.matching(rf"({'|'.join(map(re.escape, marks))})(\.0)?"))
 
     def moments(self, column: int) -> NDArray[np.datetime64] | None:
         """The column as NumPy times in UTC, where that needs no guesswork and is quick."""
         return None
 
-    def error(self, row: int, *problem: str) -> InputError:
-        return self.log.error(*problem, place=self.place(row))
-
     def labels(self, columns: Sequence[int]) -> Cells:
-        return as_labels(self.cells(columns), self.separator)
+        """These columns as labels. Text is tidied, and rejected where it shows damage."""
+        return self._tidied(self.cells(columns))
 
-    def numbers(self, columns: Sequence[int], what: str, cells: Cells | None = None) -> Floats:
+    def _tidied(self, cells: Cells) -> Cells:
+        for sign, pattern, problem in DAMAGE:
+            if sign in cells.joined:
+                cells.reject(codes := cells.matching(pattern), problem)
+                cells = cells.without(codes)
+        return cells if cells.joined.isascii() else cells.respelled(map(text.tidy, cells.distinct))
+
+    def numbers(self, columns: Sequence[int], what: str, *fix: str, cells: Cells | None = None) -> Floats:
         """NaN is a missing number. `cells` saves a pass where the caller has read them already."""
-        decimal = self.options.decimal
+        decimal = self.log.options.decimal
         if cells is None or decimal == ",":
             cells = self.cells(columns, numeric=decimal != ",")
-        if decimal is None and any("," in str(text) for text in cells.distinct):
-            decimal = decimal_mark(cells := self.cells(columns))
-        return as_numbers(cells, decimal or ".", what)
+        if cells.values is not None and not len(cells.distinct):
+            return cells.values
+        if decimal is None and "," in cells.joined:
+            decimal = (cells := self.cells(columns)).decimal_mark()
+        numbers = [text.number_in(str(x), decimal or ".") for x in cells.distinct]
+        problem = f"is not a number, as {what} must be; correct it, or give ", *(fix or [option("missing")])
+        cells.reject([code for code, number in enumerate(numbers) if number is None], *problem)
+        parsed = cells.spread(np.array(numbers, np.float64), np.nan)
+        return parsed if cells.values is None else np.where(cells.codes < 0, cells.values, parsed)
 
-    def drop(self, rows: Flags, what: str) -> None:
-        """Count rows that are left out, and say where the first is."""
-        if rows.any():
-            self.log.count(what, np.count_nonzero(rows))
-            self.log.note(f"The {what} were left out; the first is {self.place(int(rows.argmax()))}.")
+    def select(self, where: Mapping[Column, object]) -> None:
+        """Leave out the rows that lack the wanted value, or one of the wanted values, in any column."""
+        for name, wanted in where.items():
+            cells = self.cells([self.column(name, "where")])
+            chosen = chosen_values(list(map(text.text_of, cells.distinct)), name, wanted, self.log)
+            self.drop(~cells.spread(chosen, False)[:, 0], "rows not selected", noted=False)
 
     @cached_property
     def roles(self) -> list[str]:
@@ -86,13 +203,19 @@ class SourceTable(ABC):
         firsts = [row[0] for row in self.head]
         counter = any(firsts == [str(i + base) for i in range(len(firsts))] for base in (0, 1))
         spare = counter and self.width > 2 and self.roles[0] in ("", "index", "unnamed0")
-        blank = [not name and not any(row[j] for row in self.head) for j, name in enumerate(self.names)]
-        return [j for j in range(int(spare), self.width) if not blank[j]]
+        return [j for j in range(int(spare), self.width) if self.names[j] or self.sample(j)]
+
+    def sample(self, column: int) -> set[str]:
+        """The column's first cells, less the empty ones."""
+        return {row[column] for row in self.head} - {""}
+
+    def kinds(self, column: int) -> set[str]:
+        return set(map(text.kind_of, self.sample(column))) - {""}
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of the column's first cells are numbers or dates."""
         cells = [row[column] for row in self.head if row[column]]
-        return 2 * sum(map(headers.is_value, cells)) > len(cells)
+        return 2 * sum(map(text.is_value, cells)) > len(cells)
 
     def title(self, column: int) -> str:
         return quoted(self.names[column]) if self.names else f"column {column}"
@@ -101,30 +224,44 @@ class SourceTable(ABC):
         return joint.join(map(self.title, columns))
 
     def column_error(self, *problem: str) -> InputError:
-        """The error for a column that cannot be found, which shows those that there are."""
-        if self.names:
-            return self.log.error(*problem, f"; the columns are {listed(self.names)}")
-        return self.log.error(*problem, f"; there is no header, and the columns are 0 to {self.width - 1}")
+        """The error for columns that are unclear, which shows the table's top."""
+        names = f"the columns are {listed(self.names, 20)}" if self.names else "there is no header"
+        rows = ", ".join(f"({listed(row, 6)})" for row in self.head[:2])
+        return self.log.error(*problem, f"; {names}, and the rows begin {rows}")
 
     def column(self, wanted: Column, keyword: str) -> int:
         """The position of the column that the caller names, with the argument `keyword`."""
-        names = self.names or []
-        found = [j for j, name in enumerate(names) if name == wanted]
-        if not found and isinstance(wanted, str) and (plain := headers.plain(wanted)):
-            found = [j for j, name in enumerate(names) if headers.plain(name) == plain]
-        is_position = isinstance(wanted, Integral) and not isinstance(wanted, bool)
-        if not found and (is_position or (isinstance(wanted, str) and wanted.isdecimal())):
-            found = [int(wanted)] if 0 <= int(wanted) < self.width else []
-        if len(found) != 1:
-            problem = "several columns" if found else "no column"
-            raise self.column_error(as_given(keyword, wanted), f" names {problem}")
+        if len(found := self._called(wanted)) != 1:
+            raise self.column_error(
+                as_given(keyword, wanted), f" names {'several columns' if found else 'no column'}"
+            )
         return found[0]
 
     def columns(self, wanted: Columns, keyword: str) -> list[int]:
-        found = [self.column(column, keyword) for column in as_list(wanted)]
+        found = [
+            j
+            for x in as_list(wanted)
+            for j in ("*" in str(x) and self._called(x)) or [self.column(x, keyword)]
+        ]
         if not found or len(set(found)) < len(found):
             raise InputError(argument(keyword), f" must name distinct columns, not {wanted!r}")
         return found
+
+    def _called(self, wanted: Column) -> list[int]:
+        """By exact name, by plain name in which * stands for anything, or else by position."""
+        found = [j for j, name in enumerate(self.names or []) if name == wanted]
+        if (
+            not found
+            and isinstance(wanted, str)
+            and (pattern := ".*".join(map(headers.plain, wanted.split("*"))))
+        ):
+            found = [
+                j for j, name in enumerate(self.names or []) if re.fullmatch(pattern, headers.plain(name))
+            ]
+        is_position = (
+            isinstance(wanted, Integral | str) and str(wanted).isdecimal() and int(wanted) < self.width
+        )
+        return found or ([int(wanted)] if is_position else [])
 
     def having(self, roles: Collection[str]) -> list[int]:
         """The columns whose names give them one of these roles."""
@@ -132,81 +269,15 @@ class SourceTable(ABC):
 
     def find(self, roles: Collection[str], keyword: str, taken: Collection[int] = ()) -> int | None:
         """The column with one of these roles, if there is one."""
-        found = [j for j in self.having(roles) if j not in taken]
-        if len(found) > 1:
-            raise self.log.error(f"{self.titles(found)} both fit; pick one with ", option(keyword))
+        if len(found := [j for j in self.having(roles) if j not in taken]) > 1:
+            raise self.column_error(f"{self.titles(found)} both fit; pick one with ", option(keyword))
         return found[0] if found else None
 
-    def _read_head(self, rows: list[Row], named: Collection[str]) -> int:
-        """Settle the header and the width from the first rows. Returns how many come before the data."""
-        if not rows:
-            raise self.log.error("it has no rows")
-        cells = [row for _, row in rows]
-        top, has_header = headers.find_header(cells, self.options.header, named)
-        if top:
-            self.log.count("rows above the table", top)
-            self.log.note(f"The title {quoted(' '.join(filter(None, cells[0])))} was skipped.")
-        start = top + has_header
-        if start == len(rows):
-            cause = f"it has the header {listed(cells[top])} and no rows"
-            raise self.log.error(cause, "; if that is data, give ", option("header", False))
-        self.width = headers.usual([len(row) for row in cells[top:]])
-        if has_header:
-            self.width = max(j for j, name in enumerate(cells[top]) if name) + 1
-            self.names = cells[top][: self.width]
-            if headers.known_count(self.names, named) < 2 and self.options.header is None:
-                read = f"The row {listed(self.names, 4)} was read as a header; "
-                self.log.note(read, option("header", False), " makes it data.")
-        else:
-            self.may_have_header = self.options.header is None
-            last = max(j for row in cells[top:] for j, cell in enumerate(row) if cell)
-            self.width = min(self.width, last + 1)
-        self.head = [self._fitted(row) for row in rows[start:]]
-        return start
 
-    def _fitted(self, row: Row) -> list[str]:
-        """A row's cells, one for each column."""
-        number, cells = row
-        if len(cells) == self.width:
-            return cells
-        # Under a header, spreadsheets leave out the empty cells that end a row.
-        may_be_short = self.names is not None and len(cells) > 1 and self.separator != " "
-        if any(cells[self.width :]) or (len(cells) < self.width and not may_be_short):
-            cause = f"expected {self.width:,} cells but found {len(cells):,} ({listed(cells, 5)})"
-            fix = "; quote any cell that holds the separator, start a remark with '# ', or give "
-            place = f"{'line' if self.separator else 'row'} {number:,}"
-            raise self.log.error(cause, fix, option("separator"), place=place)
-        return (cells + [""] * self.width)[: self.width]
-
-    def _numbered(self, rows: list[list[str]], columns: Sequence[int], known: Sequence[str] = ()) -> Cells:
-        """The cells of rows of text. The `known` ones keep their codes."""
-        places = {"": -1} | {text: code for code, text in enumerate(known)}
-        codes = [places.setdefault(row[j], len(places) - 1) for row in rows for j in columns]
-        shaped = np.array(codes, np.int32).reshape(len(rows), len(columns))
-        return Cells(shaped, objects(list(places)[1:]), None, self.error)
-
-
-class RowTable(SourceTable):
-    """Rows of text that a library has read: a sheet, or JSON records."""
-
-    def __init__(self, rows: list[Row], log: ReadLog, options: ReadOptions, named: Collection[str]) -> None:
-        self.log, self.options = log, options
-        kept = [row for row in rows if any(row[1])]
-        log.count("empty rows", kept[-1][0] - kept[0][0] + 1 - len(kept) if kept else 0)
-        width = max((len(cells) for _, cells in kept), default=0)
-        kept = [(number, cells + [""] * (width - len(cells))) for number, cells in kept]
-        kept = kept[self._read_head(kept[:HEAD_ROWS], named) :]
-        self._numbers, self._rows = [number for number, _ in kept], list(map(self._fitted, kept))
-
-    def cells(self, columns: Sequence[int], numeric: bool = False) -> Cells:
-        return self._numbered(self._rows, columns)
-
-    def place(self, row: int) -> str:
-        return f"row {self._numbers[row]:,}"
-
-
-def as_list(columns: Any) -> list[Any]:
-    """One column or several, as a list."""
-    if columns is None:
-        return []
-    return [columns] if isinstance(columns, str) or not hasattr(columns, "__iter__") else list(columns)
+def chosen_values(values: list[str], name: Column, wanted: object, log: ReadLog) -> list[bool]:
+    """Which of a column's values `where` asks for. Asking for one that is not there is a mistake."""
+    keys, asked = list(map(text.folded, values)), {text.folded(text.text_of(x)) for x in as_list(wanted)}
+    if absent := asked - set(keys):
+        cause = f"no row has {quoted(min(absent))} as its {quoted(name)}, as "
+        raise log.error(cause, option("where"), f" asks; the values are {listed(dict.fromkeys(values))}")
+    return [key in asked for key in keys]
