@@ -10,7 +10,7 @@ from typing import Any
 
 import socialcausal as sc
 from socialcausal._base.wording import some_labels
-from socialcausal.cli import options, posts
+from socialcausal.cli import opinions, options, posts
 from socialcausal.cli.advice import flag, for_command_line
 from socialcausal.errors import InputError
 from socialcausal.output.display import printable
@@ -109,10 +109,12 @@ class Job:
         return self.given(*posts.RESAMPLING) if wanted else None
 
     @cached_property
-    def model(self) -> "sc.Model":
+    def model(self) -> "sc.Model | sc.FriedkinJohnsen":
         """The model of `options.add_model`, or the one learned from --posts."""
         if self.estimate is not None:
             return self.estimate.model
+        if self.args.opinions is not None:
+            return opinions.model(self)
         net = self.network
         informativeness = self.values("informativeness", options.INFORMATIVENESS)
         delta, beta = self.values("delta", options.DELTA), self.values("beta", options.BETA)
@@ -137,7 +139,8 @@ class Job:
         net, whole = self.network, self._whole_network
         columns, default = (getattr(self.args, f"{name}_{option}") for option in ("columns", "default"))
         how = {"columns": columns, "default": NO_ROW if default is None else default}
-        values = self.read_file(name, sc.readers.read_values, whole, name, **how)
+        noun = {"opinions": "opinion"}.get(name, name)
+        values = self.read_file(name, sc.readers.read_values, whole, noun, **how)
         values = values if net is whole else values[whole.positions(net.agents)]
         if (absent := (values == NO_ROW).reshape(len(net), -1)[:, 0]).any():
             raise InputError(
@@ -158,11 +161,15 @@ class Job:
             raise InputError(f"{flag(name)} names {some_labels(cut)}, which --largest-component leaves out")
         return list(dict.fromkeys(labels))
 
+    def read_group(self, name: str) -> dict[Any, Any]:
+        are_numbers = opinions.are_numbers(self.args)
+        return self.read_file(name, sc.readers.read_group, self.network, opinions=are_numbers)
+
     def group(self, name: str, *, required: bool = True) -> dict[Any, Any] | None:
         """{label: belief} of `whatif.add_group(name)`, with None where `--belief` applies."""
         members = dict.fromkeys(getattr(self.args, name) or ())
         if getattr(self.args, f"{name}_file") is not None:
-            members |= self.read_file(f"{name}_file", sc.readers.read_group, self.network)
+            members |= self.read_group(f"{name}_file")
         if required and not members:
             raise InputError(f"there is no group; give {flag(name)} LABEL ... or {flag(name)}-file FILE")
         return members or None

@@ -10,7 +10,7 @@ from typing import Any
 from socialcausal.cli.advice import flag
 from socialcausal.errors import InputError
 
-DELTA, INFORMATIVENESS, BETA = 0.1, 0.1, 1.0
+DELTA, INFORMATIVENESS, BETA, STUBBORNNESS = 0.1, 0.1, 1.0, 0.1
 DELTA_HELP = f"how fast agents forget, from 0 (never) to below 1 (default: {DELTA})"
 EDGE_OPTIONS = ("columns", "weight", "negative", "lists", "post_id", "label", "alike")
 FILE_OPTIONS = ("separator", "decimal", "encoding", "header", "member", "missing", "where")
@@ -89,9 +89,9 @@ def add_agents(group: Any, name: str, help: str, rows: str = " with a label on e
     add_file(group, f"{name}_file", f"the same, from a file{rows}")
 
 
-def add_values(group: Any, name: str, help: str) -> None:
+def add_values(group: Any, name: str, help: str, metavar: str = "NUMBER|FILE") -> None:
     """`--name NUMBER|FILE`, for `job.values(name, default)`."""
-    add_file(group, name, help, type=_number_or_path, metavar="NUMBER|FILE")
+    add_file(group, name, help, type=_number_or_path, metavar=metavar)
     group.add_argument(flag(f"{name}_columns"), nargs="+", help=argparse.SUPPRESS)
     group.add_argument(flag(f"{name}_default"), type=float, help=argparse.SUPPRESS)
 
@@ -110,6 +110,9 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         "--beta", type=float, metavar="B", help=f"the weight of new evidence (default: {BETA:g})"
     )
     group.add_argument("--truth", type=int, metavar="INDEX", help="the true hypothesis, from 0 (default: 0)")
+    group = parser.add_argument_group("opinions as numbers, in place of that model")
+    add_values(group, "opinions", "each agent's innate opinion, for Friedkin and Johnsen's model", "FILE")
+    add_values(group, "stubbornness", f"the weight on it, from 0 (DeGroot) to 1 (default: {STUBBORNNESS})")
 
 
 def add_belief(group: Any, name: str = "belief", help: str = "", **details: Any) -> None:
@@ -117,6 +120,9 @@ def add_belief(group: Any, name: str = "belief", help: str = "", **details: Any)
     help = help or "the belief that an agent is pinned to (default: undecided)"
     help += "; one number p means p,1-p"
     group.add_argument(flag(name), type=belief, metavar="P[,P...]", help=help, **details)
+    if name == "belief":
+        help = "the same with --opinions (default: their mean)"
+        group.add_argument("--opinion", type=float, metavar="X", help=help)
 
 
 def add_output(

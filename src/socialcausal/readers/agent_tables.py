@@ -94,7 +94,12 @@ def read_values(
 
 
 def read_group(
-    source: TableLike, net: Network, *, columns: Columns | None = None, **file: Unpack[FileOptions]
+    source: TableLike,
+    net: Network,
+    *,
+    columns: Columns | None = None,
+    opinions: bool = False,
+    **file: Unpack[FileOptions],
 ) -> dict[Label, Floats | None]:
     """Read a group of agents, and the belief of each.
 
@@ -107,6 +112,8 @@ def read_group(
     columns : str, int or a sequence of them, optional
         The columns of the beliefs: one for each hypothesis, or a single p, which means (p, 1 − p). By default
         they are found as in `read_values`, and a single one under a header needs a name such as "belief".
+    opinions : bool, default False
+        Read one number on any scale for each, for a `FriedkinJohnsen` model.
     **file
         How a file is written and read, as in `read_network`.
 
@@ -123,13 +130,14 @@ def read_group(
     {2: array([0.25, 0.75])}
     """
     table, key, agents = _agent_table(source, net, columns, ReadOptions.checked(file))
-    names = table.names or []
+    names, noun = table.names or [], "opinion" if opinions else "belief"
     is_result = columns is None and any(f"log_{name}" in names for name in names)
-    if is_result or not (chosen := _value_columns(table, key, columns, "belief")):
+    if is_result or not (chosen := _value_columns(table, key, columns, noun)):
         return dict.fromkeys(net.agents[_kept(table, agents)].tolist())
     if columns is None and names and len(chosen) == 1 and not BELIEF.match(headers.plain(names[chosen[0]])):
-        raise table.log.error(f"{table.title(chosen[0])} may not be a belief; call it 'belief', or remove it")
-    agents, values = _numbers(table, chosen, agents, net, "belief")
+        one = "an opinion" if opinions else "a belief"
+        raise table.log.error(f"{table.title(chosen[0])} may not be {one}; call it {noun!r}, or remove it")
+    agents, values = _numbers(table, chosen, agents, net, noun)
     return dict(zip(net.agents[agents].tolist(), values, strict=True))
 
 

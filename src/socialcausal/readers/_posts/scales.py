@@ -9,7 +9,7 @@ from socialcausal._base import checks
 from socialcausal._base.types import Flags, Floats, Integers
 from socialcausal._core.linalg.logspace import normalize
 from socialcausal._linalg.logspace import log_ratios
-from socialcausal.errors import InputError, Message, argument, option
+from socialcausal.errors import InputError, Message, argument, joined, option
 from socialcausal.readers._posts.times import Times
 from socialcausal.readers._tables.cells import NUMBER_WORDS, text_of
 from socialcausal.readers._tables.table import Rows, SourceTable
@@ -20,6 +20,7 @@ ROUNDED_SUM_TOLERANCE = 0.02
 # More scores than this share, of several values, outside their range show a wrong scale and not bad rows.
 MAX_SKIPPED_SHARE = 0.05
 RANGES = {"probability": (0, 1), "signed": (-1, 1)}
+OTHER_SCALES = joined(" or ", [option("scale", x) for x in ((1, 7), "signed", "linear", "log-odds")])
 PLAIN = ("linear", "log")
 
 
@@ -62,24 +63,13 @@ class Scale(NamedTuple):
         return cells.spread(np.array(scores, float), np.nan)
 
     def applied(self, scores: Floats, posts: Rows) -> Floats:
-        """The scores as probabilities, log-odds or plain numbers. Rejects the posts that are off the scale."""
+        """The scores as probabilities, log-odds or plain numbers. Rejects posts that are off the scale."""
         (low, high), several = self.ends, scores.shape[1] > 1
         if several and (self.name in PLAIN or (low, high) != (0, 1)):
             raise InputError(option("scale"), " takes one column; several are probabilities or log-odds")
         if self.name == "probability":
-            fix = Message(
-                "; give the ends of the scale, as in ",
-                option("scale", (1, 7)),
-                ", or ",
-                option("scale", "signed"),
-            )
             rule = Message(
-                f"between {low:g} and {high:g}",
-                fix,
-                ", ",
-                option("scale", "linear"),
-                " or ",
-                option("missing"),
+                f"between {low:g} and {high:g}; give ", OTHER_SCALES, ", or else ", option("missing")
             )
             off = (scores < min(low, high)) | (scores > max(low, high))
         else:
