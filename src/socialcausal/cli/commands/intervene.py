@@ -37,9 +37,11 @@ def run(job: Job) -> "sc.Intervention":
         raise InputError("--curve needs --horizon")
     group, initial = job.group("group"), args.initial
     if args.initial_file is not None:
-        given = job.read_file("initial_file", sc.readers.read_group, job.network)
+        given = job.read_group("initial_file")
         if any(belief is None for belief in given.values()):
-            raise InputError(f"{args.initial_file.name} needs a belief beside each label")
+            raise InputError(
+                f"{args.initial_file.name} needs each agent's {job.model.link.pin_name} beside its label"
+            )
         initial = given if initial is None else dict.fromkeys(job.network.agents, initial) | given
     steps = {"horizon": args.horizon, "recovery": args.recovery, "watch": job.agents("watch")}
     result = job.model.intervene(group, args.belief, initial=initial, **steps, **job.running)
