@@ -10,6 +10,12 @@ from .errors import InputError as InputError
 from .errors import MissingExtraError as MissingExtraError
 from .errors import SocialCausalError as SocialCausalError
 from .errors import TooLargeError as TooLargeError
+from .estimation.episodes.data import Episodes as Episodes
+from .estimation.episodes.fitted import EpisodeFit as EpisodeFit
+from .estimation.episodes.fitting import fit_episodes as fit_episodes
+from .estimation.episodes.forecasting import Forecast as Forecast
+from .estimation.episodes.influence import EpisodeInfluence as EpisodeInfluence
+from .estimation.episodes.influence import EpisodeRanking as EpisodeRanking
 from .estimation.fitting import Fit as Fit
 from .estimation.fitting import fit as fit
 from .estimation.gcl import GclEstimate as GclEstimate
@@ -36,6 +42,7 @@ from .output.writers import write_table as write_table
 from .readers import Posts as Posts
 from .readers import read_network as read_network
 from .readers import read_posts as read_posts
+from .readers.episodes import read_episodes as read_episodes
 from .readers.text import score_texts as score_texts
 from .simulation import Categorical as Categorical
 from .simulation import Gaussian as Gaussian

@@ -87,3 +87,35 @@ def informativeness() -> Floats:
     array([0.32, 0.18, 0.02])
     """
     return np.square(_WRONG_MEANS) / 2
+
+
+def experiment() -> tuple[Network, Floats]:
+    """Simulate an experiment in which eight groups of twelve each guess six quantities in three rounds.
+
+    Each person hears the four nearest on a ring, and closes 0.3 of the gap to them in a round. Agent 0 counts
+    five times as much as anyone else.
+
+    Returns
+    -------
+    net : Network
+        Agents 0 to 95, in eight rings.
+    answers : ndarray of shape (48, 3, 96)
+        For `read_episodes`, with NaN where an agent is not in an episode.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> net, answers = sc.examples.experiment()
+    >>> len(sc.read_episodes(answers))
+    48
+    """
+    rng, agents = np.random.default_rng(0), np.arange(96)
+    heard = agents[:, None] // 12 * 12 + (agents[:, None] + np.array([-2, -1, 1, 2])) % 12
+    weights = np.where(heard == 0, 5.0, 1.0)
+    rounds = [rng.normal(100, 15, (6, 96))]
+    for _ in range(2):
+        gaps = (rounds[-1][:, heard] * weights).sum(axis=2) / weights.sum(axis=1) - rounds[-1]
+        rounds.append(rounds[-1] + 0.3 * gaps + 0.1 * (100 - rounds[-1]) + rng.normal(0, 3, (6, 96)))
+    seated = agents // 12 == np.arange(8)[:, None, None, None]
+    answers = np.where(seated, np.stack(rounds, axis=1), np.nan).reshape(48, 3, 96)
+    return Network.from_edges(agents.repeat(4), heard.ravel(), edges="follows"), answers
