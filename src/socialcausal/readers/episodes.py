@@ -1,7 +1,8 @@
 """Reading episodes: groups that each answer a question over a few rounds."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias, Unpack
+from dataclasses import dataclass
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,17 +12,14 @@ from socialcausal._base.lazy import pd
 from socialcausal._base.memory import require_memory
 from socialcausal._base.types import Flags, Floats, Integers, Label, Labels
 from socialcausal._base.wording import some_labels
-from socialcausal.errors import InputError, argument, option
+from socialcausal.errors import InputError, Message, argument, option
 from socialcausal.estimation.episodes.data import Episodes
-from socialcausal.readers._files.log import ReadLog, listed
-from socialcausal.readers._files.opening import FileOptions, ReadOptions
-from socialcausal.readers._posts.beliefs import SCALE_RANGES, require_scale
+from socialcausal.readers._files.log import FileOptions, ReadLog, ReadOptions, as_list
+from socialcausal.readers._posts.scales import Scale, ScaleLike
 from socialcausal.readers._tables import sources
 from socialcausal.readers._tables.cells import text_of
 from socialcausal.readers._tables.sources import TableLike
-from socialcausal.readers._tables.table import Column, Columns, SourceTable, as_list
-
-EpisodeScale: TypeAlias = str | tuple[float, float] | Mapping[str, float]
+from socialcausal.readers._tables.table import Column, Columns, Rows, SourceTable, chosen_values
 
 # The names by which a column is found where the caller does not name it.
 ROLES = {
@@ -32,17 +30,22 @@ ROLES = {
 }
 
 
-class Answers(NamedTuple):
-    """Answers that have found their seats, and are yet to be checked against their scale."""
+@dataclass
+class SeatedAnswers(Rows):
+    """The arrays of `Episodes`, yet to be checked against their scale. A row is one seat in one round."""
 
+    log: ReadLog
+    locate: Callable[[int, int], str]  # from a round and a seat to where the user will find the answer
     labels: Labels
     agents: Labels
     starts: Integers
     sitters: Integers
     scores: Floats
-    controls: Flags
     options: tuple[str, ...]
-    error_at: Callable[..., InputError]  # from a position in the flattened rounds and seats
+    controls: Flags
+
+    def place(self, row: int) -> str:
+        return self.locate(*divmod(row, len(self.sitters)))
 
 
 def read_episodes(
@@ -52,9 +55,8 @@ def read_episodes(
     episode: Columns | Sequence[Label] | None = None,
     score: Columns | Sequence[Sequence[Column]] | None = None,
     round: Column | None = None,
-    scale: EpisodeScale | None = None,
+    scale: ScaleLike | None = None,
     control: Mapping[Column, object] | None = None,
-    where: Mapping[Column, object] | None = None,
     **file: Unpack[FileOptions],
 ) -> Episodes:
     """Read the answers of groups that each took a question through a few rounds.
@@ -76,16 +78,14 @@ def read_episodes(
         The column that numbers the rounds of a long table. An episode begins at its lowest number.
     scale : str, (low, high) or mapping, optional
         "linear" is plain numbers, and the default for one column. "log" is for quantities that are guessed
-        to within a factor, and counts any that is not above 0 as no answer. A pair bounds ratings, and a
-        mapping gives words their ratings. "probability" is the default for several options, and "log-odds"
-        and "signed" are as in `read_posts`.
+        to within a factor, and counts any that is not above 0 as no answer. A pair bounds ratings, "signed"
+        is (-1, 1), and a mapping gives words their ratings from 0 to 1. "probability" is the default for
+        several options, and "log-odds" is the same in logs.
     control : mapping, optional
         The episodes in which nobody is heard, as a column and its value or values: `{"condition": "solo"}`.
-    where : mapping, optional
-        Keep only the rows with these values, given in the same way.
     **file
-        How a file is written and read, as in `read_network`: `separator`, `decimal`, `encoding`, `header`,
-        `member` and `threads`.
+        How a file is written and which rows to use, as in `read_network`: `separator`, `decimal`, `encoding`,
+        `header`, `member`, `missing`, `where`, `bad_rows` and `threads`.
 
     Returns
     -------
@@ -106,46 +106,41 @@ def read_episodes(
     >>> len(episodes), episodes.rounds
     (1, 2)
     """
-    options = ReadOptions.checked(file, None)
-    name, bounds = _checked_scale(scale)
+    options, checked = ReadOptions.checked(file), Scale.checked("linear" if scale is None else scale)
     source = sources.open_source(source, options, "")
-    if getattr(source, "kind", None) in ("npy", "npz"):
+    if getattr(source, "kind", None) == "npy":
         log, source = source.log, sources.load_array(source)
     else:
-        log = ReadLog("the array", "array")
+        log = ReadLog("the array", options, "array")
     if is_array := _is_array(source):
-        tabular = {"score": score, "round": round, "control": control, "where": where}
+        tabular = {"score": score, "round": round, "control": control, "where": options.where}
         if given := [keyword for keyword, value in tabular.items() if value is not None]:
             raise InputError(option(given[0]), " names a table's columns, and an array has none")
-        answers = _from_array(source, user, episode, log)
+        found = _from_array(source, user, episode, log)
     else:
-        named = [
-            *as_list(user),
-            *as_list(episode),
-            *(x for each in as_list(score) for x in as_list(each)),
-            round,
-        ]
-        table = sources.open_table(source, options, named)
-        log, answers = table.log, _from_table(table, user, episode, score, round, scale, control, where)
+        named = [*as_list(user), *as_list(episode), *(x for each in as_list(score) for x in as_list(each))]
+        table = sources.open_table(source, options, [*named, round])
+        found = _from_table(table, user, episode, score, round, checked, control)
 
-    name = name or ("probability" if answers.options else "linear")
-    bounds = bounds or SCALE_RANGES[name]
-    _require_answers(answers, name, bounds, log)
-    fields = {key: value for key, value in answers._asdict().items() if key != "error_at"}
-    notes = log.origin({}).summary().splitlines()
+    if scale is None and found.options:
+        checked, scale = Scale.checked("probability"), "probability"
+    _blank_unusable(found, checked)
+    is_bounded = checked.name == "probability"
     return Episodes(
-        **fields, named=user is not None or not is_array, scale=name, bounds=bounds, notes=tuple(notes)
+        labels=found.labels,
+        agents=found.agents,
+        named=user is not None or not is_array,
+        starts=found.starts,
+        sitters=found.sitters,
+        scores=found.scores,
+        options=found.options,
+        scale="rating"
+        if is_bounded and not (isinstance(scale, str) and scale == "probability")
+        else checked.name,
+        bounds=(float(min(checked.ends)), float(max(checked.ends))) if is_bounded else (-np.inf, np.inf),
+        controls=found.controls,
+        origin=found.log.origin({"answers": int(np.count_nonzero(~found.left_out))}),
     )
-
-
-def _checked_scale(scale: EpisodeScale | None) -> tuple[str | None, tuple[float, float] | None]:
-    if scale is None or isinstance(scale, str):
-        return scale and checks.choice(scale, "scale", SCALE_RANGES), None
-    ends = checks.finite(list(scale.values()) if isinstance(scale, Mapping) else scale, "scale")
-    ends = np.sort(ends)[[0, -1]] if isinstance(scale, Mapping) and len(ends) else ends
-    if ends.shape != (2,) or ends[0] >= ends[1]:
-        raise InputError(argument("scale"), f" needs a lowest rating and a higher one, not {scale!r}")
-    return "rating", (float(ends[0]), float(ends[1]))
 
 
 def _is_array(source: object) -> bool:
@@ -156,42 +151,34 @@ def _is_array(source: object) -> bool:
     return depth + getattr(source, "ndim", 0) >= 3
 
 
-def _from_array(source: object, user: object, episode: object, log: ReadLog) -> Answers:
-    array = checks.floats(np.ma.filled(source, np.nan) if np.ma.isMA(source) else source, "the array")
+def _from_array(source: Any, user: object, episode: object, log: ReadLog) -> SeatedAnswers:
+    array = checks.floats(np.ma.filled(source * 1.0, np.nan) if np.ma.isMA(source) else source, "the array")
     if array.ndim > 4 or not array.size:
-        raise log.error(
-            f"its shape must be (episodes, rounds, agents), and perhaps options, not {array.shape}"
-        )
+        raise log.error(f"it must be (episodes, rounds, agents), and perhaps options, not {array.shape}")
     count, rounds, size = array.shape[:3]
     scores = np.array(array.swapaxes(0, 1), order="C").reshape(rounds, count * size, -1)
+    scores[np.isin(scores, checks.floats(as_list(log.options.missing), "missing"))] = np.nan
     seats = np.flatnonzero(~np.isnan(scores).all(axis=(0, 2)))
-    if not len(seats):
-        raise log.error("it holds no answer")
     sizes = np.bincount(seats // size, minlength=count)
     log.count("episodes without an answer", np.count_nonzero(sizes == 0))
-
-    def error_at(place: int, *problem: str) -> InputError:
-        step, seat = divmod(place, len(seats))
-        return log.error(*problem, place=f"at [{seats[seat] // size}, {step}, {seats[seat] % size}]")
-
-    return Answers(
+    return SeatedAnswers(
+        log,
+        lambda step, seat: f"entry [{seats[seat] // size}, {step}, {seats[seat] % size}]",
         _given_labels(episode, count, "episode")[sizes > 0],
         _given_labels(user, size, "user"),
         np.r_[0, np.cumsum(sizes[sizes > 0])],
         seats % size,
-        scores if len(seats) == count * size else scores[:, seats],
-        np.zeros(np.count_nonzero(sizes), bool),
+        scores if len(seats) == count * size else scores.take(seats, axis=1),
         tuple(map(str, range(scores.shape[2]))) if scores.shape[2] > 1 else (),
-        error_at,
+        np.zeros(np.count_nonzero(sizes), bool),
     )
 
 
 def _given_labels(given: object, count: int, keyword: str) -> Labels:
     labels = np.arange(count) if given is None else label_array(as_list(given))
     if len(labels) != count or (given is not None and not label_index(labels).is_unique):
-        raise InputError(
-            argument(keyword), f" must be {count:,} distinct labels for this array, not {some_labels(labels)}"
-        )
+        need = f" must be {count:,} distinct labels for this array, not {some_labels(labels)}"
+        raise InputError(argument(keyword), need)
     return labels
 
 
@@ -201,84 +188,37 @@ def _from_table(
     episode: object,
     score: object,
     round: Column | None,
-    scale: EpisodeScale | None,
+    scale: Scale,
     control: Mapping[Column, object] | None,
-    where: Mapping[Column, object] | None,
-) -> Answers:
-    user_columns, episode_columns = _columns(table, user, "user"), _columns(table, episode, "episode")
-    is_wide = round is None and (len(as_list(score)) > 1 or not table.having(ROLES["round"]))
-    by_round = [_columns(table, x, "score") for x in (as_list(score) or [None] if is_wide else [score])]
-    score_columns = [column for columns in by_round for column in columns]
-    if len({len(columns) for columns in by_round}) > 1 or len(set(score_columns)) < len(score_columns):
-        raise InputError(argument("score"), " must name distinct columns, and as many for each round")
-    values = (
-        _ratings(table, score_columns, scale)
-        if isinstance(scale, Mapping)
-        else table.numbers(score_columns, "a score")
-    )
-    values = values.reshape(len(values), len(by_round), -1)
-    numbers = (
-        np.zeros(len(values)) if is_wide else table.numbers(_columns(table, round, "round"), "a round")[:, 0]
-    )
-
-    people, episodes = table.labels(user_columns), table.labels(episode_columns)
-    kept = np.ones(len(values), bool) if where is None else _matching(table, where, "where")
-    table.log.count("rows that were not asked for", np.count_nonzero(~kept))
-    incomplete = kept & (
-        (people.codes < 0).any(axis=1) | (episodes.codes < 0).any(axis=1) | np.isnan(numbers)
-    )
-    table.drop(incomplete, "rows without a user, an episode or a round")
-    if not len(rows := np.flatnonzero(kept & ~incomplete)):
+) -> SeatedAnswers:
+    keys = _columns(table, user, "user"), _columns(table, episode, "episode")
+    by_round, clock = _layout(table, score, round, taken=[*keys[0], *keys[1]])
+    values = scale.read(table, by_round.ravel().tolist()).reshape(-1, *by_round.shape)
+    numbers = np.zeros(len(values)) if clock is None else table.numbers([clock], "a round")[:, 0]
+    people, episodes = map(table.labels, keys)
+    lacking = (people.codes < 0).any(axis=1) | (episodes.codes < 0).any(axis=1) | np.isnan(numbers)
+    table.drop(lacking, "rows without a user, an episode or a round")
+    if not len(rows := np.flatnonzero(~table.left_out)):
         raise table.log.error("no row has a user, an episode and a round")
     (sitters, agents), (within, labels) = (_combined(x.codes[rows], x.distinct) for x in (people, episodes))
-
-    keys, seats = np.unique(within * len(agents) + sitters, return_inverse=True)
-    steps = _steps(numbers[rows], within, len(labels))
-    rounds = int(steps.max()) + len(by_round)
-    what = f"{table.log.source}, with {rounds:,} rounds of {len(keys):,} seats,"
-    require_memory(16.0 * rounds * len(keys) * (values.shape[2] + 1), what, "check ", option("round"))
-    origins = np.zeros((rounds, len(keys)), np.int64)  # the row of each answer
-    scores = np.full((rounds, len(keys), values.shape[2]), np.nan)
-    places = steps[:, None] + np.arange(len(by_round)), seats[:, None]
-    origins[places], scores[places] = rows[:, None], values[rows]
-    if (repeats := origins[steps, seats] != rows).any():
-        same = np.isclose(scores[places][repeats], values[rows[repeats]], 0, 0, equal_nan=True).all(
-            axis=(1, 2)
-        )
-        if not same.all():
-            first = np.flatnonzero(repeats)[same.argmin()]
-            cause = (
-                f"{some_labels(agents[sitters[[first]]])} has another answer in the same round of episode "
-                f"{some_labels(labels[within[[first]]])}, "
-                f"at {table.place(origins[steps[first], seats[first]])}"
-            )
-            fix = "; name every column that tells them apart in ", option("episode"), ", ", option("user")
-            raise table.error(rows[first], cause, *fix, " or ", option("round"))
-        table.log.count("repeated rows", len(same))
-
-    controls = np.zeros(len(labels), bool)
-    if control is not None:
-        marked = _matching(table, control, "control")[rows]
-        controls[within[marked]] = True
-        if (mixed := controls[within] & ~marked).any():
-            cause = f"only some rows of episode {some_labels(labels[within[mixed][:1]])} match "
-            raise table.error(
-                int(rows[mixed.argmax()]), cause, option("control"), "; add its column to ", option("episode")
-            )
-
-    def error_at(place: int, *problem: str) -> InputError:
-        return table.error(int(origins.flat[place]), *problem)
-
-    starts = np.searchsorted(keys, np.arange(len(labels) + 1) * len(agents))
-    options = (
-        tuple(table.names[j] if table.names else str(j) for j in by_round[0]) if values.shape[2] > 1 else ()
+    pairs, seats = np.unique(within * len(agents) + sitters, return_inverse=True)
+    scores, origins = _placed(table, rows, values, _steps(numbers[rows], within, len(labels)), seats)
+    return SeatedAnswers(
+        table.log,
+        lambda step, seat: table.place(int(origins[step, seat])),
+        labels,
+        agents,
+        np.searchsorted(pairs, np.arange(len(labels) + 1) * len(agents)),
+        pairs % len(agents),
+        scores,
+        tuple(table.names[j] if table.names else str(j) for j in by_round[0]) * (by_round.shape[1] > 1),
+        _controls(table, control, rows, within),
     )
-    return Answers(labels, agents, starts, keys % len(agents), scores, controls, options, error_at)
 
 
-def _columns(table: SourceTable, wanted: object, keyword: str) -> list[int]:
+def _columns(table: SourceTable, wanted: Any, keyword: str) -> list[int]:
     if wanted is not None:
-        return table.columns(as_list(wanted), keyword)
+        return table.columns(wanted, keyword)
     if (found := table.find(ROLES[keyword], keyword)) is None:
         raise table.column_error(
             f"cannot tell which column has the {keyword}; name it with ", option(keyword)
@@ -286,27 +226,21 @@ def _columns(table: SourceTable, wanted: object, keyword: str) -> list[int]:
     return [found]
 
 
-def _ratings(table: SourceTable, columns: list[int], scale: Mapping[str, float]) -> Floats:
-    cells, known = table.labels(columns), {text_of(word).casefold(): value for word, value in scale.items()}
-    values = [known.get(text_of(word).casefold()) for word in cells.distinct.tolist()]
-    if None in values:
-        raise cells.error(values.index(None), f"is none of {listed(scale)}; add it to ", option("scale"))
-    return cells.spread(np.array(values, float), np.nan)
-
-
-def _matching(table: SourceTable, wanted: Mapping[Column, object], keyword: str) -> Flags:
-    if not (isinstance(wanted, Mapping) and wanted):
-        raise InputError(argument(keyword), f" must map columns to values, not {wanted!r}")
-    flags = []
-    for column, values in wanted.items():
-        cells = table.labels([table.column(column, keyword)])
-        texts, asked = [text_of(x) for x in cells.distinct.tolist()], [text_of(x) for x in as_list(values)]
-        if absent := [x for x in asked if x not in texts]:
-            raise table.log.error(
-                argument(keyword), f": no row has {listed(absent)}; that column has {listed(texts)}"
+def _layout(
+    table: SourceTable, score: object, round: Column | None, taken: list[int]
+) -> tuple[Integers, int | None]:
+    """The columns of scores, as (rounds in a row, options), and the column that numbers the rounds."""
+    if any(isinstance(each, list | tuple) for each in as_list(score)):
+        by_round = [table.columns(each, "score") for each in as_list(score)]
+        if round is not None or len(set(map(len, by_round))) > 1:
+            raise InputError(
+                argument("score"), " as lists needs as many columns in each, and no ", option("round")
             )
-        flags.append(cells.spread(np.isin(texts, asked), False)[:, 0])
-    return np.all(flags, axis=0)
+        return np.array(by_round), None
+    columns = np.array(_columns(table, score, "score"))
+    if round is not None:
+        return columns[None], table.column(round, "round")
+    return columns[:, None], table.find(ROLES["round"], "round", taken) if len(columns) == 1 else None
 
 
 def _combined(codes: Integers, distinct: Labels) -> tuple[Integers, Labels]:
@@ -328,26 +262,61 @@ def _steps(numbers: Floats, within: Integers, count: int) -> Integers:
     return steps - firsts[within]
 
 
-def _require_answers(answers: Answers, scale: str, bounds: tuple[float, float], log: ReadLog) -> None:
-    """Refuse what is outside the scale, and blank what has no log."""
-    scores = answers.scores.reshape(-1, answers.scores.shape[2])
+def _placed(
+    table: SourceTable, rows: Integers, values: Floats, steps: Integers, seats: Integers
+) -> tuple[Floats, Integers]:
+    """The scores by round and seat, and the row that each came from. A row's first answer is at its step."""
+    shape = int(steps.max()) + values.shape[1], int(seats.max()) + 1
+    what = f"{table.log.source}, with {shape[0]:,} rounds of {shape[1]:,} seats,"
+    require_memory(16.0 * shape[0] * shape[1] * (values.shape[2] + 1), what, "check ", option("round"))
+    scores, origins = np.full((*shape, values.shape[2]), np.nan), np.zeros(shape, np.int64)
+    places = steps[:, None] + np.arange(values.shape[1]), seats[:, None]
+    origins[places] = rows[:, None]
+    kept = origins[steps, seats]
+    scores[places] = values[kept]
+    if len(repeats := np.flatnonzero(kept != rows)):
+        same = np.isclose(values[rows[repeats]], values[kept[repeats]], 0, 0, equal_nan=True).all(axis=(1, 2))
+        if not same.all():
+            first = repeats[same.argmin()]
+            cause = (
+                f"this user has another answer in the same episode and round, at {table.place(kept[first])}"
+            )
+            keys = Message(option("user"), ", ", option("episode"), " or ", option("round"))
+            raise table.error(rows[first], cause, "; name the column that tells them apart in ", keys)
+        table.log.count("repeated rows", len(repeats))
+    return scores, origins
+
+
+def _controls(table: SourceTable, control: object, rows: Integers, within: Integers) -> Flags:
+    controls, marked = np.zeros(within.max() + 1, bool), np.ones(len(rows), bool)
+    if control is None:
+        return controls
+    if not (isinstance(control, Mapping) and control):
+        raise InputError(argument("control"), f" must be {{column: value}}, not {control!r}")
+    for name, wanted in control.items():
+        cells = table.cells([table.column(name, "control")])
+        chosen = chosen_values(list(map(text_of, cells.distinct)), name, wanted, table.log, "control")
+        marked &= cells.spread(chosen, False)[rows, 0]
+    controls[within[marked]] = True
+    if (mixed := controls[within] & ~marked).any():
+        cause = "only some rows of this episode match ", option("control")
+        raise table.error(int(rows[mixed.argmax()]), *cause, "; add its column to ", option("episode"))
+    return controls
+
+
+def _blank_unusable(found: SeatedAnswers, scale: Scale) -> None:
+    """Refuse or skip what is off the scale. What has no log is counted, as people do guess 0."""
+    scores = found.scores.reshape(-1, found.scores.shape[2])
     missing = np.isnan(scores)
-    if (partial := missing.any(axis=1) & ~missing.all(axis=1)).any():
-        raise answers.error_at(
-            int(partial.argmax()), "this answer lacks some options; give all of them, or none"
-        )
-    given = ~missing[:, 0]
-    if scale == "log" and (unusable := given & (scores[:, 0] <= 0)).any():
-        if 2 * unusable.sum() > given.sum():
-            raise log.error("most scores are not above 0, and have no log; give ", option("scale", "linear"))
-        log.count("scores not above 0, taken as no answer", unusable.sum())
-        scores[unusable], given = np.nan, given & ~unusable
-    if not len(places := np.flatnonzero(given)):
-        raise log.error("it holds no answer")
-    scores = scores[places]
-    if scale == "rating" and (outside := (scores < bounds[0]) | (scores > bounds[1])).any():
-        cause = f"the score {scores[outside][0]:g} is not between {bounds[0]:g} and {bounds[1]:g}"
-        raise answers.error_at(places[outside.any(axis=1).argmax()], cause, "; correct or empty it")
-    require_scale(
-        scores, "linear" if scale == "rating" else scale, lambda i, *x: answers.error_at(places[i], *x)
-    )
+    found.left_out = missing.all(axis=1)
+    found.reject(missing.any(axis=1), lambda _: "this answer lacks some options; give all of them, or none")
+    if scale.name == "log":
+        if 2 * np.count_nonzero(unusable := scores[:, 0] <= 0) > np.count_nonzero(~found.left_out):
+            raise found.log.error(
+                "most scores are not above 0, and have no log; give ", option("scale", "linear")
+            )
+        found.drop(unusable, "scores that are not above 0")
+    scale.applied(scores, found)
+    if found.left_out.all():
+        raise found.log.error("it holds no answer")
+    scores[found.left_out] = np.nan

@@ -8,7 +8,7 @@ import argparse
 from typing import Any
 
 import socialcausal as sc
-from socialcausal.cli import options
+from socialcausal.cli import options, posts
 from socialcausal.cli.advice import flag
 from socialcausal.cli.job import Job
 from socialcausal.errors import InputError
@@ -40,12 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--round", metavar="COLUMN", help="the column that numbers the rounds")
     add(
         "--scale",
-        nargs="+",
-        help="linear (the default for one column), log, probability, log-odds, signed, or the lowest and "
-        "the highest rating",
+        type=posts.scale,
+        help="linear (the default for one column), log, probability, log-odds, the ends of a rating such as "
+        "1,7, or words such as favor=1,against=0",
     )
-    add("--control", action="append", metavar="COLUMN=VALUE", help="the episodes in which nobody is heard")
-    add("--where", action="append", metavar="COLUMN=VALUE", help="keep only these rows of --answers")
+    rows: dict[str, Any] = {"action": options.Where, "metavar": "COLUMN=VALUE"}
+    add("--control", help="the episodes in which nobody is heard; may be repeated", **rows)
+    add("--where", help="use only these rows of --answers; may be repeated", **rows)
     add("--show", choices=("people", "rank", "influence"), help="the table to give (default: people)")
     add("--resamples", type=options.count, metavar="N", help="for the intervals (default: 200)")
     add("--seed", type=options.whole, default=0, metavar="N", help="for the resamples (default: 0)")
@@ -64,7 +65,7 @@ def run(job: Job) -> "sc.EpisodeFit | sc.EpisodeRanking | sc.EpisodeInfluence | 
     args, asked = job.args, job.given("forecast", "rewired", "pin", "rounds")
     if asked and args.show:
         raise InputError(f"--show and {flag(next(iter(asked)))} ask for different tables; give one")
-    if args.graph is None and args.rewired is None and (unused := job.given("edges", "columns", "weight")):
+    if args.graph is None and args.rewired is None and (unused := job.given("edges", *options.EDGE_OPTIONS)):
         raise InputError(f"{flag(next(iter(unused)))} needs GRAPH")
     net, episodes = None if args.graph is None else job.network, _read(job, "answers")
     job.assumed += ["anyone in an episode may hear anyone"] * (net is None) + ["people were seated at random"]
@@ -72,7 +73,8 @@ def run(job: Job) -> "sc.EpisodeFit | sc.EpisodeRanking | sc.EpisodeInfluence | 
     if not asked:
         return fit if args.show in (None, "people") else getattr(fit, args.show)()
     if args.rewired is not None:
-        net = job.read_file("rewired", sc.read_network, **job.given(*options.GRAPH_READING))
+        how = job.given("edges", "rule", "self_loops", *options.EDGE_OPTIONS)
+        net = job.read_file("rewired", sc.read_network, **how)
         job.was_read(net.origin.summary(), "rewired")
     episodes = episodes if args.forecast is None else _read(job, "forecast")
     pins = dict(map(_pin, args.pin or ()))
@@ -80,26 +82,14 @@ def run(job: Job) -> "sc.EpisodeFit | sc.EpisodeRanking | sc.EpisodeInfluence | 
 
 
 def _read(job: Job, name: str) -> "sc.Episodes":
-    args, how = job.args, job.given("user", "episode", "score", "round")
-    if args.scale is not None:
-        how["scale"] = args.scale[0] if len(args.scale) == 1 else args.scale
+    args, how = job.args, job.given("user", "episode", "score", "round", "scale", "threads")
     if name == "answers":
-        how |= {key: _conditions(key, texts) for key, texts in job.given("control", "where").items()}
+        how |= job.given("control", "where")
     elif args.score and args.round is None:
         how["score"] = args.score[:1]  # a file of first answers has no columns for later rounds
-    episodes = job.read_file(name, sc.read_episodes, threads=args.threads, **how)
+    episodes = job.read_file(name, sc.read_episodes, **how)
     job.was_read(episodes.summary(), name)
     return episodes
-
-
-def _conditions(name: str, texts: list[str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for text in texts:
-        column, equals, value = text.partition("=")
-        if not equals:
-            raise InputError(f"{flag(name)} takes COLUMN=VALUE, not {text!r}")
-        found.setdefault(column, []).append(value)
-    return found
 
 
 def _pin(text: str) -> tuple[str, Any]:

@@ -13,7 +13,7 @@ from socialcausal.estimation._shared import CLIP
 from socialcausal.estimation.episodes.data import Episodes, episode_means
 
 LIMIT = 4.0
-UNBOUNDED, ODDS = ("linear", "log"), ("probability", "log-odds", "signed")
+UNBOUNDED, ODDS = ("linear", "log"), ("probability", "log-odds")
 MAX_LOG_ODDS = float(special.logit(1 - CLIP))
 MAD_TO_DEVIATION = 1.4826  # for normal answers
 # The MAD of fewer answers than this is so often small by chance that ordinary ones would be clipped.
@@ -29,17 +29,15 @@ def to_levels(scores: Floats, scale: str) -> Floats:
     if scale not in ODDS:
         return np.log(scores) if scale == "log" else scores
     if scores.shape[-1] == 1:
-        shares = (1 + scores) / 2 if scale == "signed" else scores
-        return np.clip(scores if scale == "log-odds" else special.logit(shares), -MAX_LOG_ODDS, MAX_LOG_ODDS)
+        return np.clip(scores if scale == "log-odds" else special.logit(scores), -MAX_LOG_ODDS, MAX_LOG_ODDS)
     shares = special.softmax(scores, axis=-1) if scale == "log-odds" else scores
     logs = np.log(np.maximum(shares, CLIP))
     return logs - logs.mean(axis=-1, keepdims=True)
 
 
 def to_scores(levels: Floats, scale: str) -> Floats:
-    if scale in ("probability", "signed"):
-        shares = special.expit(levels) if levels.shape[-1] == 1 else special.softmax(levels, axis=-1)
-        return 2 * shares - 1 if scale == "signed" else shares
+    if scale == "probability":
+        return special.expit(levels) if levels.shape[-1] == 1 else special.softmax(levels, axis=-1)
     return np.exp(levels) if scale == "log" else levels
 
 

@@ -9,6 +9,7 @@ from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Flags, Floats, Integers, Labels
 from socialcausal._base.wording import counted, range_text
 from socialcausal.errors import InputError, argument, joined
+from socialcausal.network.origin import Origin
 
 
 @result_class
@@ -32,12 +33,12 @@ class Episodes(Result):
         The answers as given, with NaN for none.
     options : tuple of str
         What the probabilities are of. It is empty where an answer is one number.
-    scale : {"linear", "log", "rating", "probability", "log-odds", "signed"}
+    scale : {"linear", "log", "rating", "probability", "log-odds"}
     bounds : (float, float)
         The lowest and the highest possible answer.
     controls : ndarray of bool
         The episodes in which nobody is heard, whatever the network.
-    notes : tuple of str
+    origin : Origin
         What was assumed and counted in reading.
 
     Examples
@@ -61,7 +62,7 @@ class Episodes(Result):
     scale: str
     bounds: tuple[float, float]
     controls: Flags
-    notes: tuple[str, ...]
+    origin: Origin
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -77,14 +78,13 @@ class Episodes(Result):
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
     def summary(self) -> str:
-        answers = np.count_nonzero(~np.isnan(self.scores[..., 0]))
         controls = f" Nobody is heard in {self.controls.sum():,} of them." * bool(self.controls.any())
         line = (
-            f"{counted(answers, 'answer')} by {counted(len(self.agents))}, in "
+            f"{counted(len(self.agents))}, in "
             f"{counted(len(self), 'episode')} of up to {counted(self.rounds, 'round')}, on the {self.scale} "
             f"scale. The number of agents in an episode is {range_text(np.diff(self.starts))}.{controls}"
         )
-        return joined("\n", [line, *self.notes])
+        return joined("\n", [line, self.origin.summary()])
 
     def to_frame(self) -> "pd.DataFrame":
         return answer_table(self, {"score": self.scores})
