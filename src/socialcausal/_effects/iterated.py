@@ -23,6 +23,8 @@ DIAGONAL_EFFORT = 8
 class IterativeSolver:
     exact = False
     core_size = np.inf
+    stand_ins: Integers | None = None
+    """If given: for each agent, the one in `dynamics` whose pinning moves everyone as its own would."""
 
     def __init__(self, dynamics: Dynamics) -> None:
         self.dynamics, self.krylov = dynamics, bicgstab.BiCGSTAB(dynamics.transition, dynamics.delta)
