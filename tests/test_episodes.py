@@ -322,3 +322,15 @@ def test_bad_arguments_are_named(call, words):
     net, episodes = scenarios.experiment(rng(), groups=2)
     with pytest.raises(sc.SocialCausalError, match=words):
         call(sc.fit_episodes(net, episodes), net, episodes)
+
+
+def test_a_pairs_effect_is_the_mean_over_the_episodes_that_it_shares():
+    values = scenarios.answers(rng(), scenarios.ring(30, 1), 1, 4, 2)[0]
+    values[:2, :, 1] = np.nan  # without agent 1, agent 0 hears 29 alone
+    fit = sc.fit_episodes(scenarios.network(scenarios.ring(30, 1)), sc.read_episodes(values))
+    effects, share = (
+        fit.influence().to_frame()["effect"],
+        fit.persuasiveness[1] / fit.persuasiveness[[1, 29]].sum(),
+    )
+    expected = fit.coefficients[0] * fit.openness[0] * np.array([share, 1 - share / 2])
+    np.testing.assert_allclose([effects[1, 0], effects[29, 0]], expected)

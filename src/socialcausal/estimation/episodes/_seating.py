@@ -30,17 +30,17 @@ class Seating(NamedTuple):
     sources: Integers
     weights: Floats
 
-    def links(self, step: int) -> Sparse:
-        """The weights that seats give each other after round `step`, with `everyone` written out."""
-        phase, seats, sizes = min(step, len(self.everyone) - 1), self.starts[-1], np.diff(self.starts)
+    def heard(self, step: int, values: Sparse) -> Sparse:
+        """For each seat, the weighted sum of the rows of those whom it hears after round `step`."""
+        phase, seats = min(step, len(self.everyone) - 1), self.starts[-1]
         ends = self.link_starts[phase]
         part = slice(ends[0], ends[-1])
         links = sparse.csr_array((self.weights[part], self.sources[part], ends - ends[0]), (seats, seats))
         if not self.everyone[phase].any():
-            return links
-        seated = np.repeat(self.everyone[phase], sizes).astype(float)
+            return links @ values
+        seated = np.repeat(self.everyone[phase], np.diff(self.starts)).astype(float)
         members = sparse.csr_array((seated, np.arange(seats), self.starts))
-        return links + members.T @ members - sparse.diags_array(seated)
+        return members.T.tocsr() @ (members @ values) + (links - sparse.diags_array(seated)) @ values
 
 
 class _Use(NamedTuple):

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
@@ -95,13 +96,14 @@ class EpisodeFit(EpisodeResult):
     openness: Floats
     persuasiveness: Floats
     notes: tuple[str, ...]
-    # The fields of the `Seating`, and each seat's person.
+    # The fields of the `Seating`, and each seat's person and whether it gave any answer.
     _starts: Integers
     _everyone: Flags
     _link_starts: Integers
     _sources: Integers
     _weights: Floats
     _sitters: Integers
+    _answered: Flags
     # As in `forecasting.Learned`; and the mean distance from the crowd, at which effects are linearized.
     _error_bounds: Floats
     _farthest_answer: float
@@ -122,7 +124,7 @@ class EpisodeFit(EpisodeResult):
 
     def to_frame(self) -> "pd.DataFrame":
         columns = {"group": self.groups, "openness": self.openness, "persuasiveness": self.persuasiveness}
-        episodes = np.bincount(self._sitters, minlength=len(self.agents))
+        episodes = np.bincount(self._sitters[self._answered], minlength=len(self.agents))
         return pd.DataFrame(columns | {"episodes": episodes}, label_index(self.agents))
 
     def forecast(
@@ -209,7 +211,7 @@ class EpisodeFit(EpisodeResult):
         >>> sc.fit_episodes(net, sc.read_episodes(answers)).rank().top(1).index.tolist()
         [0]
         """
-        scores = influence.mean_effects(self._effects(), self._starts, self._sitters, len(self.agents))
+        scores = influence.mean_effects(self._effects(), self._attendance())
         return EpisodeRanking(
             agents=self.agents, scores=scores, groups=self.groups, rounds=self.rounds, **self._carried
         )
@@ -229,7 +231,7 @@ class EpisodeFit(EpisodeResult):
         >>> sc.fit_episodes(net, sc.read_episodes(answers)).influence().top(1).index.tolist()[0][0]
         0
         """
-        pairs = influence.pair_effects(self._effects(), self._starts, self._sitters, len(self.agents))
+        pairs = influence.pair_effects(self._effects(), self._attendance())
         sources, targets, effects = pairs
         return EpisodeInfluence(
             agents=self.agents,
@@ -244,9 +246,13 @@ class EpisodeFit(EpisodeResult):
     def _carried(self) -> dict[str, Any]:
         return {"_verdict": self._verdict, "_statement": self._statement}
 
+    def _attendance(self) -> Sparse:
+        entries = self._answered.astype(float), self._sitters, self._starts
+        return sparse.csr_array(entries, (len(self.labels), len(self.agents)), copy=True)
+
     def _effects(self) -> Sparse:
         seating = Seating(self._starts, self._everyone, self._link_starts, self._sources, self._weights)
         slopes = self.coefficients.copy()
         slopes[CROWD] += 2 * self._usual_distance * slopes[FAR]
-        voices, openness = self.persuasiveness[self._sitters], self.openness[self._sitters]
+        voices, openness = (x[self._sitters] * self._answered for x in (self.persuasiveness, self.openness))
         return influence.seat_effects(seating, slopes, voices, openness, self.rounds)

@@ -100,6 +100,7 @@ def fit_episodes(
         **_held_out_forecasts(walk, states, pooled),
         **{f"_{name}": x for name, x in seating._asdict().items()},
         _sitters=episodes.sitters,
+        _answered=~np.isnan(states[0]).all(axis=0),
         _verdict=evidence.verdict,
         _statement=evidence.statement,
         _farthest_answer=float(np.quantile(distances, USUAL_ANSWERS)),

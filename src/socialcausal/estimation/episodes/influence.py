@@ -9,7 +9,7 @@ from socialcausal._base.lazy import pd
 from socialcausal._base.memory import require_memory
 from socialcausal._base.result import PerAgentResult, RankedResult, result_class
 from socialcausal._base.threads import cached_property
-from socialcausal._base.types import Floats, Integers, Labels, Sparse
+from socialcausal._base.types import Flags, Floats, Integers, Labels, Sparse
 from socialcausal._base.wording import counted, some_labels
 from socialcausal.estimation.episodes._dynamics import CROWD, EARLIER_CROWD, EARLIER_GAP, GAP, MOMENTUM
 from socialcausal.estimation.episodes._seating import Seating
@@ -134,47 +134,58 @@ def seat_effects(seating: Seating, slopes: Floats, voices: Floats, openness: Flo
 
     This is the forecast's recursion, on changes and with a column for each m. The crowd stays where it was.
     """
-    sizes = np.diff(seating.starts).astype(float)
-    _require_pairs(np.square(sizes[seating.everyone.any(axis=0)]).sum())
-    held = sparse.eye_array(len(voices), format="csr")
-    now, before, earlier_gaps = held, held, held * 0
+    pairs = np.square(np.diff(seating.starts), dtype=float)
+    complete = pairs[seating.everyone.any(axis=0)].sum()
+    now = before = sparse.eye_array(len(voices), format="csr")
+    earlier_gaps = sparse.csr_array(now.shape)
     for step in range(rounds - 1):
-        if step < len(seating.everyone):
-            gap = _gap_operator(seating.links(step), voices)
-        _require_pairs(min(np.square(sizes).sum(), np.diff(now.indptr)[gap.indices].sum(dtype=float)))
-        gaps = gap @ now if step else gap
-        moves = slopes[GAP] * gaps + (slopes[MOMENTUM] - slopes[CROWD]) * now
-        moves += slopes[EARLIER_GAP] * earlier_gaps - (slopes[MOMENTUM] + slopes[EARLIER_CROWD]) * before
-        moves.data *= np.repeat(openness, np.diff(moves.indptr))
-        now, before, earlier_gaps = now + _off_diagonal(moves), now, gaps
+        ends = seating.link_starts[min(step, len(seating.link_starts) - 1)]
+        reached = np.diff(now.indptr)[seating.sources[ends[0] : ends[-1]]].sum(dtype=float)
+        _require_pairs(min(pairs.sum(), complete + reached))
+        totals = seating.heard(step, sparse.csr_array(voices[:, None])).toarray()[:, 0]
+        hears = totals > 0
+        means = _scaled(seating.heard(step, _scaled(now, voices)), hears / np.where(hears, totals, 1))
+        gaps = means - _scaled(now, hears)
+        moves = slopes[GAP] * gaps
+        if step:  # until then, only the held seats themselves have changed
+            moves += (slopes[MOMENTUM] - slopes[CROWD]) * now + slopes[EARLIER_GAP] * earlier_gaps
+            moves -= (slopes[MOMENTUM] + slopes[EARLIER_CROWD]) * before
+        now, before, earlier_gaps = now + _off_diagonal(_scaled(moves, openness)), now, gaps
     return _off_diagonal(now)
 
 
-def mean_effects(effects: Sparse, starts: Integers, sitters: Integers, size: int) -> Floats:
-    """For each person, the mean over its episodes of the mean effect on the others."""
-    others = np.repeat(np.diff(starts) - 1, np.diff(starts))
+def mean_effects(effects: Sparse, attendance: Sparse) -> Floats:
+    """For each person, the mean over its episodes of the mean effect on the others.
+
+    `attendance` is episodes × people, with an entry for each seat, which is 0 if it gave no answer.
+    """
+    others = attendance.data * np.repeat(attendance.sum(axis=1) - 1, np.diff(attendance.indptr))
+    sitters, size = attendance.indices, attendance.shape[1]
     totals = np.bincount(sitters, effects.sum(axis=0) / np.maximum(others, 1), size)
     return totals / np.maximum(1, np.bincount(sitters, others > 0, size))
 
 
-def pair_effects(
-    effects: Sparse, starts: Integers, sitters: Integers, size: int
-) -> tuple[Integers, Integers, Floats]:
+def pair_effects(effects: Sparse, attendance: Sparse) -> tuple[Integers, Integers, Floats]:
     """Sources, targets and mean effects over the episodes that they share, the strongest first."""
-    seats = effects.tocoo()
-    pairs = sparse.csr_array((seats.data, (sitters[seats.col], sitters[seats.row])), (size, size)).tocoo()
-    attended = sparse.csr_array((np.ones(len(sitters)), sitters, starts), (len(starts) - 1, size)).T.tocsr()
-    _require_pairs(np.diff(attended.indptr)[pairs.row].sum() / 2)
-    means = pairs.data / attended[pairs.row].multiply(attended[pairs.col]).sum(axis=1)
-    order = np.argsort(-np.abs(means), kind="stable")
-    return pairs.row[order], pairs.col[order], means[order]
+    seats, sitters, attended = effects.tocoo(), attendance.indices, attendance.T.tocsr()
+    places = sitters[seats.col], sitters[seats.row]
+    pairs = sparse.csr_array((seats.data, places), (attended.shape[0],) * 2).tocoo()
+    # Count the meetings of everyone, or of these pairs alone, whichever is less work.
+    work = np.square(np.diff(attendance.indptr), dtype=float).sum(), np.diff(attended.indptr)[pairs.row].sum()
+    _require_pairs(min(work) / 2)
+    if work[0] <= work[1]:
+        means = pairs.multiply((attended @ attendance).power(-1)).tocoo()
+        sources, targets, sizes = means.row, means.col, means.data
+    else:
+        sources, targets = pairs.row, pairs.col
+        sizes = pairs.data / attended[sources].multiply(attended[targets]).sum(axis=1)
+    order = np.argsort(-np.abs(sizes), kind="stable")
+    return sources[order], targets[order], sizes[order]
 
 
-def _gap_operator(links: Sparse, voices: Floats) -> Sparse:
-    heard = sparse.csr_array((links.data * voices[links.indices], links.indices, links.indptr), links.shape)
-    totals = heard.sum(axis=1)
-    heard.data /= np.repeat(totals, np.diff(heard.indptr))
-    return heard - sparse.diags_array((totals > 0).astype(float), format="csr")
+def _scaled(matrix: Sparse, factors: Floats | Flags) -> Sparse:
+    data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape, copy=True)
 
 
 def _off_diagonal(matrix: Sparse) -> Sparse:

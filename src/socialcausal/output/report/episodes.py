@@ -30,7 +30,8 @@ def mean_paths(forecast: Forecast) -> tuple[pd.DataFrame, str]:
     name = "effect" if "effect" in forecast.averages else "mean"
     values, options = forecast.averages[name][..., 0], forecast.episodes.options
     moves = values[-1] if name == "effect" else values[-1] - values[0]
-    chosen = np.argsort(-np.abs(moves), kind="stable")[:MAX_EPISODE_LINES]
+    count = np.clip(np.count_nonzero(np.abs(moves) > 0), 1, MAX_EPISODE_LINES)
+    chosen = np.argsort(-np.abs(moves), kind="stable")[:count]
     frame = pd.DataFrame(values[:, chosen], columns=map(str, forecast.episodes.labels[chosen].tolist()))
     meaning = "effect of the pins on the others' mean answer" if name == "effect" else "mean answer"
     return frame.rename_axis("round"), meaning + (f", for {options[0]}" if options else "")
