@@ -93,3 +93,18 @@ def test_other_numbers_are_not_taken_for_beliefs(tmp_path):
     for result, listed in ((model.rank(), ["bo", "ann"]), (model.choose(1), ["bo"])):
         sc.write_table(result, path := tmp_path / "result.csv")
         assert read_group(path, net) == dict.fromkeys(listed)
+
+
+def test_unknown_labels_are_skipped_and_counted_on_request():
+    with pytest.raises(InputError, match='bad_rows="skip"'):
+        read_agents(["cy", "di"], NET)
+    for call, kept in (
+        (lambda **how: read_agents(["di", "cy", "ed"], NET, **how).tolist(), ["cy"]),
+        (lambda **how: list(read_group(Text("di,.1\ncy,.2\n@bo,7"), NET, **how)), ["cy"]),
+        (lambda **how: read_values(Text("di,1\ncy,2\ned,3"), NET, default=0, **how).tolist(), [0, 0, 2]),
+        (lambda **how: read_links(Text("cy,di\ncy,@bo\ned,cy"), NET, "follows", **how), [("@bo", "cy")]),
+    ):
+        with pytest.warns(UserWarning, match="cannot be read: 2"):
+            assert call(bad_rows="skip") == kept
+    with pytest.raises(InputError, match="none of its rows"):
+        read_agents(["di"], NET, bad_rows="skip")

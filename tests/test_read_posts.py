@@ -11,6 +11,7 @@ from scipy.special import expit, logit, softmax
 
 import socialcausal as sc
 from socialcausal import InputError, TooLargeError
+from socialcausal.cli import main
 
 NET = sc.Network.from_edges(["ann", "bo"], ["bo", "cy"], "both")
 nan = np.nan
@@ -301,3 +302,172 @@ def test_plain_numbers_are_averaged_as_they_are_or_in_logs():
         read(text + "cy,1,0\n", scale="log")
     with pytest.raises(InputError, match="numbers, not beliefs"):
         sc.gcl(NET, linear, delta=0.1)
+
+
+SCORES = {"ann": [0.6, 0.7, 0.5], "bo": [0.3, 0.8, 0.9]}
+POSTS = [(user, day, score) for user, scores in SCORES.items() for day, score in enumerate(scores, 13)]
+
+
+def table(header, row):
+    return header + "\n" + "".join(row.format(*post) + "\n" for post in POSTS)
+
+
+def panel(header, row):
+    return header + "\n" + "".join(row.format(user, *scores) + "\n" for user, scores in SCORES.items())
+
+
+TEXTS = "user,date,text,score", "{},2024-03-{},TEXT,{}"
+WITH_TEXT = {
+    "lines": '"one, two\n\n# three, 4, five, six\n#six"',
+    "escaped": r'"she said \"no, never\" twice"',
+    "opens with a quotation": '"fine" she said',
+    "never closed": '"so it starts',
+    "NUL": "a\0b",
+    "CR": "a\rb",
+}
+EXPORTS = {
+    **{name: (table(*TEXTS).replace("TEXT", text, 2), {}) for name, text in WITH_TEXT.items()},
+    **{
+        f"closed rows later, {mark!r}": (
+            table(*TEXTS)
+            .replace("TEXT", '"a', 1)
+            .replace("TEXT", "b", 2)
+            .replace("TEXT", 'c"', 1)
+            .replace(",", mark),
+            {},
+        )
+        for mark in ",\t"
+    },
+    "questions": (table("user,date,score\nYour name,The day,How sure?", "{},2024-03-{},{}"), {}),
+    "nested": (
+        table("", '{{"by": {{"handle": "{}"}}, "time": {}, "m": {{"p": {}}}}}'),
+        {"user": "by.handle"},
+    ),
+    "pages": (table("", '{{"data": [{{"user": "{}", "time": {}, "score": {}}}], "meta": {{}}}}'), {}),
+    "date and hour": (table("user,date,time,score", "{},{}/03/2024,9:30 PM,{}"), {}),
+    "named parts": (table("user,d,h,score", "{},2024-03-{},23:30,{}"), {"time": ["d", "h"]}),
+    "year, month and day": (table("user,day,month,year,score", "{},{},3,2024,{}"), {}),
+    "Stata": (table("user,date,score", "{},{}mar2024 09:05:00,{}"), {}),
+    "SAS": (table("user,date,score", "{},{}MAR2024:09:05:00,{}"), {}),
+    "Korean": (table("user,date,score", "{},2024년 3월 {}일,{}"), {}),
+    "page": (table("user;date;score", "{};Mar {}, 2024 · 9:05 PM UTC;{}"), {}),
+    "serial days": (table("user,date,score", "{},453{}.4,{}"), {"bin": "1D"}),
+    "months": (table("user,date,score", "{},20{}-05,{}"), {"bin": "year"}),
+    "ratings": (table("user,time,q", "{},{},{}e1"), {"scale": (0, 10)}),
+    "words": (table("user,time,n,x", "{},{},1,W{}"), {"scale": {f"w{x}": x for _, _, x in POSTS}}),
+    "a code": (table("user,time,score\ncy,13,-99.0\ncy,14,.", "{},{},{}"), {"missing": -99}),
+    "a period": (
+        table("user,date,score\nbo,0001-01-01,.1\ncy,2024-03-16,.1", "{},2024-03-{} 23:00,{}"),
+        {"since": "2024", "until": "2024-03-15"},
+    ),
+    "a topic": (table("user,time,score,topic\nann,13,oops,war", "{},{},{},tax"), {"where": {"topic": "tax"}}),
+    "a corner": (panel("who,2024-03-13,2024-03-14,2024-03-15,mean", "{},{},{},{},.5"), {}),
+    "R": (panel("id,X2024.03.13,X2024.03.14,X2024.03.15", "{},{},{},{}"), {}),
+    "rounds": (panel("label,age,g2.1.p,g2.2.p,g2.3.p", "{},40,{},{},{}"), {"layout": "wide"}),
+    "an item": (panel("id,a1,b1,a2,b2,a3,b3", "{},{},0,{},0,{},0"), {"score": "a*"}),
+    "waves": (
+        panel("id,post,pre,mid", "{0},{3},{1},{2}"),
+        {"layout": "wide", "score": ["pre", "mid", "post"]},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_exports_give_the_clean_result(name):
+    text, options = EXPORTS[name]
+    assert_allclose(read(text, **options).values.T, [*SCORES.values(), [nan] * 3])
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("user,time,label,probability\nann,0,0,.9", {}, "confidence"),
+        ("user,time,x,score\nann,0,1 star,.9", {}, "confidence"),
+        ("user,time,is_reply\nann,0,1", {}, "score="),
+        ("user,time,score\nann,0,5\nann,1,3\nbo,1,1", {"bad_rows": "skip"}, r"scale=\(1, 7\)"),
+        ("user,time,stance\nann,0,favor", {}, "for words scale="),
+        ("user,time,stance\nann,0,favor\nbo,0,meh", {"scale": {"favor": 1}}, "line 3: 'meh'"),
+        ("ann 0 1", {"scale": (1, 1)}, "scale must"),
+        ("ann 0 1", {"scale": {"a": 2}}, "scale must"),
+        ("ann 0 1", {"timezone": "Mars"}, "timezone must"),
+        ("ann 0 1", {"since": "2024-01-01"}, "since must be a number"),
+        ("ann 2024-01-01 1", {"until": "01/02/2024"}, "until must be a date"),
+        ("user,month,day,score\nann,1,2,.5", {}, "no whole date"),
+        (
+            "user,created,posted,score\nann,2011-01-01,2024-01-01,.5\nann,2011-01-01,2024-01-02,.5",
+            {},
+            "time=",
+        ),
+        ("id,a1,a2,b1,b2\nann,0,0,1,1", {"layout": "wide"}, r'score="a\*"'),
+        ("user,time,score,Topic\nann,0,.5,tax\nann,0,.1,war", {}, "'tax', 'war'.*where=.*pool=True"),
+        ("user,time,score,topic\nann,0,.5,tax", {"where": {"topic": "taxes"}}, "the values are 'tax'"),
+    ],
+)
+def test_doubts_are_put_to_the_caller(text, options, message):
+    with pytest.raises(InputError, match=message) as caught:
+        read(text, **options)
+    assert not unmarked(caught.value.message)
+
+
+def test_topics_are_pooled_by_leave():
+    text = "user,time,score,topic\nann,0,.2,tax\nann,0,.8,war"
+    for options in ({"pool": True}, {"where": {"topic": ["tax", "war"]}}):
+        assert_allclose(read(text, **options).values[0, 0], 0.5)
+
+
+@pytest.mark.parametrize(
+    "bad", ["bo,1700000000,.5,x", "bo,0,.5", "bo,soon,.5", "bo,1700000000,-99", "9.06E+17,1700000000,.5"]
+)
+def test_a_bad_post_is_named_or_skipped(bad):
+    text = f"user,time,score\nann,1700000000,.2\n{bad}\nann,1700000001,.2\n"
+    with pytest.raises(InputError, match=r'line 3: .*bad_rows="skip"'):
+        read(text)
+    posts = read(text, bad_rows="skip")
+    assert (posts.post_counts.tolist(), posts.origin.counts["rows that cannot be read"]) == ([2, 0, 0], 1)
+
+
+def test_a_zone_is_assumed_only_where_none_is_clear():
+    times = [
+        "2024-01-01 17:30",
+        "2024-01-01 17:30 IST",
+        "2024-01-01 5:30 PM India Standard Time",
+        "2024-01-01T12:00Z",
+    ]
+    for zone in ("Asia/Kolkata", "+05:30", INDIA):
+        posts = sc.read_posts([("ann", x, 0.5) for x in times], NET, bin="1min", timezone=zone)
+        assert posts.times.tolist() == [datetime(2024, 1, 1, 12)]
+    summer = sc.read_posts([("ann", datetime(2024, 7, 1, 12), 0.5)], NET, bin="1h", timezone="Europe/Paris")
+    assert summer.times.tolist() == [datetime(2024, 7, 1, 10)]
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "bin", "starts"),
+    [
+        ("2023-12", "2024-02", None, ["2023-12", "2024-01", "2024-02"]),
+        ("Dec 2023", "January 2024", None, ["2023-12", "2024-01"]),
+        ("202312", "202401", None, ["2023-12", "2024-01"]),
+        ("2024-01-31", "2024-03-01", "month", ["2024-01", "2024-02", "2024-03"]),
+        ("2024-02-10", "2024-04-01", "quarter", ["2024-01", "2024-04"]),
+    ],
+)
+def test_months(first, last, bin, starts):
+    assert (read(f"ann,{first},.5\nann,{last},.5", bin=bin).times == np.array(starts, "M8[us]")).all()
+
+
+def test_the_command_takes_these_options(tmp_path, capsys):
+    rows = [
+        f"{u},{v},2024-01-{d:02},{1 + (d * d + len(u)) % 7},tax"
+        for u, v in [("ann", "bo"), ("bo", "ann")]
+        for d in range(1, 12)
+    ]
+    path = tmp_path / "export.csv"
+    path.write_text(
+        "\n".join(["user,reply_to_user,date,score,topic", *rows, "a,b,c,d,e,f", "bo,,2024-01-01,1,war"])
+    )
+    words = ["rank", str(path), "--weight", "count", "--posts", str(path), "--estimator", "gcl"]
+    for advice in ("--bad-rows skip", "--where topic=tax", "--scale 1,7"):
+        assert main(words) != 0
+        assert advice in capsys.readouterr().err
+        words += advice.split()
+    assert main([*words, "--until", "2024-01-10"]) == 0
+    assert "20 posts by 2 of 2 agents, in 10 steps" in capsys.readouterr().err

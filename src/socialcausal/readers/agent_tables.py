@@ -246,9 +246,8 @@ def read_attributes(source: Any, net: Network, file: Any) -> dict[str, Labels]:
     for j, name in enumerate(table.names or map(str, range(table.width))):
         if j != key and name:
             cells, columns[name] = table.cells([j]), np.full(len(net), None)
-            columns[name][agents[known]] = cells.spread(list(map(attribute_text, cells.distinct)), None)[
-                known, 0
-            ]
+            texts = cells.spread(list(map(attribute_text, cells.distinct)), None)
+            columns[name][agents[known]] = texts[known, 0]
     return columns
 
 
@@ -266,9 +265,8 @@ def _agent_table(
     cells = table.labels([key])
     agents = cells.spread(roster.positions(cells.distinct, table.log), -1)[:, 0]
     table.reject(cells.codes[:, 0] < 0, lambda _: "this row names no agent")
-    hint = ("; if this row is a header, give ", option("header", True)) * bool(
-        table.names is None and agents[0] < 0
-    )
+    may_be_header = table.names is None and agents[0] < 0
+    hint = ("; if the first row is a header, give ", option("header", True)) if may_be_header else ()
     table.reject(agents < 0, lambda row: Message(_unknown(cells.distinct[cells.codes[row, 0]], net), *hint))
     return table, key, agents
 
@@ -309,9 +307,7 @@ def _numbers(
 ) -> tuple[Integers, Floats]:
     """The agents and the numbers of the rows that are kept."""
     values = table.numbers(columns, f"each {name}")
-    table.reject(
-        ~np.isfinite(values).all(axis=1), lambda _: f"the {name} is missing or infinite; give a number"
-    )
+    table.reject(~np.isfinite(values).all(axis=1), lambda _: f"the {name} is missing or infinite")
     if name == "belief":
         values = np.c_[values, 1 - values] if len(columns) == 1 else values
         bad = (values < 0).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > checks.SUM_TOLERANCE)

@@ -133,9 +133,8 @@ def read_edges(source: Any, options: ReadOptions, asked: EdgeOptions) -> SourceE
     found = _graph(source, options) or _matrix(source, options, asked)
     if found is None:
         ends = [x for end in as_list(asked.columns) for x in as_list(end)]
-        found = sources.open_table(
-            source, options, [*ends, asked.post_id, asked.weight != "count" and asked.weight]
-        )
+        weight = None if asked.weight == "count" else asked.weight
+        found = sources.open_table(source, options, [*ends, asked.post_id, weight])
     if isinstance(source, SourceFile):
         source.require_member_used()
     if asked.label is not None and not isinstance(found, SourceGraph):
@@ -151,9 +150,8 @@ def _graph(source: Any, options: ReadOptions) -> SourceGraph | None:
     if hasattr(type(source), "get_edgelist"):
         return from_igraph(source, ReadLog("the graph", options, "igraph"))
     if hasattr(type(source), "is_multigraph"):
-        return SourceGraph(
-            AttributedGraph.from_networkx(source), ReadLog("the graph", options, "NetworkX"), (), False
-        )
+        log = ReadLog("the graph", options, "NetworkX")
+        return SourceGraph(AttributedGraph.from_networkx(source), log, from_file=False)
     if isinstance(source, SourceFile) and source.kind == "text":
         for opening, reader in GRAPH_FORMATS.items():
             if opening.match(source.data) or opening.match(source.text):

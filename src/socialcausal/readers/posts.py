@@ -212,26 +212,22 @@ def read_posts(
     options, roster = ReadOptions.checked(file, progress), Roster(net)
     clip, clock = checks.number(clip, "clip", "[0, 0.5)"), Clock.checked(bin, dayfirst, timezone)
     check_choices(locals(), repeats=("posts", "silence"), layout=("long", "wide"))
-    asked = PostOptions(
-        layout, user, time, score, text, None if scale is None else scales.Scale.checked(scale), clock
-    )
+    asked = PostOptions(layout, user, time, score, text, scales.Scale.checked(scale), clock)
     table = open_table(source, options, [user, text, *as_list(time), *as_list(score)], wanted=POSTS_NAME)
     found, log = raw_posts(table, roster, asked), table.log
 
     places = roster.positions(found.labels, log)
     agents, unit = np.append(places, -1)[found.users], "rows" if found.span is None else "cells"
     if len(places) and (places < 0).all():
-        raise log.error("none of its users, such as ", roster.mismatch(found.labels, option("user")))
+        raise log.error(roster.mismatch(found.labels, option("user")))
     found.drop((found.users < 0) | (found.times != found.times), f"{unit} without a user or a time")
     found.drop(agents < 0, "posts by users who are not in the network", noted=False)
     found.drop(outside(found.times, since, until), "posts outside the period", noted=False)
     if not pool:
         found.refuse_topics()
     _score_texts(found, scale, model)
-    found.drop(
-        np.isnan(found.scores).any(axis=1), f"rows without a {'score' if found.texts is None else 'text'}"
-    )
-    how = asked.scale or scales.Scale.checked(found.scale)
+    found.drop(np.isnan(found.scores).any(axis=1), f"rows without a {'text' if found.texts else 'score'}")
+    how = scales.Scale.checked(found.scale if scale is None else scale)
     scores = how.applied(found.scores, found)
     if not len(rows := np.flatnonzero(~found.left_out)):
         raise log.error("no row has a user in the network, a time in the period and a score")
@@ -245,11 +241,7 @@ def read_posts(
         log.count("repeats, read as silence", len(new) - np.count_nonzero(new))
         rows, agents, steps, scores = rows[new], agents[new], steps[new], scores[new]
     elif span is not None and scales.repeated(agents, times, scores, how.name).mean() > 0.5:
-        log.note(
-            "Most scores repeat the one before; if that means no post, give ",
-            option("repeats", "silence"),
-            ".",
-        )
+        log.note("Most scores repeat the last; if that is no post, give ", option("repeats", "silence"), ".")
 
     values, clipped = scales.linearized(scores, how.name, clip)
     if clip == 0 and (certain := ~np.isfinite(values).all(axis=1)).any():
@@ -276,22 +268,16 @@ def _score_texts(found: RawPosts, scale: object, model: FilePath | None) -> None
     """Score each distinct text of the posts that are kept, if there are texts."""
     if (cells := found.texts) is None:
         if model is not None:
-            raise found.log.error(
-                "it has scores, so ", option("model"), " would go unused; give ", option("text")
-            )
+            raise found.log.error("it has scores, so ", option("model"), " needs ", option("text"))
         return
     if scale not in (None, "probability"):
         raise InputError("texts are scored as probabilities, so ", option("scale"), " does not apply")
     from socialcausal.readers import text
 
     model, compute = text.DEFAULT_MODEL if model is None else model, found.log.options.compute
-    needed, scores = (
-        np.unique(cells.codes[~found.left_out & (cells.codes[:, 0] >= 0)]),
-        np.full(len(cells.distinct), np.nan),
-    )
-    scores[needed] = text.score_texts(
-        [str(x).replace(DAMAGED, "") for x in cells.distinct[needed]], model, **compute.options
-    )
+    needed = np.unique(cells.codes[~found.left_out & (cells.codes[:, 0] >= 0)])
+    texts, scores = cells.joined.replace(DAMAGED, "").split("\0")[1:-1], np.full(len(cells.distinct), np.nan)
+    scores[needed] = text.score_texts([texts[code] for code in needed], model, **compute.options)
     found.log.note(f"Texts were scored by the model {model}.")
     found.scores = cells.spread(scores, np.nan)
 
@@ -304,9 +290,8 @@ def _steps(times: Times, span: Times | None, clock: Clock, size: int, log: ReadL
     require_memory(float(count) * size, what, "give a longer ", option("bin"), ", or ", *PERIOD)
     starts = start + width * np.arange(count)
     whole = starts.dtype.kind == "f" and width % 1 == 0 and np.abs(starts).max() < 2**53
-    return steps[: len(times)].astype(np.intp), starts.astype(
-        "M8[us]" if starts.dtype.kind == "M" else "i8" if whole else "f8"
-    )
+    kind = "M8[us]" if starts.dtype.kind == "M" else "i8" if whole else "f8"
+    return steps[: len(times)].astype(np.intp), starts.astype(kind)
 
 
 def _count_gaps(steps: Integers, starts: Times, log: ReadLog) -> None:

@@ -18,7 +18,7 @@ from typing import Any
 from socialcausal._base.memory import require_memory
 from socialcausal._base.threads import cached_property
 from socialcausal.errors import InputError, SocialCausalError, TooLargeError, argument, option
-from socialcausal.readers._files.log import ReadLog, ReadOptions, as_given, listed, quoted
+from socialcausal.readers._files.log import ReadLog, ReadOptions, listed, quoted
 
 MAX_FILE_BYTES = 8 << 30
 MAX_LINE_BYTES = 64 << 20
@@ -125,10 +125,8 @@ class SourceFile:
         if opener := next((x for magic, x in COMPRESSIONS.items() if re.match(magic, data)), None):
             self.data = self._read(opener(stream))
         elif data[257:263] in (b"ustar\0", b"ustar ") and b"\0" in data[:257]:
-            with tarfile.open(fileobj=stream) as tar:
-                self.data = self._read(
-                    tar.extractfile(self._choose_file([x.name for x in tar if x.isfile()]))
-                )
+            tar = tarfile.open(fileobj=stream)  # noqa: SIM115
+            self.data = self._read(tar.extractfile(self._choose_file([x.name for x in tar if x.isfile()])))
         elif data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             archive = zipfile.ZipFile(stream)
             sizes = {entry.filename: entry.file_size for entry in archive.infolist() if not entry.is_dir()}
@@ -152,21 +150,12 @@ class SourceFile:
             likely = [member] if member in names else [x for x in names if PurePosixPath(x).name == member]
         elif len(likely) > 1:
             likely = [x for x in likely if re.search(self._wanted, PurePosixPath(x).name, re.I)]
+        if not names:
+            raise self.log.error("it is empty")
         if len(likely) != 1:
-            fix = (
-                (as_given("member", member), " is not one")
-                if member
-                else ("say which with ", option("member"))
-            )
-            raise (
-                self.log.error(f"it holds {listed(names)}; ", *fix)
-                if names
-                else self.log.error("it is empty")
-            )
+            raise self.log.error(f"it holds {listed(names)}; say which with ", option("member"))
         if len(names) > 1:
-            self.log.note(
-                f"Of {len(names):,} parts, {quoted(likely[0])} was read; see ", option("member"), "."
-            )
+            self.log.note(f"Only {quoted(likely[0])} was read; ", option("member"), " picks another part.")
         return likely[0]
 
     def require_member_used(self) -> None:
@@ -211,9 +200,8 @@ class SourceFile:
 
         data, name, fix = self.data, self._encoding, option("encoding")
         if not name:
-            name = (
-                chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"] or "utf-8"
-            )
+            guess = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))
+            name = guess["encoding"] or "utf-8"
         try:
             text = data.decode(name)
         except LookupError:

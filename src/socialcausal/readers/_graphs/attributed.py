@@ -2,7 +2,8 @@
 
 import html
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from socialcausal._base.labels import label_array
 from socialcausal._base.types import Label
 from socialcausal.errors import InputError, option
 from socialcausal.network.graphs import AttributedGraph, Attributes
-from socialcausal.readers._files.log import ReadLog, as_given, as_list, listed, quoted
-from socialcausal.readers._files.opening import SourceFile, line_at
+from socialcausal.readers._files.log import ReadLog, as_given, listed, quoted
+from socialcausal.readers._files.opening import SourceFile
 from socialcausal.readers._graphs.edges import EdgeOptions, SourceEdges, note_weights
 from socialcausal.readers._tables.cells import number_in, text_of, tidy
 from socialcausal.readers._tables.sources import json_values
-from socialcausal.readers._tables.table import chosen_values
+from socialcausal.readers._tables.table import HEAD_ROWS, chosen_values
 
+NOT_WEIGHTS = {"id", "source", "target", "from", "to", "key", "directed"}
 GML_ITEM = re.compile(r'#.*|(\])|([^\s"\[\]]+)\s*+(?:(\[)|"([^"]*)"|([^\s"\[\]]+))|\S')
 
 
@@ -31,32 +33,29 @@ class SourceGraph:
     implied: str | None = None
 
     def edges(self, asked: EdgeOptions) -> SourceEdges:
-        log, (nodes, edges), weight = self.log, self.graph, asked.weight
+        log, (nodes, edges) = self.log, self.graph
         for name, wanted in (log.options.where or {}).items():
             chosen = chosen_values([text_of(x[3].get(name)) for x in edges], name, wanted, log)
             log.count("edges not selected", chosen.count(False))
-            edges = [edge for edge, is_chosen in zip(edges, chosen, strict=True) if is_chosen]
+            edges = list(compress(edges, chosen))
         if loose := [x for x in edges if x[0] not in nodes or x[1] not in nodes]:
-            log.reject(
-                "an end is not among the nodes", place=f"the edge ({listed(loose[0][:2])})", count=len(loose)
-            )
+            place = f"the edge ({listed(loose[0][:2])})"
+            log.reject("an end is not among the nodes", place=place, count=len(loose))
             edges = [x for x in edges if x[0] in nodes and x[1] in nodes]
-        graph, counts = (
-            AttributedGraph(nodes, edges),
-            weight == "count" and not any("count" in x[3] for x in edges),
-        )
+        graph = AttributedGraph(nodes, edges)
+        found = SourceEdges(log, label_array(self._labels(asked.label)), *graph.ends(), implied=self.implied)
+        found.undirected, found.attributes = np.array([x[2] for x in edges], bool), graph.node_attributes()
+        if asked.weight == "count" and not any("count" in x[3] for x in edges):
+            return replace(found, weights=np.ones(len(edges)))
         try:
-            name, weights = (None, np.ones(len(edges))) if counts else graph.weights(weight, _written_number)
+            name, found.weights = graph.weights(asked.weight, _written_number)
         except InputError as error:
             raise log.error(error.message) from None
-        if name is not None or weight is None:
-            numeric = {k: 0 for x in edges[:50] for k, v in x[3].items() if _written_number(v) is not None}
-            others = [k for k in numeric if k not in ("id", "source", "target", "key", "directed")]
-            note_weights(log, f"the edges' attribute {name!r}" * (name is not None), listed(others, 3))
-        found = SourceEdges(
-            log, label_array(self._labels(asked.label)), *graph.ends(), weights, implied=self.implied
-        )
-        found.undirected, found.attributes = np.array([x[2] for x in edges], bool), graph.node_attributes()
+        if name is not None:
+            note_weights(log, f"the edges' attribute {name!r}")
+        elif asked.weight is None:
+            numeric = {k for x in edges[:HEAD_ROWS] for k, v in x[3].items() if (_written_number(v) or 0) > 0}
+            note_weights(log, others=listed(sorted(map(str, numeric - NOT_WEIGHTS)), 3))
         return found
 
     def _labels(self, label: str | None) -> list[Label]:
@@ -71,7 +70,7 @@ class SourceGraph:
                 raise self.log.error(as_given("label", label), " needs a distinct value of it on every node")
             if is_whole and labels != ids:
                 self.log.note(
-                    "Agents have their ids; ", option("label", name), f" gives {listed(labels[:2])}."
+                    option("label", name), f" would call the agents {listed(labels[:2])} and so on."
                 )
             elif labels and name in self.names:
                 self.log.note(f"Some nodes lack a {name} or share one, so agents are labelled by their ids.")
@@ -99,57 +98,54 @@ def from_gml(file: SourceFile) -> SourceGraph:
     """NetworkX's reader takes 5e-05 for 5, and refuses repeated edges and keys such as _pos."""
     file.log.format, text = "GML", file.text.decode()
     stack: list[Attributes] = [{}]
-    for item in GML_ITEM.finditer(text):
-        closes, key, opens, string, bare = item.groups()
-        if opens:
-            stack.append({})
-            if key in ("graph", "node", "edge"):
-                stack[-2].setdefault(key, []).append(stack[-1])
-        elif key:
-            stack[-1][key] = bare or html.unescape(string)
-        elif closes and len(stack) > 1:
-            stack.pop()
-        elif item[0][0] != "#":
-            place = line_at(file.text, len(text[: item.start()].encode()))
-            raise file.log.error(
-                f"this GML file cannot be read, as {quoted(item[0])} is out of place", place=place
-            )
     with file.reading("GML file"):
-        if len(stack) > 1 or len(graphs := stack[0]["graph"]) > 1:
+        for item in GML_ITEM.finditer(text):
+            closes, key, opens, string, bare = item.groups()
+            if opens:
+                stack.append({})
+                if key in ("graph", "node", "edge"):
+                    stack[-2].setdefault(key, []).append(stack[-1])
+            elif key:
+                stack[-1][key] = bare or html.unescape(string)
+            elif closes and len(stack) > 1:
+                stack.pop()
+            elif item[0][0] != "#":
+                raise ValueError(f"{quoted(text[item.start() :][:30])} is out of place")
+        if len(stack) > 1 or len(stack[0]["graph"]) > 1:
             raise ValueError("it is cut short, or has several graphs")
-        return _listed_graph(
-            graphs[0].get("node"), graphs[0].get("edge"), graphs[0].get("directed", "0"), file.log
-        )
+        edges = (graph := stack[0]["graph"][0]).get("edge", [])
+        # GML is undirected by default, but then no one would list an edge both ways.
+        pairs = {(x["source"], x["target"]) for x in edges if "directed" not in graph}
+        is_unclear = "multigraph" not in graph and any(u != v and (v, u) in pairs for u, v in pairs)
+        found = _listed_graph(graph.get("node", []), edges, graph.get("directed", is_unclear), file.log)
+    return replace(found, implied="both") if is_unclear else found
 
 
 def from_node_link(file: SourceFile) -> SourceGraph | None:
     """As NetworkX, D3, Sigma and Cytoscape write it. Other JSON is a table."""
-    if not (
-        b'"nodes"' in file.text
-        and len(values := json_values(file)) == 1
-        and isinstance(whole := values[0], dict)
-    ):
-        return None
+    whole = json_values(file)[0] if re.match(rb'(?s)\s*\{.*"nodes"\s*:\s*\[', file.text) else {}
     with file.reading("node-link graph"):
         parts = whole.get("elements", whole)
-        if "nodes" not in parts or not (name := next((x for x in ("edges", "links") if x in parts), None)):
+        if "nodes" not in parts or not (links := parts.get("edges", parts.get("links"))):
             return None
-        nodes, edges = (
-            [x | x.get("data", {}) | x.get("attributes", {}) for x in parts[k]] for k in ("nodes", name)
-        )
-        # D3's older files number the nodes by their places.
-        nodes = [{"id": x.get("key", str(i))} | x for i, x in enumerate(nodes)]
+        nodes, edges = ([_unwrapped(x) for x in items] for items in (parts["nodes"], links))
+        # D3's older files number the nodes by their places, and name them in an attribute.
+        has_ids = all("id" in x or "key" in x for x in nodes)
+        nodes = [{"id": x.get("key", i)} | x for i, x in enumerate(nodes)]
         edges = [{"source": x.get("from"), "target": x.get("to")} | x for x in edges]
         found = _listed_graph(nodes, edges, whole.get("directed", True), file.log)
-        found.names = found.names if all(x.isdecimal() for x in map(str, found.graph.nodes)) else ()
-        return found
+    return replace(found, names=()) if has_ids else found
 
 
-def _listed_graph(nodes: Any, edges: Any, directed: object, log: ReadLog) -> SourceGraph:
-    graph = AttributedGraph({text_of(x.pop("id")): x for x in as_list(nodes)}, [])
-    if len(graph.nodes) < len(as_list(nodes)):
+def _unwrapped(item: Attributes) -> Attributes:
+    inner = item.get("attributes", item.get("data"))
+    return item | inner if isinstance(inner, dict) else item
+
+
+def _listed_graph(nodes: list[Any], edges: list[Any], directed: Any, log: ReadLog) -> SourceGraph:
+    by_id: dict[Label, Attributes] = {text_of(x.pop("id")): x for x in nodes}
+    if len(by_id) < len(nodes):
         raise log.error("two nodes have the same id")
-    for x in as_list(edges):
-        undirected = x.get("directed", directed) in ("0", False)
-        graph.edges.append((text_of(x["source"]), text_of(x["target"]), undirected, x))
-    return SourceGraph(graph, log, ("label", "name"))
+    is_undirected = (x.get("directed", directed) in ("0", False) for x in edges)
+    listing = [(text_of(x["source"]), text_of(x["target"]), next(is_undirected), x) for x in edges]
+    return SourceGraph(AttributedGraph(by_id, list(listing)), log, ("label", "name"))

@@ -76,10 +76,7 @@ class SourceEdges:
         a, b = (quoted(self.agents[ends[first]]) for ends in (self.u, self.v))
         readings = {"follows": f"{a} follows {b}", "influences": f"{a} influences {b}"}
         if self.headed and edges not in (None, "both", self.headed):
-            given = (
-                option("edges", edges),
-                f" says that {readings[edges]}; leave it out, or correct the header",
-            )
+            given = option("edges", edges), f" says that {readings[edges]}; leave it out, or fix the header"
             raise self.log.error(f"the header says that {readings[self.headed]}, but ", *given)
         if (edges := edges or self.headed) is None:
             cause = f"nothing says which way the edges point. The first is ({a}, {b}): give "

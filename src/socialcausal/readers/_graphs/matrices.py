@@ -57,9 +57,8 @@ def matrix_edges(matrix: Any, agents: Labels | None, log: ReadLog, asked: EdgeOp
             log.note("This is a combination matrix: each column sums to 1, and has a self-weight.")
             found.implied = "influences"
         elif columns != rows:
-            found.hint = Message(
-                *(COLUMNS_HINT if columns else ROWS_HINT), " and ", option("self_loops", False)
-            )
+            kind = COLUMNS_HINT if columns else ROWS_HINT
+            found.hint = Message(*kind, " and ", option("self_loops", False))
     return found
 
 
@@ -83,9 +82,10 @@ def table_matrix(table: SourceTable, asked: EdgeOptions) -> SourceEdges | None:
     if any(table.kinds(j) & {"word", "date"} for j in range(1, min(width, HEAD_ROWS))):
         return None
     rows, columns, top = len((firsts := table.cells([0])).codes), list(range(width)), 0
+    is_keyed = rows == len(firsts.distinct) == width - 1
     if table.names and (order := _labelled_columns(table, table.names[1:], firsts)):
         agents, columns = table.labels([0]).distinct, order
-    elif not table.names and rows == len(firsts.distinct) == width - 1 and width >= MIN_MATRIX_WIDTH:
+    elif not table.names and is_keyed and width >= (MIN_MATRIX_WIDTH if table.is_numeric(0) else 4):
         agents, columns = table.labels([0]).distinct, columns[1:]
     elif not table.names and rows == width + 1 and table.head[0] in _counts(width):
         agents, top = objects(table.head[0]), 1
@@ -122,7 +122,5 @@ def _labelled_columns(table: SourceTable, names: list[str], firsts: Cells) -> li
         return [places[label] for label in labels]
     # R writes V1 or X1 over the column of agent 1, and a full stop for a space.
     pairs = enumerate(zip(map(headers.plain, names), map(headers.plain, labels), strict=False), 1)
-    is_from_r = is_square and all(
-        name in (f"v{j}", f"x{j}", label, "x" + label) for j, (name, label) in pairs
-    )
-    return list(range(1, table.width)) if is_from_r else []
+    is_from_r = all(name in (f"v{j}", f"x{j}", label, "x" + label) for j, (name, label) in pairs)
+    return list(range(1, table.width)) if is_square and is_from_r else []

@@ -10,9 +10,8 @@ from socialcausal.readers._files.opening import BYTES_PER_READ, SourceFile
 from socialcausal.readers._graphs.attributed import SourceGraph
 
 XML_FORMATS = {"graphml": "GraphML", "gexf": "GEXF"}
-IS_UNDIRECTED = dict.fromkeys(("undirected", "mutual", "false", "0"), True) | dict.fromkeys(
-    ("directed", "true", "1"), False
-)
+IS_UNDIRECTED = dict.fromkeys(("undirected", "mutual", "false", "0"), True)
+IS_UNDIRECTED |= dict.fromkeys(("directed", "true", "1"), False)
 # XML allows none of these, but programs copy them from users' names.
 CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 
@@ -27,9 +26,8 @@ def from_xml(file: SourceFile) -> SourceGraph:
             parser.Parse(data[start : start + BYTES_PER_READ], start + BYTES_PER_READ >= len(data))
     # igraph, yEd and graph-tool number their nodes, and keep the names in an attribute.
     numbered = all(re.fullmatch(r"n\d+(::n\d+)*", str(node)) for node in builder.graph.nodes)
-    return SourceGraph(
-        builder.graph, file.log, ("name", "label") if numbered else (), implied=builder.implied
-    )
+    names = ("name", "label") if numbered else ()
+    return SourceGraph(builder.graph, file.log, names, implied=builder.implied)
 
 
 class _XmlGraphBuilder:

@@ -50,28 +50,24 @@ def parse(cells: Cells, dayfirst: bool | None, zone: Any) -> NDArray[np.datetime
     if not are_months and (not all(matches) or len({bool(match and match[1]) for match in matches}) > 1):
         texts = _spelled_out(texts, cells, dayfirst, zone is not None)
     moments = np.concatenate([_parsed(texts[part]) for part in slices(len(texts), DATES_PER_CALL)])
-    unread = [
-        code for code in np.flatnonzero(np.isnat(moments)).tolist() if texts[code].lower() not in MISSING
-    ]
+    unread = [code for code in np.flatnonzero(np.isnat(moments)) if texts[code].lower() not in MISSING]
     cells.reject(unread, "is not a date that exists in a known form; write it as 2024-01-31 14:00")
     if zone is not None:
         local = np.array([":" in text and not OFFSET.search(text) for text in texts])
-        # Where clocks go back, a time is taken as the first of the two.
-        found = pd.DatetimeIndex(moments[local]).tz_localize(
-            zone, np.ones(local.sum(), bool), "shift_forward"
-        )
-        moments[local] = found.tz_convert(None).to_numpy()
+        moments[local] = in_utc(moments[local], zone)
     return moments.astype("M8[M]") if are_months else moments
+
+
+def in_utc(moments: NDArray[np.datetime64], zone: Any) -> NDArray[np.datetime64]:
+    """Where clocks go back, a local time is taken as the first of the two."""
+    local = pd.DatetimeIndex(moments).tz_localize(zone or "UTC", np.ones(len(moments), bool), "shift_forward")
+    return local.tz_convert(None).to_numpy()
 
 
 def _spelled_out(texts: list[str], cells: Cells, dayfirst: bool | None, has_zone: bool) -> list[str]:
     """The same dates, with nothing left to guess, and "" for those that are missing."""
     for pattern, spelling in RESPELLINGS.items():
-        texts = (
-            [pattern.sub(spelling, text) for text in texts]
-            if any(map(pattern.search, texts[:100]))
-            else texts
-        )
+        texts = [pattern.sub(spelling, text) for text in texts]
     texts = ["" if text.lower() in MISSING else " ".join(text.split()) for text in texts]
     short = {code: match for code, text in enumerate(texts) if (match := DAY_AND_MONTH.fullmatch(text))}
     if short and dayfirst is None:
@@ -80,9 +76,7 @@ def _spelled_out(texts: list[str], cells: Cells, dayfirst: bool | None, has_zone
         day, month = (match[1], match[3]) if dayfirst else (match[3], match[1])
         year = match[4] if len(match[4]) == 4 else ("20" if match[4] < "69" else "19") + match[4]
         if int(month) > 12:
-            raise cells.error(
-                code, f"has no month {month}; write dates in one order, and check ", option("dayfirst")
-            )
+            raise cells.error(code, f"has no month {month}; keep one order, and check ", option("dayfirst"))
         texts[code] = f"{year}-{month:0>2}-{day:0>2}{match[5]}"
 
     partial = [code for code, text in enumerate(texts) if text and not WHOLE_DATE.match(text)]
@@ -97,11 +91,7 @@ def _spelled_out(texts: list[str], cells: Cells, dayfirst: bool | None, has_zone
             zoned.setdefault(bool(OFFSET.search(text)), code)
         texts[code] = text
     if len(zoned) > 1 and not has_zone:
-        raise cells.error(
-            zoned[False],
-            "has no time zone, but other times do; give one, such as ",
-            option("timezone", "UTC"),
-        )
+        raise cells.error(zoned[False], "has no time zone, unlike others; give ", option("timezone", "UTC"))
     return texts
 
 

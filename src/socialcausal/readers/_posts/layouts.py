@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from socialcausal._base.types import Floats, Integers, Labels
 from socialcausal.errors import InputError, Message, option
 from socialcausal.readers._files.log import as_list, listed, quoted
 from socialcausal.readers._posts.scales import ROUNDED_SUM_TOLERANCE, Scale, varying
-from socialcausal.readers._posts.times import Clock, Times
+from socialcausal.readers._posts.times import MIDNIGHT, Clock, Times
 from socialcausal.readers._tables import headers as words
 from socialcausal.readers._tables.cells import is_value, kind_of, number_in, objects
 from socialcausal.readers._tables.frames import FrameTable
@@ -21,6 +22,8 @@ from socialcausal.readers._tables.table import Cells, Rows, SourceTable
 MIN_WIDE_COLUMNS = 10
 VERDICT = re.compile(r"pos(itive)?|neg(ative)?|neu(tral)?|label_\d|\d stars?", re.I)
 CLASS = re.compile(r"(pred(icted|iction)?|sentiment|stance)?(label|class)|pred(icted|iction)?")
+DATE_PARTS = ["year", "month", "day"]
+STAMP = re.compile(r"(\d+[-/.]\d\d?[-/.]\d+|\d{4}-\d\d|\d+)")
 TOPIC = {"topic", "issue", "question", "item", "claim", "theme"}
 SCORE_OR_TEXT = Message(option("score"), " or ", option("text"))
 
@@ -33,7 +36,7 @@ class PostOptions(NamedTuple):
     time: Any
     score: Any
     text: Any
-    scale: Scale | None
+    scale: Scale
     clock: Clock
 
 
@@ -65,45 +68,38 @@ class RawPosts(Rows):
 
     def refuse_topics(self) -> None:
         """Opinions of different things are no one series."""
-        table = self.table
+        table, names = self.table, self.table.names or []
         chosen = [table.column(name, "where") for name in self.log.options.where or ()]
         for j in sorted(set(table.having(TOPIC)) - set(chosen)):
             cells, rows = table.cells([j]), np.flatnonzero(~self.left_out)
             codes = np.unique(cells.codes[rows if self.rows is None else self.rows[rows]])
-            if len(topics := cells.distinct[codes[codes >= 0]]) > 1 and table.names:
-                fix = (
-                    option("where", {table.names[j]: str(topics[0])}),
-                    ", or average them with ",
-                    option("pool", True),
-                )
-                raise self.log.error(f"{table.title(j)} holds {listed(topics)}; pick one, as in ", *fix)
+            if len(topics := cells.distinct[codes[codes >= 0]]) > 1:
+                cause = f"{table.title(j)} holds {listed(topics)}; pick one, as in "
+                pick = option("where", {names[j]: str(topics[0])})
+                raise self.log.error(cause, pick, ", or average them with ", option("pool", True))
 
 
 def raw_posts(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
-    if (asked.layout or _layout(table, roster, asked)) == "long":
+    if asked.layout == "long" or not (asked.layout or _is_wide(table, roster, asked)):
         return _long(table, roster, asked)
     if asked.text is not None:
         raise InputError("every cell of a wide table is a score, so ", option("text"), " does not apply")
-    return (_column_for_each_user if _users_across(table, roster, asked) else _row_for_each_user)(
-        table, roster, asked
-    )
+    if _users_across(table, roster, asked):
+        return _column_for_each_user(table, asked)
+    return _row_for_each_user(table, roster, asked)
 
 
-def _layout(table: SourceTable, roster: Roster, asked: PostOptions) -> str:
-    timed = asked.time is not None or table.having(words.TIME | {"year", "month"})
+def _is_wide(table: SourceTable, roster: Roster, asked: PostOptions) -> bool:
+    timed = asked.time is not None or bool(table.having(words.TIME | {"year", "month"}))
     if asked.score is not None or asked.text is not None:
-        return "wide" if "*" in str(asked.score) and not timed else "long"
+        return "*" in str(asked.score) and not timed
     if table.names is not None:
-        times = sum(bool(name) and is_value(name.removeprefix("X")) for name in table.names)
-        return (
-            "wide"
-            if _users_across(table, roster, asked) or (not timed and 2 * times >= table.width > 2)
-            else "long"
-        )
+        times = sum(bool(name) and is_value(re.sub("^X", "", name)) for name in table.names)
+        return _users_across(table, roster, asked) or (not timed and 2 * times >= table.width > 2)
     if not timed and len(table.used) >= MIN_WIDE_COLUMNS:
-        return "wide"
+        return True
     if timed or len(table.used) <= 3 or _sum_to_one(table, table.used[2:]):
-        return "long"
+        return False
     long = option("user"), ", ", option("time"), " and ", option("score"), " as positions from 0, or "
     raise table.column_error("give ", *long, option("layout", "wide"), " if each row is a user")
 
@@ -117,11 +113,13 @@ def _users_across(table: SourceTable, roster: Roster, asked: PostOptions) -> boo
     return 2 * len(agents) >= len(table.used) and (timed or not all(map(is_value, agents)))
 
 
+def _head_numbers(table: SourceTable, columns: list[int]) -> Floats:
+    return np.array([[number_in(row[j].replace(",", ".")) for j in columns] for row in table.head], float)
+
+
 def _sum_to_one(table: SourceTable, columns: list[int]) -> bool:
-    sums = np.array(
-        [[number_in(row[j].replace(",", ".")) for j in columns] for row in table.head], float
-    ).sum(axis=1)
-    return len(columns) > 1 and 2 * np.sum(np.abs(sums - 1) <= ROUNDED_SUM_TOLERANCE) > np.sum(sums == sums)
+    excess = np.abs(_head_numbers(table, columns).sum(axis=1) - 1) - ROUNDED_SUM_TOLERANCE
+    return len(columns) > 1 and bool(np.sum(excess <= 0) > np.sum(excess > 0))
 
 
 def _user_column(table: SourceTable, roster: Roster, asked: PostOptions) -> int | None:
@@ -138,24 +136,17 @@ def _user_column(table: SourceTable, roster: Roster, asked: PostOptions) -> int 
 def _time_columns(table: SourceTable, asked: PostOptions, roles: frozenset[str] = words.TIME) -> list[int]:
     """One column, or those that make a time together."""
     found = table.having(roles) if asked.time is None else table.columns(asked.time, "time")
-    days = [
-        j
-        for j in table.having(words.TIME)
-        if table.kinds(j) == {"date"} and ":" not in "".join(table.sample(j)).replace(" 00:00:00", "")
-    ]
     hours = [j for j in found if table.kinds(j) == {"clock"}]
+    days = [j for j in table.having(words.TIME) if hours and table.kinds(j) == {"date"}]
+    days = [j for j in days if ":" not in "".join(table.sample(j)).replace(MIDNIGHT, "")]
     if len(days) == len(hours) == 1 and set(found) <= {*days, *hours}:
         return days + hours
-    if asked.time is not None:
-        return found
-    parts = [j for part in ("year", "month", "day") for j in table.having({part})]
-    if table.having({"year", "month"}) and set(found) <= set(parts):
-        if [table.roles[j] for j in parts] in (["year", "month"], ["year", "month", "day"]) or len(
-            parts
-        ) == 1:
-            return parts
-        raise table.column_error(f"{table.titles(parts)} make no whole date; give ", option("time"))
-    return as_list(table.find(roles, "time"))
+    parts = [j for part in DATE_PARTS for j in table.having({part})]
+    if asked.time is None and set(found) < set(parts):
+        if parts[1:] and [table.roles[j] for j in parts] != DATE_PARTS[: len(parts)]:
+            raise table.column_error(f"{table.titles(parts)} make no whole date; give ", option("time"))
+        return parts
+    return as_list(table.find(roles, "time")) if asked.time is None else found
 
 
 def _long(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
@@ -177,19 +168,13 @@ def _long(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
     table.log.note(f"Each row is a post: user in {table.title(user)}, time in {table.titles(time)}, {what}.")
 
     users, times = table.labels([user]), asked.clock.read(table, time)
+    # An export may also say when each account was made.
     if asked.time is None and (others := [j for j in free if table.kinds(j) == {"date"}]):
-        who = users.codes[:, 0] + 1
-        if (
-            len(who) > len(users.distinct)
-            and not varying(who, times[:, None].view(np.int64), who.max() + 1).any()
-        ):
-            cause = (
-                f"{table.titles(time)} is the same in all of a user's posts, unlike {table.title(others[0])}"
-            )
-            raise table.log.error(cause, ", perhaps; give ", option("time"))
-    values = (
-        (asked.scale or Scale("probability")).read(table, scores) if scores else np.zeros((len(times), 1))
-    )
+        who, size = users.codes[:, 0] + 1, len(users.distinct)
+        if len(who) > size and not varying(who, times[:, None].view(np.int64), size + 1).any():
+            cause = f"each user has one {table.titles(time)}, so the time may be {table.title(others[0])}"
+            raise table.log.error(cause, "; give ", option("time"))
+    values = asked.scale.read(table, scores) if scores else np.zeros((len(times), 1))
     found = RawPosts(table, users.codes[:, 0], users.distinct, times, values)
     if text is not None:
         found.texts = table.cells([text])
@@ -200,63 +185,43 @@ def _long(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
     return found
 
 
-def _score_columns(table: SourceTable, free: list[int], scale: Scale | None) -> tuple[list[int], int | None]:
+def _score_columns(table: SourceTable, free: list[int], scale: Scale) -> tuple[list[int], int | None]:
     """The columns of scores, or else the column of text."""
     samples, taken = {j: table.sample(j) for j in free}, set(range(table.width)) - set(free)
-    worded = [
-        j for j in free if scale and scale.words and scale.words.keys() & {x.casefold() for x in samples[j]}
-    ]
-    if len(worded) == 1:
+    if len(worded := [j for j in free if any(x.casefold() in (scale.words or ()) for x in samples[j])]) == 1:
         return worded, None
-    numeric = [j for j in free if table.is_numeric(j)]
-    for j in free if numeric else ():
-        # A classifier's confidence in "negative" would pass for a high score.
-        is_class = table.names and CLASS.fullmatch(table.roles[j]) and len(free) > 1
+    numeric = list(filter(table.is_numeric, free))
+    for j in free if numeric and free[1:] else ():
+        is_class = table.names and CLASS.fullmatch(table.roles[j])
         if samples[j] and (is_class or all(map(VERDICT.fullmatch, samples[j]))):
-            cause = f"{table.title(j)} holds classes such as {quoted(min(samples[j]))}, so a score may be "
-            raise table.column_error(
-                cause, "a classifier's confidence and not a belief; give ", SCORE_OR_TEXT
-            )
-    shares = [
-        j
-        for j in numeric
-        if not table.names
-        or (
-            np.mean([0 <= (number_in(x.replace(",", ".")) or 0) <= 1 for x in samples[j]]) > 0.5
-            and table.kinds(j) != {"date"}
-        )
-    ]
-    ids = {j for j, name in enumerate(table.names or []) if words.plain(name).endswith(("id", "idstr"))}
+            cause = f"beside classes such as {quoted(min(samples[j]))} in {table.title(j)}, a score may be a "
+            raise table.column_error(cause, "classifier's confidence and not a belief; give ", SCORE_OR_TEXT)
     if (score := table.find(words.SCORE | set(words.SCALES), "score", taken)) is not None:
         return [score], None
-    if _sum_to_one(table, shares):
+    are_shares = (np.abs(_head_numbers(table, numeric) - 0.5) <= 0.5).mean(axis=0) > 0.5
+    if _sum_to_one(table, shares := list(compress(numeric, are_shares))):
         return shares, None
+    ids = {j for j, name in enumerate(table.names or []) if words.plain(name).endswith(("id", "idstr"))}
     if (text := table.find(words.TEXT, "text", taken | set(numeric) | ids)) is not None:
         return [], text
-    if (
-        not table.names
-        and len(free) == 1
-        and not numeric
-        and np.mean([" " in x for x in samples[free[0]]] or 0) > 0.5
-    ):
-        return [], free[0]
+    if len(free) == 1 and table.names is None:
+        is_prose = not numeric and 2 * sum(" " in x for x in samples[free[0]]) > len(samples[free[0]])
+        return ([], free[0]) if is_prose else (free, None)
     # Whole numbers under an unknown name are more often a count or a flag.
-    if len(free) == 1 and (not table.names or scale or "fraction" in table.kinds(free[0])):
+    if len(free) == 1 and (scale.is_given or "fraction" in table.kinds(free[0])):
         return free, None
     raise table.column_error("no column is known to hold the score, so give ", SCORE_OR_TEXT)
 
 
 def _row_for_each_user(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
-    user, first = _user_column(table, roster, asked), 0 if table.names else table.used[0]
-    if user is None:
-        firsts = [row[first] for row in table.head]
+    if (user := _user_column(table, roster, asked)) is None and table.names:
+        user = None if re.search(r"\d", table.names[0]) else 0
+    elif user is None:
+        firsts = [row[table.used[0]] for row in table.head]
         are_agents = len(set(firsts)) == len(firsts) and 2 * sum(x in roster for x in firsts) > len(firsts)
-        holds_labels = (
-            not re.search(r"\d", table.names[0]) if table.names else are_agents or not table.is_numeric(first)
-        )
-        user = first if holds_labels else None
+        user = table.used[0] if are_agents or not table.is_numeric(table.used[0]) else None
     columns, times = _timed_columns(table, [j for j in table.used if j != user], asked)
-    scores = (asked.scale or Scale("probability")).read(table, columns)
+    scores = asked.scale.read(table, columns)
     users: Integers
     if user is None:
         users, labels = np.arange(len(scores)), _row_labels(len(scores), table, roster)
@@ -272,36 +237,26 @@ def _row_for_each_user(table: SourceTable, roster: Roster, asked: PostOptions) -
 
 def _timed_columns(table: SourceTable, columns: list[int], asked: PostOptions) -> tuple[list[int], Times]:
     """The columns of a wide table's scores, and their times: from their names, or else by their order."""
-    columns = columns if asked.score is None else table.columns(asked.score, "score")
-    if not columns:
+    if not (columns := columns if asked.score is None else table.columns(asked.score, "score")):
         raise table.log.error("there is no column of scores")
-    # R puts an X before a name that is a number or a date.
-    names = {j: re.sub(r"^X(?=\d)", "", table.names[j]) for j in columns} if table.names else {}
-    patterns = {
-        j: "*" if is_value(x) or kind_of(x) == "date" else re.sub(r"\d+([-/.]\d+)*", "*", x)
-        for j, x in names.items()
-        if re.search(r"\d", x)
-    }
-    if len(kinds := list(dict.fromkeys(patterns.values()))) != 1 or (
-        asked.score is not None and len(patterns) < len(columns)
-    ):
-        if names and asked.score is None:
-            fix = option("score", kinds[0] if kinds else None)
-            raise table.column_error(
-                "the columns are not one item at several times; list them in order, or give ", fix
-            )
+    names = {j: table.names[j] for j in columns if table.names and re.search(r"\d", table.names[j])}
+    # A name is a time, or an item with one in it: "trust3", or "X2024.01.31" from R.
+    parts = [["", x] if is_value(x) or kind_of(x) == "date" else STAMP.split(x) for x in names.values()]
+    items = list(dict.fromkeys("*".join(x[::2]) or "*" for x in parts))
+    stamps = max(zip(*(x[1::2] for x in parts), strict=False), key=lambda x: len(set(x)), default=())
+    if len(items) != 1 or len(set(stamps)) < len(columns if asked.score is not None else names):
+        if table.names and asked.score is None:
+            cause = "the columns are not one item at several times; list those that are, or give "
+            raise table.column_error(cause, option("score", items[0] if items[1:] else None))
         return columns, np.arange(len(columns), dtype=np.float64)
-    if others := [j for j in columns if j not in patterns]:
-        table.log.note(f"No time is in the name of {table.titles(others, ', ')}, which was left out.")
-    stamps = [names[j] for j in patterns]
-    if kinds != ["*"]:
-        parts = zip(*(re.findall(r"\d+(?:[-/.]\d+)*", x) for x in stamps), strict=True)
-        stamps = list(max(parts, key=lambda part: len(set(part))))
-    if len(set(stamps)) < len(stamps):
-        raise table.column_error("two columns have the same time; pick one item's with ", option("score"))
-    header = FrameTable([[x] for x in stamps], table.log)
-    header.place = lambda _: "header"  # type: ignore[method-assign, assignment]
-    return list(patterns), asked.clock.read(header, [0])
+    if others := [j for j in columns if j not in names]:
+        table.log.note(f"Left out, as no time is in the name: {table.titles(others, ', ')}.")
+    return list(names), asked.clock.read(_Header([[x] for x in stamps], table.log), [0])
+
+
+class _Header(FrameTable):
+    def place(self, row: int) -> str:
+        return "header"
 
 
 def _row_labels(count: int, table: SourceTable, roster: Roster) -> Labels:
@@ -310,25 +265,19 @@ def _row_labels(count: int, table: SourceTable, roster: Roster) -> Labels:
         return table.row_labels
     choices = [objects(list(map(str, range(first, first + count)))) for first in (0, 1)]
     fits = count in (len(roster.agents), roster.full_size)
-    if (
-        len(
-            whole := [
-                x for x in choices if fits and sum(label in roster for label in x) == len(roster.agents)
-            ]
-        )
-        != 1
-    ):
+    whole = [x for x in choices if fits and sum(label in roster for label in x) == len(roster.agents)]
+    if len(whole) != 1:
         cause = f"its {count:,} rows have no names, and do not match the agents in number and numbering"
         raise table.log.error(cause, "; put each user's label in a first column")
     table.log.note(f"The rows have no names, so the first is agent {quoted(whole[0][0])}, and so on.")
     return whole[0]
 
 
-def _column_for_each_user(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
+def _column_for_each_user(table: SourceTable, asked: PostOptions) -> RawPosts:
     time = _time_columns(table, asked, words.TIME | {""})
     others = [j for j in table.used if j not in time and table.roles[j] not in TOPIC]
     columns = others if asked.score is None else table.columns(asked.score, "score")
-    scores = (asked.scale or Scale("probability")).read(table, columns)
+    scores = asked.scale.read(table, columns)
     times = asked.clock.read(table, time) if time else np.arange(len(scores), dtype=np.float64)
     table.log.note("Each row is a time, and each column a user.")
     labels = objects([(table.names or [])[j] for j in columns])
@@ -339,7 +288,6 @@ def _from_grid(scores: Floats, users: Integers, labels: Labels, times: Times, ta
     """A post for each cell that is not empty. `users` and `times` broadcast to `scores`."""
     posted = scores == scores
     table.log.count("empty cells, read as silence", posted.size - np.count_nonzero(posted))
-    who, when, rows = (
-        np.broadcast_to(x, scores.shape)[posted] for x in (users, times, np.arange(len(scores))[:, None])
-    )
+    grid = users, times, np.arange(len(scores))[:, None]
+    who, when, rows = (np.broadcast_to(x, scores.shape)[posted] for x in grid)
     return RawPosts(table, who, labels, when, scores[posted][:, None], span=times[times == times], rows=rows)

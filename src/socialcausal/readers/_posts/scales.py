@@ -20,7 +20,9 @@ ROUNDED_SUM_TOLERANCE = 0.02
 # More scores than this share, of several values, outside their range show a wrong scale and not bad rows.
 MAX_SKIPPED_SHARE = 0.05
 RANGES = {"probability": (0, 1), "signed": (-1, 1)}
-OTHER_SCALES = joined(" or ", [option("scale", x) for x in ((1, 7), "signed", "linear", "log-odds")])
+NEUTRAL_SCORES = {"probability": 0.5, "log-odds": 0}
+OTHER_SCALES = joined(", ", [option("scale", x) for x in ((1, 7), "signed", "linear", "log-odds")])
+WORDS_EXAMPLE = option("scale", {"positive": 1, "neutral": 0.5, "negative": 0})
 PLAIN = ("linear", "log")
 
 
@@ -30,36 +32,28 @@ class Scale(NamedTuple):
     name: str
     ends: tuple[float, float] = (0, 1)
     words: dict[str, float] | None = None
+    is_given: bool = True
 
     @classmethod
     def checked(cls, scale: Any) -> "Scale":
         if isinstance(scale, Mapping):
-            share = lambda x: np.nan if x is None else checks.number(x, "scale", "[0, 1]")  # noqa: E731
-            return cls("probability", words={text_of(word).casefold(): share(x) for word, x in scale.items()})
+            shares = [np.nan if x is None else checks.number(x, "scale", "[0, 1]") for x in scale.values()]
+            return cls("probability", words=dict(zip(map(_word, scale), shares, strict=True)))
         if isinstance(scale, str):
             checks.choice(scale, "scale", (*RANGES, "log-odds", *PLAIN))
             return cls("probability", RANGES[scale]) if scale in RANGES else cls(scale)
+        if scale is None:
+            return cls("probability", is_given=False)
         if (ends := checks.finite(scale, "scale")).shape != (2,) or ends[0] == ends[1]:
-            raise InputError(
-                argument("scale"), f" must be a name, two different ends or a mapping, not {scale!r}"
-            )
+            raise InputError(argument("scale"), f" must be a name, two ends or a mapping, not {scale!r}")
         return cls("probability", (ends[0], ends[1]))
 
     def read(self, table: SourceTable, columns: list[int]) -> Floats:
         if self.words is None:
-            fix = (
-                option("missing"),
-                ", or for words ",
-                option("scale", {"positive": 1, "neutral": 0.5, "negative": 0}),
-            )
-            return table.numbers(columns, "a score", *fix)
+            return table.numbers(columns, "a score", option("missing"), ", or for words ", WORDS_EXAMPLE)
         cells, known = table.cells(columns), {k: x for k, x in NUMBER_WORDS.items() if x != x} | self.words
-        scores = [known.get(text_of(word).casefold()) for word in cells.distinct]
-        cells.reject(
-            [code for code, x in enumerate(scores) if x is None],
-            "is not among the words of ",
-            option("scale"),
-        )
+        scores = [known.get(_word(cell)) for cell in cells.distinct]
+        cells.reject([i for i, x in enumerate(scores) if x is None], "is not a word of ", option("scale"))
         return cells.spread(np.array(scores, float), np.nan)
 
     def applied(self, scores: Floats, posts: Rows) -> Floats:
@@ -68,9 +62,7 @@ class Scale(NamedTuple):
         if several and (self.name in PLAIN or (low, high) != (0, 1)):
             raise InputError(option("scale"), " takes one column; several are probabilities or log-odds")
         if self.name == "probability":
-            rule = Message(
-                f"between {low:g} and {high:g}; give ", OTHER_SCALES, ", or else ", option("missing")
-            )
+            rule = Message(f"between {low:g} and {high:g}; give ", OTHER_SCALES, " or ", option("missing"))
             off = (scores < min(low, high)) | (scores > max(low, high))
         else:
             rule = Message("finite and above 0" if self.name == "log" else "finite")
@@ -83,10 +75,12 @@ class Scale(NamedTuple):
             posts.reject(bad, lambda _: problem)
         if several and self.name == "probability":
             off = np.abs((sums := scores.sum(axis=1)) - 1) > ROUNDED_SUM_TOLERANCE
-            posts.reject(
-                off, lambda i: f"the probabilities sum to {sums[i]:g}; give every hypothesis a column"
-            )
+            posts.reject(off, lambda i: f"the probabilities sum to {sums[i]:g}; each hypothesis needs one")
         return scores if (low, high) == (0, 1) else (scores - low) / (high - low)
+
+
+def _word(cell: object) -> str:
+    return text_of(cell).casefold().removesuffix(".0")
 
 
 def linearized(scores: Floats, scale: str, clip: float) -> tuple[Floats, int]:
@@ -111,9 +105,7 @@ def repeated(agents: Integers, times: Times, scores: Floats, scale: str) -> Flag
     in_order = is_grouped and np.all(~same_agent | (times[1:] >= times[:-1]))
     order: slice | Integers = slice(None) if in_order else np.lexsort((times, agents))
     agents, scores = agents[order], scores[order]
-    neutral = (
-        {"probability": 0.5, "log-odds": 0}.get(scale, np.nan) if scores.shape[1] == 1 else scores[:, :1]
-    )
+    neutral = scores[:, :1] if scores.shape[1] > 1 else NEUTRAL_SCORES.get(scale, np.nan)
     same = (scores == neutral).all(axis=1)
     same[1:] = np.where(agents[1:] == agents[:-1], (scores[1:] == scores[:-1]).all(axis=1), same[1:])
     flags = np.empty_like(same)

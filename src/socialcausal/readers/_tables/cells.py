@@ -26,9 +26,8 @@ KINDS = re.compile(
     re.I,
 )
 # Curly marks, and the invisible ones that come with text pasted from a web page.
-TYPED = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-"} | dict.fromkeys(
-    "\u200b\u200e\u200f\u202a\u202c", ""
-)
+TYPED = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-"}
+TYPED |= dict.fromkeys("\u200b\u200e\u200f\u202a\u202c", "")
 
 
 def objects(items: Collection[object]) -> Labels:

@@ -32,10 +32,8 @@ class TextRow(NamedTuple):
 
     def is_data(self, width: int) -> bool:
         """Whether this is neither empty nor a remark, such as "#exported today", which shows by its width."""
-        cells = self.cells
-        return any(cells) and (
-            not cells[0].startswith(("#", "%")) or (len(cells) >= width and not any(cells[width:]))
-        )
+        is_full = len(self.cells) >= width and not any(self.cells[width:])
+        return any(self.cells) and (is_full or not self.cells[0].startswith(("#", "%")))
 
 
 class TextTable(SourceTable):
@@ -51,9 +49,7 @@ class TextTable(SourceTable):
         if all(ATTRIBUTES.match(line.encode()) for line in lines):
             self._data = ATTRIBUTES.sub(lambda x: b'%s"%s"' % (x[1], x[2].replace(b'"', b'""')), data)
             lines = separators.sample(self._data, offset)
-        self.separator = separators.find(
-            lines, separator or (hint[1].decode() if hint else None), agents, log
-        )
+        self.separator = separators.find(lines, separator or (hint and hint[1].decode()), agents, log)
         log.format = f"{separators.NAMES.get(self.separator, repr(self.separator))}-separated text"
         split = [separators.split(line, self.separator) for line in lines]
         self.width = headers.usual(list(map(len, split)))
@@ -101,11 +97,11 @@ class TextTable(SourceTable):
         log.count("rows that describe the columns", described := headers.description_count(cells[top + 1 :]))
         start, header = rows[top + 1 + described].start, self._data[rows[top].start : rows[top].end]
         # Files that were joined repeat it.
-        again = b"\n%s" % header, b"\n\xef\xbb\xbf%s" % header
         if self.width > 1 and self._data.find(header, start) >= 0:
-            for line in again:
-                log.count("repeats of the header", self._data.count(line, start))
-                self._data = self._data[:start] + self._data[start:].replace(line, b"\n\n")
+            again = re.compile(rb"(?<=\n)(\xef\xbb\xbf)?%s(?=\n)" % re.escape(header[:-1]))
+            body, count = again.subn(b"", self._data[start - 1 :])
+            self._data = self._data[: start - 1] + body
+            log.count("repeats of the header", count)
         return start
 
     def _settle_head(self, rows: list[list[str]]) -> None:
@@ -129,11 +125,9 @@ class TextTable(SourceTable):
         lines = (line.decode() for line in stream)
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
-        cells = []
+        cells, mark = [], self.separator
         with suppress(csv.Error):
-            cells = next(
-                csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True, **dialect)
-            )
+            cells = next(csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=True, **dialect))
         if self.separator == " " and "#" in cells[2:]:
             del cells[cells.index("#", 2) :]
         return TextRow(offset, stream.tell(), [cell.strip(" \t\n") for cell in cells])
@@ -158,23 +152,17 @@ class TextTable(SourceTable):
         if start == end:
             return False
         texts = [line, *self._data[start : end - 1].decode().split("\n")]
-        first, *rows = (separators.split(x, self.separator) for x in texts)
-        own, *shapes = (
-            {(j, len(x)) for j, x in enumerate(row) if VALUE.fullmatch(x)} for row in [first, *rows]
-        )
-        alike = [
-            len(row) == self.width and (self.separator == "\t" or bool(own & x))
-            for row, x in zip(rows, shapes, strict=True)
-        ]
-        return 2 * sum(alike) > len(alike)
+        rows = [separators.split(x, self.separator) for x in texts]
+        shapes = [{(j, len(x)) for j, x in enumerate(row) if VALUE.fullmatch(x)} for row in rows]
+        # A text seldom holds tabs. With commas, the lines must also have a number or a date in common.
+        is_alike = [self.separator == "\t" or bool(shapes[0] & shape) for shape in shapes]
+        return 2 * sum(is_alike[i] and len(rows[i]) == self.width for i in range(1, len(rows))) >= len(rows)
 
     def _repair(self) -> None:
         """Rewrite each irregular row. Comments and rejected rows become empty lines, so that none moves."""
         data, parts, done, line = self._data, [], 0, 1
-        scanner, room = (
-            self._body.scanner([], self._body.start, len(data)),
-            np.empty((CELLS_PER_SCAN, 0), np.int32),
-        )
+        scanner = self._body.scanner([], self._body.start, len(data))
+        room = np.empty((CELLS_PER_SCAN, 0), np.int32)
         while scanner.offset < len(data):
             if scanner.scan(room) == len(room) or scanner.offset == len(data):
                 continue
@@ -231,7 +219,5 @@ class TextTable(SourceTable):
     def place(self, row: int) -> str:
         scanner = self._body.scanner([], self._body.start, len(self._data))
         scanner.scan(np.empty((row, 0), np.int32))
-        filled = re.compile(rb'[^\s"%s]|$' % re.escape(self.separator).encode()).search(
-            self._data, scanner.offset
-        )
-        return line_at(self._data, filled.start() if filled else 0)
+        blanks = re.compile(rb'[\s"%s]*' % re.escape(self.separator).encode())
+        return line_at(self._data, blanks.match(self._data, scanner.offset).end())  # type: ignore[union-attr]

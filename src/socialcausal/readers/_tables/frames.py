@@ -38,10 +38,8 @@ class FrameTable(SourceTable):
             self.row_labels = frame.index.to_numpy()
         self._frame, self.width = frame, frame.shape[1]
         self.names = list(map(text_of, frame.columns)) if headed else None
-        top = frame.head(HEAD_ROWS)
-        self.head = [
-            list(map(text_of, row)) for row in top.astype(object).where(top.notna(), None).to_numpy()
-        ]
+        top = frame.head(HEAD_ROWS).astype(object)
+        self.head = [list(map(text_of, row)) for row in top.where(top.notna(), None).to_numpy()]
 
     def _cells(self, columns: Sequence[int], numeric: bool) -> Cells:
         part = self._frame.iloc[:, list(columns)]
@@ -68,11 +66,8 @@ class FrameTable(SourceTable):
                 if abs(label) >= 2**53:
                     raise cells.error(code, "is a long id that was rounded to a float; load the ids as text")
                 labels[code] = int(label)
-        return (
-            self._tidied(cells.respelled(map(text_of, labels)))
-            if self._from_file
-            else cells.respelled(labels)
-        )
+        cells = cells.respelled(map(text_of, labels) if self._from_file else labels)
+        return self._tidied(cells) if self._from_file else cells
 
     def moments(self, column: int) -> NDArray[np.datetime64] | None:
         if (series := self._frame.iloc[:, column]).dtype.kind != "M":

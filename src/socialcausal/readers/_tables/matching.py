@@ -50,18 +50,12 @@ class Roster:
         return places
 
     def mismatch(self, labels: Labels, check: str) -> str:
-        """The end of an error for labels of which none is an agent's. They may be the graph's names."""
-        texts, attributes = set(map(str, labels)), self.net.attributes
-        names = [
-            name
-            for name in ("name", "label", *attributes)
-            if name in attributes and texts & set(attributes[name])
-        ]
+        """The problem with labels of which none is an agent's. They may be the graph's names."""
+        texts, known = set(map(str, labels)), self.net.attributes
+        names = [x for x in ("name", "label", *known) if x in known and texts & set(known[x])]
         fix = ("read the graph with ", option("label", names[0])) if names else ("check ", check)
-        return Message(
-            f"{listed(labels[:3])}, is in the network, whose labels look like {listed(self.agents[:3])}; ",
-            *fix,
-        )
+        theirs, ours = listed(labels[:3]), listed(self.agents[:3])
+        return Message(f"none of its users, such as {theirs}, is among the agents, such as {ours}; ", *fix)
 
     def __contains__(self, label: Label) -> bool:
         return self.position(label, alike=False) >= 0

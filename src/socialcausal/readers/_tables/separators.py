@@ -17,6 +17,7 @@ COMMENT = re.compile(r"[#%](?: |$)|##|%%", re.M)
 COMMENT_OR_QUOTED = re.compile(
     rf'^ *(?:{COMMENT.pattern}).*|(?<![^\s,;|])("(?:\\"(?![,;\t\n])|[^"]|"")*+")(?=[\s,;|])', re.M
 )
+HIDING = re.compile(r'[\s,;|"]')
 PLAIN_NUMBERS = re.compile(r"(\s*-?\d+(\.\d+)?\b)+")
 # With very long lines, a few show the layout as well as `HEAD_ROWS` would.
 SAMPLE_BYTES = 1 << 20
@@ -25,9 +26,7 @@ SAMPLE_BYTES = 1 << 20
 def sample(data: bytes, start: int, size: int = 1 << 12) -> list[str]:
     """The first lines that hold cells, with whatever could hide a separator taken out of quoted cells."""
     end = data.find(b"\n", start + size) + 1 or len(data)
-    text = COMMENT_OR_QUOTED.sub(
-        lambda x: re.sub(r'[\s,;|"]', "", x[1]) or "x" if x[1] else "", data[start:end].decode()
-    )
+    text = COMMENT_OR_QUOTED.sub(lambda x: x[1] and (HIDING.sub("", x[1]) or "x"), data[start:end].decode())
     lines = [line.strip(" ") for line in text.replace(",\t", ",").split("\n") if line.strip(" \t,;")]
     # The text may end inside a quoted cell, so take more lines than are needed.
     if end < len(data) and len(lines) < (2 * HEAD_ROWS if size < SAMPLE_BYTES else 5):
@@ -36,9 +35,8 @@ def sample(data: bytes, start: int, size: int = 1 << 12) -> list[str]:
 
 
 def split(line: str, separator: str) -> list[str]:
-    return [
-        x.strip() for x in (re.split("[ \t]+", line.strip()) if separator == " " else line.split(separator))
-    ]
+    cells = re.split("[ \t]+", line.strip()) if separator == " " else line.split(separator)
+    return [cell.strip() for cell in cells]
 
 
 def find(lines: list[str], given: str | None, agents: Container[str], log: ReadLog) -> str:
@@ -61,9 +59,7 @@ def find(lines: list[str], given: str | None, agents: Container[str], log: ReadL
     if best == [","] and shares[" "] >= shares[","] and _commas_are_decimal(lines, " "):
         best.append(" ")
     if best[1:]:
-        raise log.error(
-            f"a {NAMES[best[0]]} or a {NAMES[best[1]]} may separate cells; give ", option("separator")
-        )
+        raise log.error(f"a {NAMES[best[0]]} or a {NAMES[best[1]]} may split it; give ", option("separator"))
     return best[0]
 
 

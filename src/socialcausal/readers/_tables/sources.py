@@ -24,10 +24,11 @@ from socialcausal.readers._tables.delimited import TextTable
 from socialcausal.readers._tables.frames import FrameTable
 from socialcausal.readers._tables.table import SourceTable
 
-JSON = re.compile(rb'\s*((\[\s*)?\{\s*"|\[\s*\[)')
+JSON = re.compile(rb'\s*((\[\s*)?\{\s*"|\[\s*\[|\["[^\n]*\]\n\[)')
 XML = re.compile(rb"\s*<(\?xml|!--|!doctype|graphml|gexf|html)", re.I)
 # Numbers keep their digits.
-DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
+NOT_BLANK = re.compile(r"\S")
 
 # A path, an open file, a pandas or polars frame, an array, or a list of rows.
 TableLike: TypeAlias = FilePath | IO[Any] | io.IOBase | ArrayLike | Sequence[object]
@@ -78,21 +79,12 @@ def load_array(file: SourceFile) -> Any:
         if file.kind == "mat":
             from scipy.io import loadmat
 
-            arrays = {
-                k: x for k, x in flattened(loadmat(stream, simplify_cells=True)).items() if np.ndim(x) == 2
-            }
-            array = arrays[
-                file.choose(
-                    list(arrays), [k for k, x in arrays.items() if len(set(x.shape)) == 1] or list(arrays)
-                )
-            ]
-        elif hasattr(array := np.load(stream, allow_pickle=False), "files"):
-            is_sparse = {"format", "shape", "data"} <= set(array.files)
-            array = (
-                sparse.load_npz(io.BytesIO(file.data))
-                if is_sparse
-                else array[file.choose(array.files, array.files)]
-            )
+            found = flattened(loadmat(stream, simplify_cells=True))
+            names = [name for name in found if len(getattr(found[name], "shape", ())) == 2]
+            array = found[file.choose(names, [x for x in names if len(set(found[x].shape)) == 1] or names)]
+        elif names := getattr(array := np.load(stream, allow_pickle=False), "files", []):
+            is_sparse = {"format", "shape", "data"} <= set(names)
+            array = sparse.load_npz(io.BytesIO(file.data)) if is_sparse else array[file.choose(names, names)]
         if hasattr(array, "check_format"):
             array.check_format()  # SciPy does not check the indices that it loads
         return array
@@ -133,58 +125,61 @@ def _sheet(file: SourceFile) -> bytes:
 
 
 def json_values(file: SourceFile) -> list[Any]:
-    """The one value in a JSON file, or that on each line."""
-    file.log.format, text, values = "JSON", file.text.decode(), []
+    """The one value in a JSON file, or the several that follow each other."""
+    file.log.format, text, values, end = "JSON", file.text.decode(), list[Any](), 0
     with file.reading("JSON"):
-        if not (text.startswith(("{", "[")) and re.match(r"[^\n]*[]}]\s*\n[{\[]", text)):
-            return [DECODER.decode(text)]
-        for number, line in enumerate(text.split("\n"), 1):
+        while start := NOT_BLANK.search(text, end):
             try:
-                values += [DECODER.decode(line)] if line.strip() else []
+                value, end = DECODER.raw_decode(text, start.start())
+                values.append(value)
             except json.JSONDecodeError as error:
-                file.log.reject(f"this is not whole JSON ({error.msg})", place=f"line {number:,}")
+                end = text.index("\n", start.start())
+                if not values and not text.startswith("\n{", end):  # so the fault is not in one line of many
+                    raise
+                line = error.lineno - text.count("\n", start.start(), error.pos)
+                file.log.reject("this line is not whole JSON", place=f"line {line:,}")
     return values
 
 
 def _json_rows(file: SourceFile) -> Any:
-    """Records or rows, alone or in an object; columns, as pandas writes them; or each agent's list."""
-    values = json_values(file)
-    if len(values) == 1 and isinstance(whole := values[0], dict):
-        parts = [name for name, x in whole.items() if isinstance(x, list) and _are(x, dict, list)]
-        if parts == ["data"] and "columns" in whole:
-            values = [dict(zip(whole["columns"], row, strict=False)) for row in whole["data"]]
-        elif _are(whole, dict) and (by_row := all(map(str.isdecimal, whole))) != all(
-            key.isdecimal() for x in whole.values() for key in x
-        ):
-            values = list(whole.values()) if by_row else pd.DataFrame(whole, dtype=object).to_dict("records")
-        elif parts and "nodes" not in whole:
-            values = whole[file.choose(parts, ["data"] if "data" in parts else parts)]
-        elif (
-            _are(whole, list)
-            and len(set(map(len, whole.values()))) == 1
-            and headers.known_count(list(whole), ()) > 1
-        ):
-            return pd.DataFrame(whole, dtype=object)
-        elif _are(whole, list) and not parts:
-            values = [{"source": label, "target": others} for label, others in whole.items()]
-        elif parts or _are(whole, dict):
-            values = []
-    elif len(values) == 1 or all(isinstance(x, dict) and _are(x.get("data"), dict) for x in values):
-        values = [row for page in values for row in (page["data"] if isinstance(page, dict) else page)]
-    if _are(values, list):
-        return values
-    if not _are(values, dict):
+    """Records or rows: one a line, in a list, on pages as an API gives them, or in one object."""
+    if len(rows := json_values(file)) == 1:
+        rows = _object_rows(rows[0], file) if isinstance(rows[0], dict) else rows[0]
+    elif all(isinstance(page, dict) and _are(page.get("data"), list, dict) for page in rows):
+        rows = [row for page in rows for row in page["data"]]
+    if _are(rows, list, list):
+        return rows
+    if not _are(rows, list, dict):
         raise file.log.error("this JSON is neither a table nor a node-link graph; give each row an object")
     with file.reading("JSON"):
-        records = list(map(flattened, values))
+        records = list(map(flattened, rows))
     file.admit(len({name for record in records for name in record}) * len(records))
     return pd.DataFrame(records, dtype=object)
 
 
-def _are(items: Any, *kinds: type) -> bool:
-    """Whether this is a list or an object that holds some of these kinds, and nothing else."""
-    items = list(items.values()) if isinstance(items, dict) else items
-    return isinstance(items, list) and bool(items) and all(isinstance(x, kinds) for x in items)
+def _object_rows(whole: dict[str, Any], file: SourceFile) -> list[Any]:
+    """A list that it holds; its rows or columns, as pandas writes them; or each agent's list of others."""
+    parts = [name for name, x in whole.items() if _are(x, list, dict | list)]
+    if parts == ["data"] and "columns" in whole:
+        return [dict(zip(whole["columns"], row, strict=False)) for row in whole["data"]]
+    if parts:
+        return [] if "nodes" in whole else whole[file.choose(parts, ["data"] if "data" in parts else parts)]
+    if _are(whole, dict, dict):
+        by_row, by_column = ("".join(keys).isdecimal() for keys in (whole, map("".join, whole.values())))
+        if by_row != by_column:
+            return list(whole.values()) if by_row else pd.DataFrame(whole, dtype=object).to_dict("records")
+        return []
+    if not _are(whole, dict, list):
+        return [whole]
+    if headers.known_count(list(whole), ()) > 1 and len(set(map(len, whole.values()))) == 1:
+        return pd.DataFrame(whole, dtype=object).to_dict("records")
+    return [{"source": label, "target": others} for label, others in whole.items()]
+
+
+def _are(items: Any, outer: Any, inner: Any) -> bool:
+    """Whether this is a list or an object that holds some of the `inner` kind, and nothing else."""
+    values = (items.values() if outer is dict else items) if isinstance(items, outer) else ()
+    return bool(values) and all(isinstance(x, inner) for x in values)
 
 
 def flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -193,7 +188,7 @@ def flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     for name, value in record.items():
         if isinstance(value, dict):
             flat |= flattened(value, f"{prefix}{name}.")
-        elif isinstance(value, list) and _are(value, dict):
+        elif _are(value, list, dict):
             for item in value:
                 for key, inner in flattened(item, f"{prefix}{name}.").items():
                     flat[key] = [*as_list(flat.get(key)), *as_list(inner)]

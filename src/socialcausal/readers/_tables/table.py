@@ -4,7 +4,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,11 +25,7 @@ Columns: TypeAlias = Column | Sequence[Column]
 HEAD_ROWS = 50
 # Labels that are no one's: a sign that is quick to look for, the whole label, and what went wrong.
 DAMAGE = (
-    (
-        "E+",
-        r"\d([.,]\d+)?E\+[12]\d",
-        "is a long id that a spreadsheet rounded; export the ids again, as text",
-    ),
+    ("E+", r"\d([.,]\d+)?E\+[12]\d", "is an id that a spreadsheet rounded; export the ids as text"),
     ("#", r"#(N/A|NAME\?|DIV/0!|[A-Z]{3,5}!)", "is a spreadsheet's error; restore the id or empty the cell"),
     (DAMAGED, rf"[^\0]*{DAMAGED}[^\0]*", 'holds a NUL byte, or opens with a " that is not closed'),
 )
@@ -95,14 +90,16 @@ class Cells:
         """The error for the first cell with this code."""
         row = int(np.argmax((self.codes == code).any(axis=1)))
         row = row if self.rows is None else self.rows[row]
-        return self.table.error(row, f"{quoted(self.distinct[code])} ", *problem)
+        return self.table.error(row, self._shown(code), *problem)
 
-    def reject(self, codes: Sequence[int], *problem: str) -> None:
+    def reject(self, codes: Sequence[Any], *problem: str) -> None:
         """Reject the rows that hold any of these cells."""
         if len(codes):
             bad = np.where(np.isin(self.codes, codes), self.codes, -1).max(axis=1)
-            shown = lambda row: quoted(str(self.distinct[bad[row]]).replace(DAMAGED, ""))  # noqa: E731
-            self.table.reject(bad >= 0, lambda row: Message(shown(row), " ", *problem))
+            self.table.reject(bad >= 0, lambda row: Message(self._shown(bad[row]), *problem))
+
+    def _shown(self, code: int) -> str:
+        return quoted(str(self.distinct[code]).replace(DAMAGED, "")) + " "
 
     def spread(self, each: Any, empty: Any) -> NDArray[Any]:
         """For every cell, its entry of `each`, which has one for each distinct cell."""
@@ -232,36 +229,27 @@ class SourceTable(Rows):
     def column(self, wanted: Column, keyword: str) -> int:
         """The position of the column that the caller names, with the argument `keyword`."""
         if len(found := self._called(wanted)) != 1:
-            raise self.column_error(
-                as_given(keyword, wanted), f" names {'several columns' if found else 'no column'}"
-            )
+            problem = "several columns" if found else "no column"
+            raise self.column_error(as_given(keyword, wanted), f" names {problem}")
         return found[0]
 
     def columns(self, wanted: Columns, keyword: str) -> list[int]:
-        found = [
-            j
-            for x in as_list(wanted)
-            for j in ("*" in str(x) and self._called(x)) or [self.column(x, keyword)]
-        ]
+        found = [j for x in as_list(wanted) for j in self._matching(x) or [self.column(x, keyword)]]
         if not found or len(set(found)) < len(found):
             raise InputError(argument(keyword), f" must name distinct columns, not {wanted!r}")
         return found
 
+    def _matching(self, wanted: Column) -> list[int]:
+        """The columns of a name in which * stands for anything."""
+        return self._called(wanted) if "*" in str(wanted) else []
+
     def _called(self, wanted: Column) -> list[int]:
-        """By exact name, by plain name in which * stands for anything, or else by position."""
-        found = [j for j, name in enumerate(self.names or []) if name == wanted]
-        if (
-            not found
-            and isinstance(wanted, str)
-            and (pattern := ".*".join(map(headers.plain, wanted.split("*"))))
-        ):
-            found = [
-                j for j, name in enumerate(self.names or []) if re.fullmatch(pattern, headers.plain(name))
-            ]
-        is_position = (
-            isinstance(wanted, Integral | str) and str(wanted).isdecimal() and int(wanted) < self.width
-        )
-        return found or ([int(wanted)] if is_position else [])
+        """By exact name, by name without case and punctuation, or else by position."""
+        names, pattern = self.names or [], ".*".join(map(headers.plain, str(wanted).split("*")))
+        found = [j for j, name in enumerate(names) if name == wanted]
+        if not found and pattern and isinstance(wanted, str):
+            found = [j for j, name in enumerate(names) if re.fullmatch(pattern, headers.plain(name))]
+        return found or ([int(wanted)] if str(wanted).isdecimal() and int(wanted) < self.width else [])
 
     def having(self, roles: Collection[str]) -> list[int]:
         """The columns whose names give them one of these roles."""

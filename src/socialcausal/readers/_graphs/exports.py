@@ -1,0 +1,107 @@
+"""Tables whose rows are not edges yet: they list several agents, or name a parent post."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from socialcausal.errors import Message, option
+from socialcausal.readers._files.log import give_either
+from socialcausal.readers._tables.headers import plain
+from socialcausal.readers._tables.table import Cells, Column, SourceTable
+
+# Whom a post answers, passes on or names, in the platforms' exports. Not counts, flags or times.
+RESPONSE = re.compile(
+    r"(?!is|has|num|.*((?<!ac)count|text|created|date|time|url|type|start|end$))"
+    r".*(repl(y|ying|ied)to|(retweet|repost|reblog|forward)(of|ed.|from)|quoted|parent|referenced|mention)"
+)
+NAMES_AGENT = re.compile(r"user|author|screen|account|handle|mention")
+NAMES_POST = re.compile(r"parent(id|uri)|status|tweets?id|message|post(id|uri)|comment")
+POST_ID = re.compile(r"(post|tweet|status|message|comment)?(id|idstr|uri)|name")
+PLURAL = re.compile(r"mention|follow(s|ing|ers|ees)|friends|alters|targets|recipients")
+BRACKETED = re.compile(r"\[([\d\s,.-]*|['\"].*['\"]|.*,.*)\]", re.S)
+ITEM = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\d+(?=[\s,\]])|[^\s,\[\]][^,\[\]]*)")
+ID = re.compile(r"\S*@\S+|[1-9]\d*")
+
+
+def is_response(table: SourceTable, column: int) -> bool:
+    return bool(RESPONSE.match(_name(table, column))) and table.kinds(column) != {"boolean"}
+
+
+def _name(table: SourceTable, column: int) -> str:
+    return plain(table.names[column]) if table.names else ""
+
+
+def parents_authors(table: SourceTable, ends: list[int], post_id: Column | None) -> Cells | None:
+    """Each post's author and its parent's author, or None if the second column names agents itself."""
+    name, title = _name(table, ends[1]), table.title(ends[1])
+    if post_id is False or (post_id is None and (NAMES_AGENT.search(name) or not RESPONSE.match(name))):
+        return None
+    is_sure, authors = post_id is not None or NAMES_POST.search(name), table.labels(ends[:1])
+    likely = [j for j in table.used if POST_ID.fullmatch(_name(table, j)) and j not in ends]
+    for j in likely if post_id is None else [table.column(post_id, "post_id")]:
+        ids = one_edge_each(table.labels([j, *ends[1:]]), [j, *ends[1:]], None)
+        ids = ids.respelled(re.sub("^t[13]_", "", str(x)) for x in ids.distinct)  # Reddit marks an id's kind
+        rows = np.arange(len(ids.codes)) if ids.rows is None else ids.rows
+        author_of = np.full(len(ids.distinct) + 1, -1, np.int32)
+        author_of[ids.codes[:, 0]], author_of[-1] = authors.codes[rows, 0], -1
+        if ((found := author_of[ids.codes[:, 1]]) >= 0).any():
+            if not is_sure and table.sample(ends[1]) & set(map(str, authors.distinct)):
+                fix = give_either("post_id", (table.names[j] if table.names else j, False))
+                raise table.log.error(f"{title} may name posts or their authors; ", fix)
+            is_absent = (found < 0) & (ids.codes[:, 1] >= 0)
+            table.drop(np.bincount(rows, ~is_absent) == 0, "replies to posts that are not in the table")
+            table.log.note(f"An edge runs to the author of the post whose {table.title(j)} is in {title}.")
+            return replace(authors, codes=np.c_[authors.codes[rows], found], rows=rows)
+    if is_sure:
+        fix = Message(option("post_id"), " if a column has their ids, or else ", option("post_id", False))
+        raise table.column_error(f"{title} seems to name posts, but none was found; give ", fix)
+    return None
+
+
+def one_edge_each(cells: Cells, ends: list[int], mark: str | bool | None) -> Cells:
+    """Two columns, with a row for each agent that a cell lists and for each further column."""
+    table, labels = cells.table, cells.distinct
+    if (mark := _list_mark(cells, ends) if mark in (None, True) else mark) or ends[2:]:
+        lists = [_items(x, str(mark)) if mark and isinstance(x, str) else [x] for x in labels.tolist()] + [[]]
+        if any(isinstance(x, int) for x in labels[:2].tolist()):  # a frame's lists came as text
+            lists = [[int(x) if str(x).isdecimal() else x for x in items] for items in lists]
+        edges = [
+            (row, u, v)
+            for row, (first, *others) in enumerate(cells.codes.tolist())
+            for u in lists[first] or [""]
+            for v in [x for other in others for x in lists[other]] or [""]
+        ]
+        rows, codes = np.array([edge[0] for edge in edges]), np.arange(2 * len(edges)).reshape(-1, 2)
+        cells = replace(cells, codes=codes, rows=rows).respelled(x for edge in edges for x in edge[1:])
+    if mark:
+        table.log.note("Each agent that a cell lists gives an edge, unless ", option("lists", False), ".")
+    if (mark or is_response(table, ends[1])) and "@" not in {x[0] for x in table.sample(ends[0])}:
+        return cells.respelled(x[1:] if str(x).startswith("@") else x for x in cells.distinct.tolist())
+    return cells
+
+
+def _list_mark(cells: Cells, ends: list[int]) -> str | bool:
+    """What separates several agents in one cell: "[" for lists in brackets, or False if none does."""
+    table, known = cells.table, set[str]()
+    is_plural = any(PLURAL.search(_name(table, j)) for j in ends)
+    for mark in "[,;| " if cells.distinct.dtype == object else "":
+        # A mark that is in both columns belongs to the labels.
+        if mark not in cells.joined or all(mark in "".join(table.sample(j)) for j in ends[:2]):
+            continue
+        known = known or set(map(str, cells.distinct))
+        for code in cells.matching(rf"[^\0{re.escape(mark)}]*+{re.escape(mark)}[^\0]*")[:1000]:
+            items = _items(cell := str(cells.distinct[code]), mark)
+            agents = len(items) if all(map(ID.fullmatch, items)) else len(known.intersection(items))
+            if BRACKETED.fullmatch(cell) if mark == "[" else is_plural and agents:
+                return mark
+            if mark != "[" and (agents > 1 or (is_plural and mark != " ")):
+                raise cells.error(code, "may list several agents; ", give_either("lists", (mark, False)))
+    return False
+
+
+def _items(cell: str, mark: str) -> list[str]:
+    if mark != "[":
+        return [x.strip() for x in cell.split(mark) if x.strip()]
+    is_list = cell[0] + cell[-1] == "[]" and cell not in ("[deleted]", "[removed]")
+    return ["".join(x).strip() for x in ITEM.findall(cell)] if is_list else [cell]
