@@ -49,6 +49,7 @@ class ConsensusIteration(IterativeSolver):
         self._agreed = np.zeros(limit.size)
         self._agreed[hubs] = sums / steps
         super().__init__(self._contracted(inside))
+        self.stand_ins = self._hub_of
 
     def _contracted(self, agreeing: Flags) -> Dynamics:
         """The groups of the `agreeing` agents hear their hubs, and the other groups stay as they are."""

@@ -5,6 +5,7 @@ A "belief" here is an array whose last axis holds one opinion.
 """
 
 import math
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -44,9 +45,12 @@ class IdentityBaseline(Baseline):
     def log_slopes(self) -> Floats:
         return np.full(self.states.shape, math.log(self.unit))
 
-    def log_pooled_effects(self, log_weights: Floats, log_slope_sums: Floats, changes: Floats) -> Floats:
-        with np.errstate(divide="ignore"):
-            return log_slope_sums[0] + np.log(np.abs(changes[0]))
+    def pooled(self, log_weights: Floats, log_slope_sums: Floats) -> Callable[[Floats], Floats]:
+        def log_effects(changes: Floats) -> Floats:
+            with np.errstate(divide="ignore"):
+                return log_slope_sums[0] + np.log(np.abs(changes[0]))
+
+        return log_effects
 
 
 class IdentityLink(Link):

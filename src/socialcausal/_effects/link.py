@@ -9,6 +9,7 @@ effect is the fall in an outcome. SIGNED_LOG needs its size to be at most 1, so 
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -57,8 +58,11 @@ class Baseline(ABC):
         """log ∂outcome / ∂state."""
 
     @abstractmethod
+    def pooled(self, log_weights: Floats, log_slope_sums: Floats) -> Callable[[Floats], Floats]:
+        """From columns of changes to log Σ weights·|C|, as if all were one agent with these slopes."""
+
     def log_pooled_effects(self, log_weights: Floats, log_slope_sums: Floats, changes: Floats) -> Floats:
-        """log Σ weights·|C| for each column of `changes`, as if all were one agent with these slopes."""
+        return self.pooled(log_weights, log_slope_sums)(changes)
 
     def of(self, agents: Integers | None) -> Self:
         if agents is None:

@@ -3,6 +3,8 @@
 μ(truth) = 1 / (1 + Σ exp(−λ))
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -45,11 +47,15 @@ class SoftmaxBaseline(Baseline):
     def log_slopes(self) -> Floats:
         return self._log_squares - self.states  # ∂μ/∂λ(θ) = μ² exp(−λ(θ))
 
-    def log_pooled_effects(self, log_weights: Floats, log_slope_sums: Floats, changes: Floats) -> Floats:
+    def pooled(self, log_weights: Floats, log_slope_sums: Floats) -> Callable[[Floats], Floats]:
         log_copies = log_sum(log_weights + self._log_squares)
         typical = SoftmaxBaseline((log_copies - log_slope_sums)[:, None])
-        copies = typical.of(np.zeros(changes.shape[1], np.intp))
-        return copies.effects(copies.states + changes, changes, LOG) + (log_copies - typical._log_squares)
+
+        def log_effects(changes: Floats) -> Floats:
+            copies = typical.of(np.zeros(changes.shape[1], np.intp))
+            return copies.effects(copies.states + changes, changes, LOG) + (log_copies - typical._log_squares)
+
+        return log_effects
 
 
 class SoftmaxLink(Link):
