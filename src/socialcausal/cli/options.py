@@ -16,9 +16,10 @@ EDGE_OPTIONS = ("columns", "weight", "negative", "lists", "post_id", "label", "a
 FILE_OPTIONS = ("separator", "decimal", "encoding", "header", "member", "missing", "where")
 
 
-def add_graph(parser: argparse.ArgumentParser) -> None:
+def add_graph(parser: argparse.ArgumentParser, required: bool = True) -> None:
     """GRAPH and how to read it, for `job.network`."""
-    parser.add_argument("graph", type=path, metavar="GRAPH", help="an edge list, a matrix or a graph file")
+    what = "an edge list, a matrix or a graph file"
+    parser.add_argument("graph", type=path, nargs=None if required else "?", metavar="GRAPH", help=what)
     group = parser.add_argument_group("the graph")
     add = group.add_argument
     add(

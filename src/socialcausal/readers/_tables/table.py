@@ -262,10 +262,12 @@ class SourceTable(Rows):
         return found[0] if found else None
 
 
-def chosen_values(values: list[str], name: Column, wanted: object, log: ReadLog) -> list[bool]:
+def chosen_values(
+    values: list[str], name: Column, wanted: object, log: ReadLog, keyword: str = "where"
+) -> list[bool]:
     """Which of a column's values `where` asks for. Asking for one that is not there is a mistake."""
     keys, asked = list(map(text.folded, values)), {text.folded(text.text_of(x)) for x in as_list(wanted)}
     if absent := asked - set(keys):
         cause = f"no row has {quoted(min(absent))} as its {quoted(name)}, as "
-        raise log.error(cause, option("where"), f" asks; the values are {listed(dict.fromkeys(values))}")
+        raise log.error(cause, option(keyword), f" asks; the values are {listed(dict.fromkeys(values))}")
     return [key in asked for key in keys]
