@@ -186,6 +186,7 @@ def test_a_refusal_names_the_option_that_settles_it(content, message, options):
         ("author,parent_id\na,t1_x", "post_id="),
         ("id,author,reply_to\n1,2,\n2,1,1", "posts or their authors"),
         (workbook(a=[["from", "to"], [1234567890123450, 5]]), "rounded"),
+        ("from,to,weight\nAnn Lee,Bo Wu,about 5\na,b,1", "line 2: 'about 5'"),
         ("from,to\na,#SPILL!", "spreadsheet's error"),
     ],
     ids=lambda x: x[:20] if isinstance(x, str) else "",

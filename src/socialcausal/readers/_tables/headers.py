@@ -94,9 +94,10 @@ def _is_header(row: list[str], below: list[list[str]], named: Collection[str]) -
 def description_count(rows: list[list[str]]) -> int:
     """How many rows under a header only describe the columns, as a survey's questions do."""
     for count in (2, 1):
-        top, rest = rows[:count], rows[count:]
-        is_prose = all(2 * sum(" " in x or "{" in x for x in row) >= len(row) > 2 for row in top)
-        has_values = all(any(map(VALUE.fullmatch, row)) for row in rest)
-        if rest and is_prose and has_values and not any(VALUE.fullmatch(x) for row in top for x in row):
+        top, rest = [cell for row in rows[:count] for cell in row], rows[count:]
+        is_prose = all(2 * sum(" " in x or "{" in x for x in row) >= len(row) > 2 for row in rows[:count])
+        is_data = any(VALUE.fullmatch(word) for x in top if x.count(" ") < 2 for word in x.split())
+        recurs = any(cell and cell in top for row in rest for cell in row)
+        if rest and is_prose and not (is_data or recurs) and all(any(map(VALUE.fullmatch, x)) for x in rest):
             return count
     return 0
