@@ -334,3 +334,12 @@ def test_a_pairs_effect_is_the_mean_over_the_episodes_that_it_shares():
     )
     expected = fit.coefficients[0] * fit.openness[0] * np.array([share, 1 - share / 2])
     np.testing.assert_allclose([effects[1, 0], effects[29, 0]], expected)
+
+
+def test_an_arrays_empty_column_has_no_effect_until_it_is_pinned():
+    net, answers = sc.examples.experiment()
+    answers[..., 95] = np.nan
+    fit = sc.fit_episodes(net, episodes := sc.read_episodes(answers))
+    assert fit.rank().scores[95] == 0
+    assert "8 groups" in fit.summary()
+    assert np.count_nonzero(fit.forecast(net, episodes, {95: 130}).averages["effect"][-1] > 0) == 6

@@ -114,17 +114,19 @@ def seat(net: Networks, episodes: Episodes, steps: int) -> tuple[Seating, list[s
 
 def with_voices(net: Networks, episodes: Episodes, voices: Labels, steps: int) -> Episodes:
     """Seat more agents, who give no answers, in each episode where the network has someone hear them."""
-    size, known, keys = len(episodes.agents) + len(voices), np.zeros(len(voices), bool), []
+    new = voices[find_labels(voices, episodes.agents) < 0]
+    labels = label_array([*episodes.agents.tolist(), *new.tolist()])
+    size, known, keys = len(labels), np.zeros(len(voices), bool), []
     for _, graph, chosen in _uses(net, episodes, steps):
         if graph is not None:
             _, taken, agents = _members(graph, episodes, chosen)
             places = find_labels(voices, graph.agents)
             known |= places >= 0
             listeners, heard = graph.listening[:, places[places >= 0]][agents[agents >= 0]].nonzero()
-            people = len(episodes.agents) + np.flatnonzero(places >= 0)[heard]
+            people = find_labels(voices, labels)[places >= 0][heard]
             keys.append(episodes.seat_episodes[taken[agents >= 0][listeners]] * size + people)
     if not known.all():
-        problem = f": no agent of the episodes or the network is labelled {some_labels(voices[~known])}"
+        problem = f": nobody with a seat or in the network is labelled {some_labels(voices[~known])}"
         raise InputError(
             argument("pinned"), problem, f"; the labels look like {some_labels(episodes.agents[:3])}"
         )
@@ -132,7 +134,7 @@ def with_voices(net: Networks, episodes: Episodes, voices: Labels, steps: int) -
     places = episodes.starts[within + 1]
     return replace(
         episodes,
-        agents=label_array([*episodes.agents.tolist(), *voices.tolist()]),
+        agents=labels,
         starts=episodes.starts + np.searchsorted(within, np.arange(len(episodes) + 1)),
         sitters=np.insert(episodes.sitters, places, people),
         scores=np.insert(episodes.scores, places, np.nan, axis=1),

@@ -113,7 +113,7 @@ class EpisodeFit(EpisodeResult):
     def finding(self) -> str:
         lines = [
             f"Fitted to {counted(len(self.labels), 'episode')} of up to {self.rounds} rounds, by "
-            f"{counted(len(self.agents))} in {counted(self.groups.max() + 1, 'group')}."
+            f"{counted(len(self.agents))} in {counted(len(np.unique(self.groups[self._sitters])), 'group')}."
         ]
         if self.errors:
             shares = [f"{x / self.errors['no change']:.0%} {name}" for name, x in self.errors.items()]

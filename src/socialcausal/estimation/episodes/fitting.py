@@ -154,7 +154,7 @@ def _people(
     voices: Floats = np.ones(size)
     predicted = walk.moves(states, shared, walk.one_unit, walk.ones)
     if (weight := pooled.coefficients[GAP]) > 1e-6:
-        rivals = _rivals(seating, groups[sitters])
+        rivals = _rivals(seating, groups[sitters], groups.max() + 1)
         voices = fit_persuasiveness(walk, states, (moves - predicted) / weight, sitters, groups, rivals)
         predicted = walk.moves(states, shared, walk.one_unit, voices[sitters])
     openness, _ = fit_openness(moves, predicted, sitters, size)
@@ -165,12 +165,12 @@ def _people(
     return {"persuasiveness": voices, "openness": openness, "errors": errors}
 
 
-def _rivals(seating: Seating, seat_groups: Integers) -> Floats:
+def _rivals(seating: Seating, seat_groups: Integers, count: int) -> Floats:
     """For each group, how many people a listener hears on average."""
     sizes = np.diff(seating.starts)
     heard = np.diff(seating.link_starts) + np.repeat(seating.everyone * (sizes - 1), sizes, axis=1)
-    listeners = np.bincount(seat_groups, np.count_nonzero(heard, axis=0))
-    return np.bincount(seat_groups, heard.sum(axis=0)) / np.maximum(listeners, 1)
+    listeners = np.bincount(seat_groups, np.count_nonzero(heard, axis=0), count)
+    return np.bincount(seat_groups, heard.sum(axis=0), count) / np.maximum(listeners, 1)
 
 
 def _held_out_forecasts(walk: Walk, states: Floats, pooled: Pooled) -> dict[str, Any]:

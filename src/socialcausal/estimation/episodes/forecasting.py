@@ -136,8 +136,9 @@ def forecast(
 ) -> dict[str, Any]:
     """The fields of a `Forecast`."""
     episodes, pins = with_names(net, episodes), as_mapping(pinned, episodes)
-    if (new := find_labels(labels := label_array(list(pins)), episodes.agents) < 0).any():
-        episodes = with_voices(net, episodes, labels[new], rounds - 1)
+    labels = label_array(list(pins))
+    if (unseated := ~np.isin(find_labels(labels, episodes.agents), episodes.sitters)).any():
+        episodes = with_voices(net, episodes, labels[unseated], rounds - 1)
     require_memory(80 * rounds * episodes.scores[0].size, f"a forecast of {rounds:,} rounds", "ask for fewer")
     seating, notes = seat(net, episodes, rounds - 1)
     walk, within, starts = Walk(seating, compute), episodes.seat_episodes, episodes.starts
