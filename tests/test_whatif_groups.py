@@ -93,8 +93,7 @@ def test_a_core_too_large_to_factor_is_iterated(monkeypatch):
     assert not result.exact
     assert "iterative" in result.summary()
     np.testing.assert_allclose(result.log_effect, expected.log_effect, rtol=1e-9)
-    with pytest.raises(sc.TooLargeError, match="try the leaders with intervene"):
-        model.choose(2)
+    assert not model.choose(2).exact
 
 
 def test_every_way_to_name_a_group():

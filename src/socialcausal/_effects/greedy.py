@@ -30,6 +30,15 @@ TRUSTED = 1e-6  # a smaller bound on a row's error is let go, or all of a ring's
 LOG_UNDERFLOW = -500  # the log of a total whose terms may underflow
 
 
+class Picks(NamedTuple):
+    """The whole group at the end of a search, its state, and the log of the total after each pick."""
+
+    members: Integers
+    doses: Floats
+    settled: PinnedState
+    log_totals: Floats
+
+
 class SearchState(NamedTuple):
     """A pinned group, and the log of its total. `shares` are the effects over that total, 0 on members."""
 
@@ -55,8 +64,8 @@ class LazyGreedy:
         self.kept = np.empty((room if fits(2 * 8 * size * room) else 0, size))
         self.slots, self.used = np.full(size, -1), 0
 
-    def run(self, members: Integers, doses: Floats, allowed: Flags, n: int) -> tuple[SearchState, Floats]:
-        """Add up to `n` of the `allowed` to a group. Returns the end, and the log total after each pick."""
+    def run(self, members: Integers, doses: Floats, allowed: Flags, n: int) -> Picks:
+        """Add up to `n` of the `allowed` to a group."""
         now, allowed = self.evaluate(members, doses), allowed.copy()
         logs = [now.log_total]
         with self.compute.bar(n, "choosing") as bar:
@@ -68,7 +77,7 @@ class LazyGreedy:
                 allowed[now.pinned.members[-1]] = False
                 logs.append(now.log_total)
                 bar.advance()
-        return now, np.array(logs)
+        return Picks(now.pinned.members, now.doses, now.settled, np.array(logs))
 
     def evaluate(self, members: Integers, doses: Floats) -> SearchState:
         kind = Refactorization if len(members) and self.factorization.has_traps else WoodburyUpdate

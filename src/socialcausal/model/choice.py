@@ -12,13 +12,16 @@ from socialcausal._base.lazy import pd
 from socialcausal._base.result import RankedResult, result_class
 from socialcausal._base.types import Agents, Floats, Labels
 from socialcausal._base.wording import counted, number
-from socialcausal._effects.greedy import LazyGreedy
+from socialcausal._effects.approximate.screening import iterative_greedy
+from socialcausal._effects.greedy import LazyGreedy, Picks
 from socialcausal._effects.groups import changes
+from socialcausal._effects.solver import Solver
 from socialcausal.errors import InputError, argument
 from socialcausal.model.arguments import distinct
 from socialcausal.model.groups import Group, GroupLike, checked_belief, described
 from socialcausal.model.intervention import Intervention, intervene, intervention
 from socialcausal.model.results import PinnedResult
+from socialcausal.model.solving import exact_or_approximate
 
 if TYPE_CHECKING:
     from socialcausal.model.base import NetworkModel
@@ -62,6 +65,11 @@ class Choice(PinnedResult, RankedResult):
     upward: bool
 
     @property
+    def exact(self) -> bool:
+        """False where the candidates were screened, so that a pick may not be the very best."""
+        return self.intervention.exact
+
+    @property
     def undone(self) -> Floats:
         """In a defence, the share of the harm that is undone after each number of picks."""
         if self.log_totals[0] == -np.inf:
@@ -76,7 +84,8 @@ class Choice(PinnedResult, RankedResult):
 
     def finding(self) -> str:
         link, (first, last) = self.model.link, (number(self.totals[i], self.log_totals[i]) for i in (0, -1))
-        picks = f"{counted(len(self.chosen))}, chosen greedily, to {link.describe(self.belief)}"
+        how = "greedily" if self.exact else "greedily from a screened shortlist"
+        picks = f"{counted(len(self.chosen))}, chosen {how}, to {link.describe(self.belief)}"
         if not len(self.against):
             return f"Pinning {picks} moves the others' {link.noun} by {last} in all."
         group = described(link, self.against, self.intervention.beliefs[: len(self.against)])
@@ -94,6 +103,7 @@ def choose(
     belief: ArrayLike | None = None,
     *,
     candidates: Agents = None,
+    method: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Choice:
@@ -109,6 +119,9 @@ def choose(
         What all are pinned to: a positive probability for each hypothesis. By default, uniform.
     candidates : label or iterable of labels, optional
         The agents to choose from. By default, everyone.
+    method : {"auto", "exact", "approximate"}, default "auto"
+        Whether to factorize, or to screen everyone and solve only for the leaders. "auto" factorizes where
+        that is quick. The effects of the set are true either way.
     threads : int, optional
         How many threads to use. By default, one for each core.
     progress : bool, optional
@@ -118,11 +131,6 @@ def choose(
     -------
     Choice
         The picks in order, and the total after each.
-
-    Raises
-    ------
-    TooLargeError
-        If the network is too large to factorize.
 
     References
     ----------
@@ -137,7 +145,7 @@ def choose(
     array([ 1, 11])
     """
     compute, held = Compute.checked(threads, progress), checked_belief(self.link, belief, extreme=False)
-    return _greedily(self, Group.empty(self.link), n, held, candidates, compute)
+    return _greedily(self, Group.empty(self.link), n, held, candidates, method, compute)
 
 
 def defend(
@@ -148,6 +156,7 @@ def defend(
     *,
     confidence: float = 0.99,
     candidates: Agents = None,
+    method: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Choice:
@@ -167,6 +176,9 @@ def defend(
         The defenders' belief in the truth.
     candidates : label or iterable of labels, optional
         The agents to choose from. By default, all outside the group.
+    method : {"auto", "exact", "approximate"}, default "auto"
+        Whether to factorize, or to screen everyone and solve only for the leaders. "auto" factorizes where
+        that is quick. The effects of the set are true either way.
     threads : int, optional
         How many threads to use. By default, one for each core.
     progress : bool, optional
@@ -176,11 +188,6 @@ def defend(
     -------
     Choice
         The picks in order. Its `undone` is the share of the harm that is gone after each.
-
-    Raises
-    ------
-    TooLargeError
-        If the network is too large to factorize.
 
     References
     ----------
@@ -198,7 +205,7 @@ def defend(
     compute = Compute.checked(threads, progress)
     group = Group.checked(self.network, self.link, against, belief, "against")
     held = self.link.with_outcome(checks.number(confidence, "confidence", "(0, 1)"))
-    return _greedily(self, group, n, held, candidates, compute, harm_sign=1)
+    return _greedily(self, group, n, held, candidates, method, compute, harm_sign=1)
 
 
 def defend_opinions(
@@ -209,6 +216,7 @@ def defend_opinions(
     *,
     counter: float | None = None,
     candidates: Agents = None,
+    method: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Choice:
@@ -229,6 +237,9 @@ def defend_opinions(
         The defenders' opinion. By default, the furthest innate opinion in the direction against the pull.
     candidates : label or iterable of labels, optional
         The agents to choose from. By default, all outside the group.
+    method : {"auto", "exact", "approximate"}, default "auto"
+        Whether to factorize, or to screen everyone and solve only for the leaders. "auto" factorizes where
+        that is quick. The effects of the set are true either way.
     threads : int, optional
         How many threads to use. By default, one for each core.
     progress : bool, optional
@@ -254,7 +265,7 @@ def defend_opinions(
     harm_sign = link.harm_sign(pull.effect[~pull.pinned])
     if held is None:
         held = link.with_outcome(link.high if harm_sign > 0 else link.low)
-    return _greedily(self, group, n, held, candidates, compute, harm_sign)
+    return _greedily(self, group, n, held, candidates, method, compute, harm_sign)
 
 
 def _greedily(
@@ -263,6 +274,7 @@ def _greedily(
     n: int,
     belief: Floats,
     candidates: Agents,
+    method: str,
     compute: Compute,
     harm_sign: int = 0,
 ) -> Choice:
@@ -276,14 +288,24 @@ def _greedily(
             argument("n"),
             f" must be at most {allowed.sum():,}, the number of agents to choose from, not {n:,}",
         )
-    factorization = model.system.factorized_for("choosing a set", compute).factorization
-    with model.system.blas_limit():
-        search = LazyGreedy(factorization, model.link.states(belief), harm_sign, compute)
-        end, logs = search.run(against.members, against.doses, allowed, n)
-    group = Group(end.pinned.members, np.r_[against.beliefs, np.tile(belief, (len(logs) - 1, 1))], end.doses)
-    found = changes(factorization.equilibrium.baseline, end.settled.observed, end.settled.change)
-    return Choice(
-        model=model, chosen=agents[group.members[first:]], belief=belief, against=agents[against.members],
-        totals=np.exp(logs), log_totals=logs, intervention=intervention(model, group, found, exact=True),
-        upward=harm_sign < 0,
-    )  # fmt: skip
+    dose, search = model.link.states(belief), (against.members, against.doses, allowed, n)
+
+    def result(solver: Solver, picks: Picks) -> Choice:
+        members, doses, settled, logs = picks
+        group = Group(members, np.r_[against.beliefs, np.tile(belief, (len(logs) - 1, 1))], doses)
+        found = changes(solver.equilibrium(compute).baseline, settled.observed, settled.change)
+        return Choice(
+            model=model, chosen=agents[members[first:]], belief=belief, against=agents[against.members],
+            totals=np.exp(logs), log_totals=logs, upward=harm_sign < 0,
+            intervention=intervention(model, group, found, solver.exact),
+        )  # fmt: skip
+
+    return exact_or_approximate(
+        model.system,
+        method,
+        lambda solver: result(
+            solver, LazyGreedy(solver.factorization, dose, harm_sign, compute).run(*search)
+        ),
+        lambda solver: result(solver, iterative_greedy(solver, dose, harm_sign, compute).run(*search)),
+        compute,
+    )

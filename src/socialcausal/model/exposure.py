@@ -1,6 +1,5 @@
 """Exposure: who moves one agent most, and which agents are easiest to move."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,17 +10,22 @@ from socialcausal._base.result import PerAgentResult, result_class
 from socialcausal._base.types import Executor, Floats, Label, Labels
 from socialcausal._base.wording import counted, number, some_labels
 from socialcausal._effects.all_pairs import log_column_sums
+from socialcausal._effects.approximate import sweeps
+from socialcausal._effects.approximate.pairs import pairs_of
+from socialcausal._effects.factorized import FactorizedSolver
+from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import LOG, VALUE
 from socialcausal._linalg.logspace import softmax
 from socialcausal.model.groups import checked_belief, one_agent
-from socialcausal.model.results import PinnedResult
+from socialcausal.model.results import Estimated
+from socialcausal.model.solving import exact_or_approximate, moving_pairs
 
 if TYPE_CHECKING:
     from socialcausal.model.base import NetworkModel
 
 
 @result_class
-class Movers(PinnedResult, PerAgentResult):
+class Movers(Estimated, PerAgentResult):
     """The effects on one agent, from `Model.exposure`. Its table has the strongest first.
 
     Attributes
@@ -37,6 +41,8 @@ class Movers(PinnedResult, PerAgentResult):
         The effect of each, and the log of its size.
     share : ndarray
         Each one's part of Σ |effect|.
+    error : float or None
+        If approximate, the mean error in the log of an effect, measured on a sample. Otherwise None.
 
     Examples
     --------
@@ -63,12 +69,12 @@ class Movers(PinnedResult, PerAgentResult):
             most = f"{counted(count)} can move it, and {who} most, with {share:.1%} of the total."
         return (
             f"The fall in the {link.noun} of {some_labels([self.agent])}, as each other agent in turn is "
-            f"pinned to {link.describe(self.belief)}. {most}"
+            f"pinned to {link.describe(self.belief)}. {most}{self._error_text}"
         )
 
 
 @result_class
-class Susceptibility(PinnedResult, PerAgentResult):
+class Susceptibility(Estimated, PerAgentResult):
     """How easily each agent is moved, from `Model.susceptibility`. Its table has the easiest first.
 
     Attributes
@@ -80,6 +86,8 @@ class Susceptibility(PinnedResult, PerAgentResult):
         What each source was pinned to.
     exposure, log_exposure : ndarray
         For each agent k, the mean of |C(m→k)| over the other agents m; and its log.
+    error : float or None
+        If approximate, the mean error in the log of that mean, measured on a sample. Otherwise None.
 
     Examples
     --------
@@ -105,7 +113,7 @@ class Susceptibility(PinnedResult, PerAgentResult):
             easiest += f" Nobody moves {counted(unmoved)}." if unmoved else ""
         return (
             f"How far the {link.noun} of each of {counted(len(self.agents))} moves, on average, as each "
-            f"other in turn is pinned to {link.describe(self.belief)}. {easiest}"
+            f"other in turn is pinned to {link.describe(self.belief)}. {easiest}{self._error_text}"
         )
 
 
@@ -114,6 +122,7 @@ def exposure(
     agent: Label,
     belief: ArrayLike | None = None,
     *,
+    method: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Movers:
@@ -125,6 +134,8 @@ def exposure(
         The agent to watch.
     belief : array_like, optional
         What a source is pinned to: a probability for each hypothesis. By default, uniform.
+    method : {"auto", "exact", "approximate"}, default "auto"
+        Whether to factorize, or to iterate and estimate. "auto" factorizes where that is quick.
     threads : int, optional
         How many threads to use. By default, one for each core.
     progress : bool, optional
@@ -134,11 +145,6 @@ def exposure(
     -------
     Movers
         That agent's column of the matrix of `influence`.
-
-    Raises
-    ------
-    TooLargeError
-        If the network is too large to factorize.
 
     References
     ----------
@@ -153,12 +159,20 @@ def exposure(
     """
     compute, agents = Compute.checked(threads, progress), self.network.agents
     held, target = checked_belief(self.link, belief), one_agent(self.network, agent)
-    solver = self.system.factorized_for("exposure", compute)
-    column = partial(solver.effects, np.arange(len(agents)), target, self.link.states(held))
-    effect, logs = (np.delete(column(form, compute), target) for form in (VALUE, LOG))
+    dose, sources = self.link.states(held), np.delete(np.arange(len(agents)), target)
+
+    def exact(solver: FactorizedSolver) -> tuple[list[Floats], float | None]:
+        return [solver.effects(sources, target, dose, form, compute) for form in (VALUE, LOG)], None
+
+    def approximate(solver: IterativeSolver) -> tuple[list[Floats], float | None]:
+        found = sweeps.EffectsOnTargets(pairs_of(solver, dose, compute), sources, target, compute)
+        return [found.matrix(form) for form in (VALUE, LOG)], found.error
+
+    columns, error = exact_or_approximate(self.system, method, exact, approximate, compute)
+    effect, logs = (column[:, 0] for column in columns)
     return Movers(
         model=self, agent=agents[target].item(), agents=np.delete(agents, target), belief=held,
-        effect=effect, log_effect=logs, share=softmax(logs),
+        effect=effect, log_effect=logs, share=softmax(logs), error=error,
     )  # fmt: skip
 
 
@@ -166,6 +180,7 @@ def susceptibility(
     self: "NetworkModel",
     belief: ArrayLike | None = None,
     *,
+    method: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
@@ -176,6 +191,8 @@ def susceptibility(
     ----------
     belief : array_like, optional
         What a source is pinned to: a probability for each hypothesis. By default, uniform.
+    method : {"auto", "exact", "approximate"}, default "auto"
+        Whether to factorize, or to iterate and estimate. "auto" factorizes where that is quick.
     threads : int, optional
         How many threads to use. By default, one for each core.
     progress : bool, optional
@@ -187,11 +204,6 @@ def susceptibility(
     -------
     Susceptibility
         That mean for each agent. It is 0 for one who hears nobody.
-
-    Raises
-    ------
-    TooLargeError
-        If the network is too large to factorize.
 
     References
     ----------
@@ -206,6 +218,17 @@ def susceptibility(
     """
     compute, agents = Compute.checked(threads, progress, executor), self.network.agents
     held = checked_belief(self.link, belief)
-    rows = self.system.factorized_for("susceptibility", compute).rows(self.link.states(held))
-    logs = log_column_sums(rows, compute) - np.log(max(len(agents) - 1, 1))
-    return Susceptibility(model=self, agents=agents, belief=held, exposure=np.exp(logs), log_exposure=logs)
+    dose = self.link.states(held)
+    sums, error = exact_or_approximate(
+        self.system,
+        method,
+        lambda solver: (log_column_sums(solver.rows(dose), compute), None),
+        lambda solver: sweeps.log_column_sums(pairs_of(solver, dose, compute), compute),
+        compute,
+        moving_pairs(self.system),
+    )
+    logs = sums - np.log(max(len(agents) - 1, 1))
+    return Susceptibility(
+        model=self, agents=agents, belief=held, exposure=np.exp(logs), log_exposure=logs,
+        error=error,
+    )  # fmt: skip

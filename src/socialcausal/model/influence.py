@@ -23,12 +23,16 @@ from socialcausal._base.wording import accuracy_text, counted
 from socialcausal._core.effects import top_k
 from socialcausal._effects import tiny
 from socialcausal._effects.all_pairs import strongest
+from socialcausal._effects.approximate import sweeps
+from socialcausal._effects.approximate.pairs import pairs_of
+from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import LOG, VALUE
 from socialcausal._effects.solver import Solver, Workload, choose_solver
 from socialcausal.errors import Argument, InputError, TooLargeError, argument, option
 from socialcausal.model.arguments import distinct, solve_method
 from socialcausal.model.groups import checked_belief
-from socialcausal.model.results import PinnedResult
+from socialcausal.model.results import Estimated, PinnedResult, error_text
+from socialcausal.model.solving import exact_or_approximate, moving_pairs
 
 if TYPE_CHECKING:
     from socialcausal.model.base import NetworkModel
@@ -38,6 +42,7 @@ SMALLER_QUERIES = Argument(
     "ask for sources= or targets=, or use rank(), strongest_effects() or save_influence()", "sources", "fewer"
 )
 TABLE_BYTES_PER_PAIR = 48
+MANY_SOURCES = 256  # a solve for each of more would take much longer than estimating from the targets' side
 
 
 @result_class
@@ -58,6 +63,8 @@ class Influence(PinnedResult, RankedResult):
         Entry [i, j] is the effect of `sources[i]` on `targets[j]`.
     exact : bool
         False where iterative solves made the result.
+    error : float or None
+        If approximate, the mean error in the log of an effect, measured on a sample. Otherwise None.
 
     Examples
     --------
@@ -71,6 +78,7 @@ class Influence(PinnedResult, RankedResult):
     targets: Labels
     matrix: Floats
     exact: bool
+    error: float | None = None
     _make_logs: Callable[[], Floats]
 
     @cached_property
@@ -109,7 +117,10 @@ class Influence(PinnedResult, RankedResult):
         )
 
     def finding(self) -> str:
-        link, how = self.model.link, accuracy_text(self.exact)
+        link, how = (
+            self.model.link,
+            accuracy_text(self.exact) if self.error is None else error_text(self.error),
+        )
         return (
             f"Effects of {counted(len(self.sources))} on {counted(len(self.targets))} ({how}): the fall in "
             f"the target's {link.noun} while the source is pinned to {link.describe(self.belief)}."
@@ -117,7 +128,7 @@ class Influence(PinnedResult, RankedResult):
 
 
 @result_class
-class StrongestEffects(PinnedResult, RankedResult):
+class StrongestEffects(Estimated, RankedResult):
     """The effects from `Model.strongest_effects`. Its table has a row for each pair, strongest first.
 
     Attributes
@@ -133,6 +144,8 @@ class StrongestEffects(PinnedResult, RankedResult):
         The effects that were kept, with a row for each source.
     log_effects : ndarray
         log |C| for each entry of `matrix.data`.
+    error : float or None
+        If approximate, the mean error in the log of the sum of an agent's list, measured on a sample.
 
     Examples
     --------
@@ -158,7 +171,7 @@ class StrongestEffects(PinnedResult, RankedResult):
         side = {"source": "of", "target": "on", "both": "of and on"}[self.per]
         return (
             f"The {self.n:,} strongest effects {side} each of {counted(len(self.agents))}, with the source "
-            f"pinned to {self.model.link.describe(self.belief)}: {self.matrix.nnz:,} pairs."
+            f"pinned to {self.model.link.describe(self.belief)}: {self.matrix.nnz:,} pairs.{self._error_text}"
         )
 
 
@@ -185,7 +198,8 @@ def influence(
     belief : array_like, optional
         What a source is pinned to: a probability for each hypothesis. By default, uniform.
     method : {"auto", "exact", "iterative"}, default "auto"
-        Whether to factorize, to iterate to a residual of 1e-12, or to do whichever is quicker.
+        Whether to factorize, to iterate to a residual of 1e-12, or to do whichever is quicker. For many
+        sources and few targets on a large network, "auto" may estimate, as `exposure` does.
     threads : int, optional
         How many threads to use. By default, one for each core.
     progress : bool, optional
@@ -242,6 +256,16 @@ def influence(
             matrix=make(VALUE, compute), _make_logs=partial(make, LOG, compute.local),
         )  # fmt: skip
 
+    def by_target(solver: IterativeSolver) -> Influence:
+        assert columns is not None
+        found = sweeps.EffectsOnTargets(pairs_of(solver, dose, compute), rows, columns, compute)
+        return Influence(
+            model=self, sources=agents[rows], targets=watched, belief=held, exact=False, error=found.error,
+            matrix=found.matrix(VALUE), _make_logs=partial(found.matrix, LOG),
+        )  # fmt: skip
+
+    if method == "auto" and len(rows) > max(MANY_SOURCES, 2 * len(watched)) and columns is not None:
+        return exact_or_approximate(self.system, method, answer, by_target, compute, solves=len(columns))
     return choose_solver(self.system, method, Workload(len(rows)), compute, answer)
 
 
@@ -251,11 +275,12 @@ def strongest_effects(
     per: str = "source",
     belief: ArrayLike | None = None,
     *,
+    method: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
 ) -> StrongestEffects:
-    """Find the largest effects of, or on, each agent, without holding all pairs. This always factorizes.
+    """Find the largest effects of, or on, each agent, without holding all pairs.
 
     Parameters
     ----------
@@ -265,6 +290,8 @@ def strongest_effects(
         Whether to keep those of each agent, those on each agent, or both.
     belief : array_like, optional
         What a source is pinned to: a probability for each hypothesis. By default, uniform.
+    method : {"auto", "exact", "approximate"}, default "auto"
+        Whether to factorize, or to search near each agent. "auto" factorizes where that is quick.
     threads : int, optional
         How many threads to use. By default, one for each core.
     progress : bool, optional
@@ -294,14 +321,21 @@ def strongest_effects(
     on_each = 0 if per == "source" else min(n, size)
     needed = 2 * TABLE_BYTES_PER_PAIR * size * (of_each + on_each)
     require_memory(needed, f"{n:,} effects for each agent", "lower ", option("n"))
-    pairs, logs = strongest(
-        self.system.factorized(compute).rows(self.link.states(held)), of_each, on_each, compute
+    dose = self.link.states(held)
+    pairs, logs, error = exact_or_approximate(
+        self.system,
+        method,
+        lambda solver: (*strongest(solver.rows(dose), of_each, on_each, compute), None),
+        lambda solver: sweeps.strongest(pairs_of(solver, dose, compute), of_each, on_each, compute),
+        compute,
+        moving_pairs(self.system),
     )
     starts = np.searchsorted(pairs.sources, np.arange(size + 1))
     matrix = sparse.csr_array((pairs.values, pairs.targets, starts), (size, size))
     return StrongestEffects(
-        model=self, agents=self.network.agents, belief=held, n=n, per=per, matrix=matrix, log_effects=logs
-    )
+        model=self, agents=self.network.agents, belief=held, n=n, per=per, matrix=matrix, log_effects=logs,
+        error=error,
+    )  # fmt: skip
 
 
 def save_influence(

@@ -61,6 +61,27 @@ class PinnedResult(ModelResult):
 
 
 @result_class
+class Estimated(PinnedResult):
+    """A result that may be approximate, and then has a measured `error`."""
+
+    error: float | None = None
+
+    @property
+    def exact(self) -> bool:
+        """False for an approximate result."""
+        return self.error is None
+
+    @property
+    def _error_text(self) -> str:
+        return "" if self.error is None else f" It is {error_text(self.error)}."
+
+
+def error_text(error: float) -> str:
+    size = f"{100 * error:.2g}%" if error < 0.3 else f"{error:.2g} in the log"
+    return f"approximate, with a measured mean error of {size}"
+
+
+@result_class
 class BeforeAndAfter(ModelResult):
     """Each agent's outcome `before` and `after` a change, with a group pinned to its `beliefs`."""
 

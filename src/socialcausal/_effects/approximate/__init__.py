@@ -1,0 +1,1 @@
+"""Questions that try every agent, answered past the reach of the factorization."""

@@ -1,0 +1,170 @@
+"""The effect of any pair, given the chance F that a walk from its target reaches its source.
+
+F = V[k, m] / V[m, m], where V counts visits as in `_linalg/forward_push.py`. One solve gives a whole row or
+column of V, and only its diagonal has to be estimated.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from socialcausal._base.compute import Compute
+from socialcausal._base.types import Floats, Integers
+from socialcausal._effects.approximate.near import NearSearch
+from socialcausal._effects.consensus import ConsensusIteration
+from socialcausal._effects.iterated import IterativeSolver
+from socialcausal._effects.link import LOG, Baseline
+from socialcausal._linalg.bicgstab import TOLERANCE
+from socialcausal._linalg.forward_push import count_arrivals
+from socialcausal._linalg.logspace import log_sum
+from socialcausal.errors import ConvergenceError, option
+
+# Past this length of a walk, an estimated diagonal is mostly a guess at the returns from afar.
+MAX_WALK = 1e4
+OWN_TOLERANCE, TYPICAL_TOLERANCE = 1e-5, 1e-4
+
+
+class Pairs(ABC):
+    """`walks` solves for V."""
+
+    baseline: Baseline
+    ends: Integers = np.empty(0, np.intp)  # agents who can be moved, though no walk goes on from them
+    tolerance: float  # of a row or column of V
+
+    def __init__(self, walks: IterativeSolver, dose: Floats, compute: Compute) -> None:
+        self.krylov, self.link, self.size = walks.krylov, walks.dynamics.link, walks.dynamics.size
+        self.dose, self.own = dose, walks.diagonal(compute) * walks.krylov.pivots
+
+    @abstractmethod
+    def effects(self, targets: Integers, sources: Integers, shares: Floats, form: int) -> Floats:
+        """C for lists of pairs of different agents."""
+
+    @abstractmethod
+    def log_sums(self, targets: Integers, places: Integers, sources: Integers, shares: Floats) -> Floats:
+        """For each target, log Σ |C| over all sources, given its near pairs. `sum_far` must come first."""
+
+    @abstractmethod
+    def sum_far(self, compute: Compute) -> None: ...
+
+    def near_search(self, from_sources: bool, max_mass: float, compute: Compute) -> NearSearch:
+        self.typical = np.minimum(
+            count_arrivals(self.krylov, TYPICAL_TOLERANCE, compute) / self.size / self.own, 1
+        )
+        return NearSearch(self.krylov, self.own, self.typical, from_sources, max_mass)
+
+    def correct(self, agents: Integers, compute: Compute) -> None:
+        """Solve for V[m, m] at these agents."""
+        columns = self.krylov.columns(
+            agents, compute, min(OWN_TOLERANCE, self.tolerance), np.ones(len(agents))
+        )
+        self.own[agents] = columns[agents, np.arange(len(agents))]
+
+    def visits_by(self, targets: Integers, compute: Compute, tolerance: float = TOLERANCE) -> Floats:
+        """V[targets]"""
+        rows = self.krylov.columns(targets, compute, tolerance, np.zeros(len(targets)), transpose=True).T
+        return rows * (self.krylov.pivots / self.krylov.pivots[targets, None])
+
+    def on(self, target: int, sources: Integers, visits: Floats, form: int) -> Floats:
+        """The effects of `sources` on one target, from its row of V."""
+        shares = np.minimum(visits[sources] / self.own[sources], 1)
+        return self.effects(np.full(len(sources), target), sources, shares, form)
+
+
+class ForgetfulPairs(Pairs):
+    """A pin changes k's state by F·scale_k·(c − y_m)."""
+
+    tolerance = 1e-5
+
+    def __init__(self, solver: IterativeSolver, dose: Floats, compute: Compute) -> None:
+        super().__init__(solver, dose, compute)
+        y, self.baseline = solver.equilibrium(compute)
+        self.gaps, self.scale = dose[:, None] - y, solver.dynamics.readout[0]
+
+    def effects(self, targets: Integers, sources: Integers, shares: Floats, form: int) -> Floats:
+        baseline, change = (
+            self.baseline.of(targets),
+            self.gaps.take(sources, 1) * (shares * self.scale[targets]),
+        )
+        return baseline.effects(baseline.states + change, change, form)
+
+    def sum_far(self, compute: Compute) -> None:
+        """The part of C that is linear in F takes one solve, with each source's gap turned to one sign."""
+        log_slopes = self.baseline.log_slopes()
+        self._log_unit = log_sum(log_slopes, 0)
+        self._slopes = np.exp(log_slopes - self._log_unit) * self.scale
+        self._pulls = self.gaps * np.where(self._slopes.mean(1) @ self.gaps < 0, -1, 1)
+        # Starting from the second visit leaves only the returns of the target's own term to take out.
+        links, weights = self.krylov.links, (self._pulls / self.own).T
+        arrivals = self.krylov.solve(links @ weights, compute, tolerance=1e-9)
+        self._linear = (self._slopes * (arrivals.T - self._pulls * (1 - 1 / self.own))).sum(0)
+        self._heard = np.diff(links.indptr) > 0
+
+    def log_sums(self, targets: Integers, places: Integers, sources: Integers, shares: Floats) -> Floats:
+        theirs, unit = targets[places], self._log_unit[targets]
+        linear = shares * (self._slopes.take(theirs, 1) * self._pulls.take(sources, 1)).sum(0)
+        far = np.maximum(self._linear[targets] - np.bincount(places, linear, len(targets)), 0)
+        near = _log_sums(self.effects(theirs, sources, shares, LOG), places, len(targets))
+        with np.errstate(divide="ignore"):
+            return np.logaddexp(near, np.log(far * self._heard[targets]) + unit)
+
+
+class NonBayesianPairs(Pairs):
+    """Walks end at one central agent, and ỹ_k = h_k + c − h_m + D·N_mm·(1 − F) / b_m, as in rank_one.pyx."""
+
+    tolerance = 1e-9  # 1 − F is multiplied by as much as K
+
+    def __init__(self, solver: IterativeSolver, dose: Floats, compute: Compute) -> None:
+        dynamics, forcing = solver.dynamics, solver.dynamics.forcing.T
+        centre = (np.arange(dynamics.size) == dynamics.out_weights.argmax()).astype(float)
+        super().__init__(IterativeSolver(replace(dynamics, delta=centre)), dose, compute)
+        self.baseline, self.ends = dynamics.unbounded().baseline, centre.nonzero()[0]
+        h = self.krylov.solve(forcing * (1 - centre[:, None]), compute).T
+        b = self.krylov.solve(dynamics.transition.T @ centre, compute, transpose=True, relative=True)
+        self._base, self._offset = h - dynamics.readout[1], dose[:, None] - h
+        self._slope = np.outer(b @ forcing, (1 - centre) / np.maximum(b * self.krylov.pivots, 1e-30))
+
+    def effects(self, targets: Integers, sources: Integers, shares: Floats, form: int) -> Floats:
+        return self._from(self._base.take(targets, 1), sources, shares, form)
+
+    def _from(self, base: Floats, sources: Integers, shares: Floats, form: int) -> Floats:
+        states = base + self._offset.take(sources, 1)
+        states += self._slope.take(sources, 1) * (self.own[sources] * (1 - shares))
+        return self.link.at(np.broadcast_to(np.inf, states.shape), certain=True).effects(states, None, form)
+
+    def sum_far(self, compute: Compute) -> None:
+        """From afar, each source is taken to have its effect on a typical target."""
+        self._log_far = log_sum(
+            self._from(self._base.mean(1, keepdims=True), np.arange(self.size), self.typical, LOG)
+        )
+
+    def log_sums(self, targets: Integers, places: Integers, sources: Integers, shares: Floats) -> Floats:
+        near = _log_sums(self.effects(targets[places], sources, shares, LOG), places, len(targets))
+        return np.logaddexp(
+            near, self._log_far + np.log1p(-np.bincount(places, None, len(targets)) / self.size)
+        )
+
+
+def _log_sums(logs: Floats, places: Integers, count: int) -> Floats:
+    top = np.full(count, -1e300)
+    np.maximum.at(top, places, logs)
+    with np.errstate(divide="ignore"):
+        return np.log(np.bincount(places, np.exp(logs - top[places]), count)) + top
+
+
+def has_short_walks(solver: IterativeSolver, compute: Compute) -> bool:
+    if isinstance(solver, ConsensusIteration) or not solver.dynamics.forgets:
+        return False
+    try:
+        return solver.krylov.walk_length(compute) <= MAX_WALK
+    except ConvergenceError:
+        return False
+
+
+def pairs_of(solver: IterativeSolver, dose: Floats, compute: Compute) -> Pairs:
+    if not solver.dynamics.forgets:
+        return NonBayesianPairs(solver, dose, compute)
+    if isinstance(solver, ConsensusIteration):
+        cause = "this question has no approximation where a closed group has no stubbornness"
+        raise ConvergenceError(cause, "; give it some, or use ", option("method", "exact"))
+    return ForgetfulPairs(solver, dose, compute)

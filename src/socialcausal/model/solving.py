@@ -1,0 +1,42 @@
+"""The choice between an exact and an approximate answer, for questions that try every agent."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from socialcausal._base import checks
+from socialcausal._base.compute import Compute
+from socialcausal._effects.factorized import FactorizedSolver
+from socialcausal._effects.iterated import IterativeSolver
+from socialcausal._effects.solver import Solver, System, Workload, choose_solver
+
+Answer = TypeVar("Answer")
+
+APPROXIMATION_SOLVES = 200  # about what an approximate answer costs
+
+
+def exact_or_approximate(
+    system: System,
+    method: str,
+    exact: Callable[[FactorizedSolver], Answer],
+    approximate: Callable[[IterativeSolver], Answer],
+    compute: Compute,
+    pairs: float = 0,
+    solves: float = 0,
+) -> Answer:
+    """`pairs` are those that the exact answer passes over, and `solves` any more that the other takes."""
+
+    def answer(solver: Solver) -> Answer:
+        if isinstance(solver, FactorizedSolver):
+            return exact(solver)
+        assert isinstance(solver, IterativeSolver)
+        return approximate(solver)
+
+    method = checks.choice(method, "method", ("auto", "exact", "approximate"))
+    # Without forgetting, approximations are rough, so a long factorization is worth its time.
+    work = Workload(APPROXIMATION_SOLVES + solves, pairs or float(system.dynamics.unanimous))
+    return choose_solver(system, "iterative" if method == "approximate" else method, work, compute, answer)
+
+
+def moving_pairs(system: System) -> int:
+    """The pairs whose source is heard by anyone."""
+    return system.dynamics.size * int((system.dynamics.out_weights > 0).sum())
