@@ -70,7 +70,10 @@ def test_numbers_are_correctly_rounded():
         f"{rng.uniform(-1, 1) * 10 ** rng.randint(-9, 20):.{rng.randint(0, 20)}{rng.choice('feE')}}"
         for _ in range(5000)
     ]
-    cells += ["1.", ".5", "-0", "9007199254740993", "1e999"]
+    cells += [repr(rng.random()) for _ in range(20_000)]
+    # Halfway between two doubles, and beside it.
+    cells += [f"{2**52 + k}.{part}" for k in range(9) for part in ("5", "499", "501")]
+    cells += ["9999999999999999999", "1.", ".5", "-0", "9007199254740993", "1e999"]
     assert column(cells, "number").values[:, 0].tolist() == list(map(float, cells))
     others = ["-", ".", "1.2.3", "1e", "e5", "0x10", "1 2", "nan", "1,5", "--1"]
     found = column(others, "number")

@@ -1,6 +1,6 @@
 # One cell of delimited text: where it ends, and its value as a key, a number or a time.
 
-from libc.math cimport NAN
+from libc.math cimport NAN, fma
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport strtod
 
@@ -57,6 +57,15 @@ cdef inline uint64_t key_of(Cell cell, const char* limit, uint64_t seed) noexcep
     return key
 
 
+cdef inline double quotient(uint64_t digits, double divisor) noexcept nogil:
+    """Correctly rounded, or NaN too near a tie to tell. `divisor` is a power of ten, and exact."""
+    cdef double high = <double>digits, value = high / divisor, rest
+    if digits < <uint64_t>1 << 53:  # exact as a double
+        return value
+    rest = (fma(-value, divisor, high) + <double><int64_t>(digits - <uint64_t>high)) / divisor
+    return value + rest if value + rest * (1 - 1e-9) == value + rest * (1 + 1e-9) else NAN
+
+
 cdef inline double number_in(Cell cell) noexcept nogil:
     """The cell's value, or NaN unless it is a plain decimal number."""
     cdef bint negative = cell.text[0] == c'-'
@@ -76,9 +85,8 @@ cdef inline double number_in(Cell cell) noexcept nogil:
         else:
             return NAN
     else:
-        # Both numbers are then exact as doubles, so their quotient is correctly rounded.
-        if 0 < count <= 19 and digits < <uint64_t>1 << 53:
-            value = <double>digits / <double>divisor
+        value = quotient(digits, <double>divisor) if 0 < count <= 19 else NAN
+        if value == value:
             return -value if negative else value
     if count == 0:
         return NAN

@@ -213,11 +213,12 @@ cdef class CsvScanner:
             self.empty_rows += 1
         return False
 
-    def scan(self, int32_t[:, ::1] codes, double[:, ::1] values=None, str kind=None):
+    def scan(self, int32_t[:, ::1] codes, double[:, ::1] values=None, str kind=None, Py_ssize_t beside=-1):
         """Fill rows of `codes` with each cell's place in `texts()`, or −1, and return how many were filled.
 
         Given `values`, a cell that is plainly a "number", a "time" or a "zoned time", as `kind` says, goes
-        there instead, and has the code −1 as an empty cell does.
+        there instead, and has the code −1 as an empty cell does. Or, with no `kind`, `values` gets the
+        plain numbers in the column `beside`, and NaN for its other cells.
         """
         cdef const char* base = self.data
         cdef const char* limit = base + self.stop
@@ -225,7 +226,9 @@ cdef class CsvScanner:
         cdef Cell* row = <Cell*>&row_memory[0, 0]
         cdef Cell cell
         cdef Py_ssize_t rows = 0, j
-        cdef bint parsed = values is not None, numeric = kind == "number", zoned = kind == "zoned time"
+        cdef bint parsed = kind is not None, numeric = kind == "number", zoned = kind == "zoned time"
+        if (parsed or beside >= 0) and (values is None or values.shape[0] < codes.shape[0]):
+            raise ValueError("values needs a row for each row of codes")
         with nogil:
             while rows < codes.shape[0] and self.next_row(base, limit, row):
                 for j in range(self.columns.shape[0]):
@@ -237,6 +240,8 @@ cdef class CsvScanner:
                             continue
                     if cell.size:
                         self.dictionary.ask(cell, limit, &codes[rows, j])
+                if beside >= 0:
+                    values[rows, 0] = number_in(row[beside])
                 rows += 1
             self.dictionary.answer()
         return rows

@@ -47,6 +47,7 @@ def table_edges(table: SourceTable, asked: EdgeOptions) -> SourceEdges:
     for notation, problem in NOTATIONS.items():
         if asked.columns is None and re.fullmatch(notation, "\0".join(table.head[0][j] for j in ends)):
             raise table.error(0, problem)
+    table.numbers_next = column = _weight_column(table, ends, weight)
     if (cells := exports.parents_authors(table, ends, asked.post_id)) is None:
         cells = table.labels(ends)
         if table.may_have_header:
@@ -54,7 +55,7 @@ def table_edges(table: SourceTable, asked: EdgeOptions) -> SourceEdges:
         cells = exports.one_edge_each(cells, ends, asked.lists)
     is_response = exports.is_response(table, ends[1]) or bool(asked.post_id)
     cells = _settle_lookalikes(_without_gaps(cells, is_response or bool(ends[2:])), asked.alike)
-    weights, column = _weights(table, ends, weight)
+    weights = None if column is None else _weights(table, column, weight)
     if not (is_sure or konect or cells.rows is not None):
         require_one_reading(table, ends, cells, column)
     if weights is None and weight is None and not table.log.options.where:
@@ -86,23 +87,31 @@ def table_edges(table: SourceTable, asked: EdgeOptions) -> SourceEdges:
     return found
 
 
-def _weights(table: SourceTable, ends: list[int], weight: Any) -> tuple[Floats | None, int | None]:
-    """Each row's weight, and their column."""
+def _weight_column(table: SourceTable, ends: list[int], weight: Any) -> int | None:
     others = [j for j in table.used if j not in ends]
     if weight is False or (weight == "count" and not table.having({"count"})):
-        return None, None
-    if others and all(row[others[-1]].startswith(("{'", "{}")) for row in table.head):
-        return _attribute(table, others[-1], weight), others[-1]
+        return None
+    if others and _holds_dictionaries(table, others[-1]):
+        return others[-1]
     column = table.find(words.WEIGHT, "weight", ends) if weight is None else table.column(weight, "weight")
     if column is None:
         note_weights(table.log, others=table.titles(list(filter(table.is_numeric, others))[:3], " or "))
-        return None, None
+    return column
+
+
+def _holds_dictionaries(table: SourceTable, column: int) -> bool:
+    return all(row[column].startswith(("{'", "{}")) for row in table.head)
+
+
+def _weights(table: SourceTable, column: int, weight: Any) -> Floats | None:
+    if _holds_dictionaries(table, column):
+        return _attribute(table, column, weight)
     weights = table.numbers([column], "a weight")[:, 0]
     if weight is None and np.isnan(weights).all():
         table.log.note(f"The edges are unweighted, since {table.title(column)} is empty.")
-        return None, column
+        return None
     note_weights(table.log, f"those in {table.title(column)}")
-    return weights, column
+    return weights
 
 
 def _attribute(table: SourceTable, column: int, weight: object) -> Floats | None:

@@ -167,6 +167,7 @@ def _long(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
     what = f"text in {table.title(text)}" if text is not None else f"score in {table.titles(scores, ', ')}"
     table.log.note(f"Each row is a post: user in {table.title(user)}, time in {table.titles(time)}, {what}.")
 
+    table.numbers_next = scores[0] if len(scores) == 1 else None
     users, times = table.labels([user]), asked.clock.read(table, time)
     # An export may also say when each account was made.
     if asked.time is None and (others := [j for j in free if table.kinds(j) == {"date"}]):

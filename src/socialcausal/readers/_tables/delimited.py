@@ -42,6 +42,7 @@ class TextTable(SourceTable):
     ) -> None:
         """A line that is the label of one of `agents` is one cell, whatever it holds."""
         self.log, self._data, self._is_regular = log, data, False
+        self._read_ahead: dict[tuple[int, ...], Any] = {}
         hint = SEPARATOR_HINT.match(data)
         offset = hint.end() if hint else 0
         if not (lines := separators.sample(data, offset)):
@@ -193,12 +194,20 @@ class TextTable(SourceTable):
             self.log.count("empty rows", rows - self.log.counts.get("repeats of the header", 0))
 
     def _cells(self, columns: Sequence[int], numeric: bool, kind: str = "number") -> Cells:
-        found = scan(self._body, columns, kind if numeric else None, self.log.options.compute)
+        if numeric and (values := self._read_ahead.pop(tuple(columns), None)) is not None:
+            return Cells(np.broadcast_to(np.int32(-1), values.shape), objects([]), self, values)
+        beside = -1 if numeric or self.numbers_next is None else self.numbers_next
+        body = self._body._replace(beside=beside)
+        found = scan(body, columns, kind if numeric else None, self.log.options.compute)
         if found.offset < len(self._data) and not self._is_regular:
             self._repair()
             return self._cells(columns, numeric, kind)
         self._count_empty(found.empty_rows)
-        cells = Cells(found.codes, objects(found.joined.split("\0")[:-1]), self, found.values)
+        if beside >= 0 and found.values is not None and not np.isnan(found.values).any():
+            self._read_ahead[beside,], self.numbers_next = found.values, None
+        cells = Cells(
+            found.codes, objects(found.joined.split("\0")[:-1]), self, found.values if numeric else None
+        )
         cells.joined = "\0" + found.joined
         return cells
 

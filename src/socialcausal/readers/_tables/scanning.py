@@ -27,6 +27,8 @@ class TextBody(NamedTuple):
     width: int
     numeric_ids: bool
     is_repaired: bool = False
+    beside: int = -1
+    """A column whose plain numbers are to be the values, when labels are read."""
 
     def scanner(self, columns: Sequence[int], start: int, stop: int) -> CsvScanner:
         layout = self.separator, self.width, np.array(columns, np.int64), self.numeric_ids
@@ -56,20 +58,20 @@ class ScannedColumns(NamedTuple):
 class _TextPart:
     def __init__(self, body: TextBody, columns: Sequence[int], kind: str | None, span: Span) -> None:
         start, stop = span
-        self.scanner, self.kind = body.scanner(columns, start, stop), kind
+        self.scanner, self.kind, self.beside = body.scanner(columns, start, stop), kind, body.beside
         self.rows, self.step = 0, max(1, CELLS_PER_SCAN // body.width)
         # The first part has room for the rows of all. For a few columns a rough bound on their number saves
         # a pass, as memory that is never written costs nothing.
         end = len(body.data) if start == body.start else stop
         most = body.data.count(b"\n", start, end) if len(columns) > 2 else (end - start) // (body.width + 1)
         self.codes = np.empty((most, len(columns)), np.int32)
-        self.values = np.empty(self.codes.shape) if kind else None
+        self.values = np.empty((most, len(columns) if kind else 1)) if kind or body.beside >= 0 else None
 
     def advance(self) -> bool:
         """Read some rows, few enough for Ctrl-C to act soon. Says whether there may be more."""
         span = slice(self.rows, self.rows + self.step)
         values = None if self.values is None else self.values[span]
-        rows = self.scanner.scan(self.codes[span], values, self.kind)
+        rows = self.scanner.scan(self.codes[span], values, self.kind, self.beside)
         self.rows += rows
         return rows == self.step
 

@@ -138,6 +138,9 @@ class SourceTable(Rows):
     may_have_header = False
     """Whether the first row was taken as data for want of any sign to the contrary."""
 
+    numbers_next: int | None = None
+    """A column that will be read as numbers after the next labels, so that one pass may serve both."""
+
     @abstractmethod
     def _cells(self, columns: Sequence[int], numeric: bool) -> Cells: ...
 
