@@ -1,12 +1,13 @@
-"""Reading networks and posts, against pandas, polars and NetworkX.
+"""Reading networks and posts, against pandas, polars, pyarrow and NetworkX.
 
-Our times include building the finished `Network`. pandas' and polars' stop at two columns of codes.
+Our times include building the finished `Network`. The others' stop at two columns of codes.
 """
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow.csv
 import pytest
 
 import socialcausal as sc
@@ -22,7 +23,7 @@ def random_edges(count, size):
 
 
 def pandas_codes(path, **options):
-    return pd.factorize(pd.read_csv(path, **options).to_numpy().ravel())
+    return pd.factorize(pd.read_csv(path, **options).iloc[:, :2].to_numpy().ravel())
 
 
 def polars_codes(path):
@@ -30,36 +31,47 @@ def polars_codes(path):
     return pl.concat(frame.get_columns()).cast(pl.Categorical).to_physical()
 
 
-def bench_ten_million_edges(compare, tmp_path):
-    random_edges(10_000_000, 1_000_000).write_csv(path := tmp_path / "edges.csv")
-    baselines = {"pandas read_csv and factorize, on integers": lambda: pandas_codes(path)}
+def named(edges):
+    return edges.select(u="account_" + pl.col("u").cast(str), v="account_" + pl.col("v").cast(str))
+
+
+def arrow_codes(path):
+    texts = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(("source", "target"), pyarrow.string()))
+    table = pyarrow.csv.read_csv(path, convert_options=texts)
+    return pyarrow.chunked_array(table["source"].chunks + table["target"].chunks).dictionary_encode()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("labels", ["numbered", "named"])
+def bench_ten_million_edges(compare, tmp_path, labels, weighted):
+    edges = random_edges(10_000_000, 1_000_000)
+    edges = (named(edges) if labels == "named" else edges).rename({"u": "source", "v": "target"})
+    if weighted:
+        edges = edges.with_columns(weight=np.random.default_rng(1).random(len(edges)))
+    edges.write_csv(path := tmp_path / "edges.csv")
+    del edges
+
+    def ours():
+        return sc.read_network(path, "follows")
+
     # Each side may be timed only once, so neither should pay for the first use of its memory.
-    assert len(sc.read_network(path, "follows")) == len(pandas_codes(path)[1])
-    compare("read 10 million edges", lambda: sc.read_network(path, "follows"), baselines, target=1 / 1.5)
+    assert len(ours()) == len(pandas_codes(path)[1])
+    work = f"read 10 million {labels}{', weighted' * weighted} edges"
+    compare(work, ours, {"pandas read_csv and factorize": lambda: pandas_codes(path)}, target=1 / 1.5)
+    if labels == "named" and not weighted:  # the lead for which we keep a scanner of our own
+        compare(work, ours, {"pyarrow read_csv and dictionary_encode": lambda: arrow_codes(path)}, target=2)
+    path.unlink()
 
 
 @pytest.mark.parametrize(("count", "size"), [(2_000_000, 200_000), (1_000, 100)])
 def bench_named_edges(compare, tmp_path, count, size):
-    names = random_edges(count, size).select(
-        follower="account_" + pl.col("u").cast(str), followee="account_" + pl.col("v").cast(str)
-    )
+    names = named(random_edges(count, size)).rename({"u": "follower", "v": "followee"})
     names.write_csv(path := tmp_path / "edges.csv")
     baselines = {
         "pandas read_csv and factorize": lambda: pandas_codes(path, dtype=object, na_filter=False),
         "polars read_csv and Categorical": lambda: polars_codes(path),
     }
     compare(f"read {count:,} edges between names", lambda: sc.read_network(path), baselines)
-
-
-def bench_weighted_edges(compare, tmp_path):
-    weights = np.random.default_rng(1).random(2_000_000)
-    random_edges(len(weights), 200_000).with_columns(weight=weights).write_csv(path := tmp_path / "edges.csv")
-    baselines = {
-        "pandas read_csv and factorize, on integers": lambda: pd.factorize(
-            pd.read_csv(path)[["u", "v"]].to_numpy().ravel()
-        )
-    }
-    compare("read 2,000,000 weighted edges", lambda: sc.read_network(path, "follows"), baselines)
 
 
 def bench_slashdot(compare, data):
