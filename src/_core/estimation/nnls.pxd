@@ -1,7 +1,8 @@
 # Least squares with a ridge, over weights that are not negative and whose sum has a cap.
 #
-# It minimizes |y − Xᵀw|² + Σ ridge_i (w_i − prior_i)². Block principal pivoting chooses
-# which weights are free and whether the cap is active, and conjugate gradients solve for the free ones.
+# It minimizes |y − Xᵀw|² + Σ ridge_i (w_i − prior_i)², and knows y only by the scores X(y − Xᵀw) at the
+# starting weights. Block principal pivoting chooses which weights are free and whether the cap is active,
+# and conjugate gradients solve for the free ones.
 
 from libc.math cimport NAN, fabs
 
@@ -14,7 +15,7 @@ cdef extern from "dots.h" nogil:
 
 cdef enum:
     # Vectors of `size` values that `solve` needs as scratch.
-    WORK_VECTORS = 5
+    WORK_VECTORS = 6
     # Values of each row that the Gram matrix takes at a time, so that they stay in cache.
     GRAM_SPAN = 512
     # Fruitless rounds of swapping every wrong weight, before swapping one at a time, which cannot cycle.
@@ -23,9 +24,9 @@ cdef enum:
 ctypedef struct Problem:
     Py_ssize_t size, n
     const double* x  # (size, n)
-    const double* gram  # X Xᵀ in rows of size + 1, or NULL to work from X
+    const double* gram  # X Xᵀ, or NULL to work from X
     const double* squares  # the diagonal of X Xᵀ
-    const double* moments  # X y
+    const double* scores
     const double* prior
     const double* ridge
     double cap
@@ -70,39 +71,37 @@ cdef inline inlined dot_rows(reads x, Py_ssize_t size, Py_ssize_t n, reads y, wr
             out[i + a] = dots[a]
 
 
-cdef inline inlined mix_rows(
-    reads x, Py_ssize_t size, Py_ssize_t n, Py_ssize_t stride, reads w, writes out
-) noexcept nogil:
+cdef inline inlined mix_rows(reads x, Py_ssize_t size, Py_ssize_t n, reads w, writes out) noexcept nogil:
     """out = Xᵀw."""
     cdef Py_ssize_t i, t, whole = size - size % 4
     cdef const double* row
     for t in range(n):
         out[t] = 0
     for i in range(0, whole, 4):
-        row = x + i * stride
+        row = x + i * n
         for t in range(n):
-            out[t] += (w[i] * row[t] + w[i + 1] * row[stride + t]) + (
-                w[i + 2] * row[2 * stride + t] + w[i + 3] * row[3 * stride + t]
+            out[t] += (w[i] * row[t] + w[i + 1] * row[n + t]) + (
+                w[i + 2] * row[2 * n + t] + w[i + 3] * row[3 * n + t]
             )
     for i in range(whole, size):
         for t in range(n):
-            out[t] += w[i] * x[i * stride + t]
+            out[t] += w[i] * x[i * n + t]
 
 
 cdef inline inlined _multiply(const Problem* p, reads w, writes out) noexcept nogil:
     """out = (X Xᵀ + ridge) w."""
     cdef Py_ssize_t i
     if p.gram:
-        mix_rows(p.gram, p.size, p.size, p.size + 1, w, out)
+        mix_rows(p.gram, p.size, p.size, w, out)
     else:
-        mix_rows(p.x, p.size, p.n, p.n, w, p.fitted)
+        mix_rows(p.x, p.size, p.n, w, p.fitted)
         dot_rows(p.x, p.size, p.n, p.fitted, out)
     for i in range(p.size):
         out[i] += p.ridge[i] * w[i]
 
 
 cdef inline inlined _solve_free(
-    const Problem* p, reads inverse, reads slack, bint capped, double tolerance,
+    const Problem* p, reads right, reads inverse, reads slack, bint capped, double tolerance,
     writes w, writes descent, writes direction, writes image, double* dual,
 ) noexcept nogil:
     """Minimize over the weights where `inverse`, the preconditioner, is not 0.
@@ -119,7 +118,7 @@ cdef inline inlined _solve_free(
     _multiply(p, w, image)
     dual[0] = 0
     for i in range(size):
-        descent[i] = p.moments[i] + p.ridge[i] * p.prior[i] - image[i]
+        descent[i] = right[i] - image[i]
         direction[i] = 0
     for _ in range(50 + 10 * size):
         shift = sc_dot(inverse, descent, size) / trace if capped else 0
@@ -144,20 +143,25 @@ cdef inline inlined _solve_free(
 
 
 cdef inline inlined solve(const Problem* p, double* w, double* work, bint* solved) noexcept nogil:
-    """Improve the weights `w` until each is within about 1e-9 of the best."""
+    """Improve the weights `w` until each is within about 1e-7 of the best."""
     cdef Py_ssize_t i, _, last, wrong, size = p.size, fewest = size + 2, patience = MAX_STALLED_PIVOTS
     cdef double* inverse = work
     cdef double* slack = work + size
     cdef double* descent = work + 2 * size
-    cdef double dual, tolerance = 1e-9 if p.gram else 1e-4
+    cdef double* right = work + 5 * size
+    cdef double dual, tolerance = 1e-7 if p.gram else 1e-4
     cdef bint capped = False, cap_is_wrong
+    _multiply(p, w, right)
     for i in range(size):
+        right[i] += p.scores[i] + p.ridge[i] * (p.prior[i] - w[i])
         inverse[i] = 1 / (p.squares[i] + p.ridge[i])
         # A trend that all rows share makes X Xᵀ large, yet the noise still sets how well each weight is
         # known. The last term allows for rounding.
         slack[i] = min(p.squares[i], p.noise) + p.ridge[i] + 1e-5 * p.squares[i]
     for _ in range(100 + 100 * size):
-        _solve_free(p, inverse, slack, capped, tolerance, w, descent, work + 3 * size, work + 4 * size, &dual)
+        _solve_free(
+            p, right, inverse, slack, capped, tolerance, w, descent, work + 3 * size, work + 4 * size, &dual
+        )
         if dual != dual:
             break
         cap_is_wrong = dual < 0 if capped else sc_sum(w, size) > p.cap + 1e-12
@@ -166,11 +170,11 @@ cdef inline inlined solve(const Problem* p, double* w, double* work, bint* solve
             if w[i] < 0 or descent[i] > 2 * tolerance * slack[i]:
                 wrong, last = wrong + 1, i
         wrong += cap_is_wrong
-        if wrong == 0 and tolerance == 1e-9:
+        if wrong == 0 and tolerance == 1e-7:
             solved[0] = True
             return
         if wrong == 0 or (wrong >= fewest and patience == 1):
-            tolerance = 1e-9
+            tolerance = 1e-7
         if 0 < wrong < fewest:
             fewest, patience = wrong, MAX_STALLED_PIVOTS
         else:

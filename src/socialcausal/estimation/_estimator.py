@@ -1,67 +1,127 @@
-"""From a sample of steps to a `Model`: what the fit and each of its resamples do."""
+"""From a panel of posts to weights, and draws of them for intervals.
 
-from dataclasses import dataclass, replace
-from typing import Self
+A plain fit comes first, since it is the most precise where there is neither shared news nor measurement
+noise. The pooled moments, which survive both, then check it, as in Hausman's test. If they disagree, the fit
+is made again within cells, and takes its mean weights and its noise from them.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+from scipy import special
 
 from socialcausal._base.compute import Compute
-from socialcausal._base.types import Integers, Labels
-from socialcausal._linalg.logspace import log_ratios
-from socialcausal.estimation._imputation_bias import LinkCorrection, ScaleCorrection
-from socialcausal.estimation._regression import Regression, Shrinkage
-from socialcausal.model.model import Model
-from socialcausal.network.network import trusted_network
-from socialcausal.network.weights import normalized, row_sums
+from socialcausal._base.threads import cached_property
+from socialcausal._base.types import Floats
+from socialcausal.estimation._filter import Filter
+from socialcausal.estimation._links import Prior, Scores
+from socialcausal.estimation._panel import Panel
+from socialcausal.estimation._pooled import Pooled
+from socialcausal.estimation._start import first_guess
+
+# Each round filters the posts anew and refits every link. With more, weights move by less than their error.
+PLAIN_ROUNDS, ADJUSTED_ROUNDS = 2, 3
+CHECK_SIGNIFICANCE = 0.01
+# The two fits differ a little in any case: by about this much in a weight, and this much over the steps.
+NEGLIGIBLE, SHORT_SERIES_BIAS = 0.007, 3
+# The cosines that an agent's long-run level is redrawn with. Fewer follow slow news better, but are noisier.
+LEVEL_COSINES = 8
+LEVEL = 0.9
+
+
+class Weights(NamedTuple):
+    values: Floats  # for each link of the panel
+    intercepts: Floats  # (agents, D), of the centred series
 
 
 @dataclass(frozen=True)
 class Estimator:
-    agents: Labels
-    regression: Regression
-    shrinkage: Shrinkage
-    truth: int
-    correction: ScaleCorrection | LinkCorrection | None
+    """A finished fit."""
 
-    def for_resampling(self) -> Self:
-        """Corrects each weight for the imputed gaps, where the fit corrects only their common scale."""
-        if not isinstance(self.correction, ScaleCorrection):
-            return self
-        return replace(self, correction=LinkCorrection(self.regression.series, self.correction))
+    state: Filter
+    prior: Prior
+    pooled: Pooled
 
-    def model(
-        self, steps: Integers, compute: Compute, rng: np.random.Generator | None = None, min_weight: float = 0
-    ) -> Model:
-        """The fit to the posts at `steps`. An agent's weights sum to 1 − δ, and its intercept is βd."""
-        series, size, correction = self.regression.series, len(self.agents), self.correction
-        bias = correction.bias(steps, compute) if isinstance(correction, LinkCorrection) else None
-        design, fitted, intercepts = self.regression.fit(steps, (self.shrinkage,), compute, rng, bias)
-        agents, intercepts = design.agents, intercepts[:, 0]
-        starts = np.zeros(size + 1, np.int64)
-        starts[agents + 1] = design.sizes
-        values = np.maximum(fitted[0], min_weight)
-        weights = sparse.csr_array((values, design.sources.copy(), np.cumsum(starts)), shape=(size, size))
-        weights.eliminate_zeros()
-        weights.sort_indices()
+    @classmethod
+    def of(cls, panel: Panel, silence: str, checkable: bool, compute: Compute) -> Self:
+        """Without `checkable`, the graph or the posts are too poor for the pooled moments to mean much."""
+        state = first_guess(panel, silence, compute)
+        state.sweep(compute)
+        for _ in range(1 if panel.is_complete else PLAIN_ROUNDS):
+            prior = _refit(state, compute)
+        pooled = Pooled.at(state, compute)
+        if checkable and _contradicts(pooled):
+            state.adjusted = True
+            for _ in range(ADJUSTED_ROUNDS):
+                _calibrate(state, pooled, compute)
+                prior = _refit(state, compute)
+                pooled = Pooled.at(state, compute)
+            _calibrate(state, pooled, compute)
+        return cls(state, prior, pooled)
 
-        # An agent with no post to explain stays at its mean.
-        forcing = series.means - weights @ series.means
-        forcing[agents] = np.where(np.isnan(intercepts), forcing[agents], intercepts)
-        if isinstance(correction, ScaleCorrection):
-            scale = correction.scale(weights.data, steps)
-            forcing += (1 - scale) * (weights @ series.means)
-            weights.data *= scale
-        delta = np.maximum(1 - row_sums(weights), 1 - self.regression.cap)
-        net = trusted_network(normalized(weights), self.agents)
-        informativeness = log_ratios(series.as_logs(forcing), self.truth)
-        return Model(net, informativeness, delta, truth=self.truth, effect_on="shared")
+    @property
+    def weights(self) -> Weights:
+        return Weights(self.state.weights, self.state.intercepts)
 
-    def resample(
-        self, seed: np.random.SeedSequence, block: int, min_weight: float, compute: Compute
-    ) -> Model:
-        """The model of a circular block bootstrap. Each post drawn keeps the posts that came before it."""
-        rng, count = np.random.default_rng(seed), self.regression.series.steps - 1
-        firsts = np.sort(rng.integers(count, size=-(-count // block)))
-        steps = (firsts[:, None] + np.arange(block)).ravel() % count + 1
-        return self.model(steps, compute, rng, min_weight)
+    @property
+    def noise(self) -> float:
+        """The variance of a post's measurement noise."""
+        state = self.state
+        return state.noise_share * float(np.average(state.variance, weights=state.panel.posts))
+
+    def peer_interval(self) -> tuple[float, float]:
+        """For the mean weight on others. Noise that was too faint to allow for may still raise the top."""
+        reach = special.stdtrit(len(self.pooled.blocks) - 1, (1 + LEVEL) / 2) * np.array([-1, 1])
+        fits = (
+            [self.pooled.free] if self.state.noise_share else [self.pooled.jackknife(0.0), self.pooled.free]
+        )
+        ends = np.array([found[1] + reach * np.sqrt(covariance[1, 1]) for found, covariance in fits])
+        estimate = self.state.panel.totals(self.state.weights)[1]
+        return float(np.clip(ends[0, 0], 0, estimate)), float(np.clip(ends[:, 1].max(), estimate, 1))
+
+    def draw(self, rng: np.random.Generator, block: int, compute: Compute) -> Weights:
+        """The fit to a circular block bootstrap of the steps, to first order."""
+        state, count = self.state, self.state.panel.steps - 1
+        firsts = rng.integers(count, size=-(-count // block))
+        drawn = (firsts[:, None] + np.arange(block)).ravel()[:count] % count + 1
+        counts = np.bincount(drawn, minlength=count + 1) * 1.0
+        weights = self.prior.step(state, Scores.at(state, compute, counts), compute, rng)
+        if state.adjusted:
+            share = max(self.pooled.solve(counts[None])[0, 2], 0)
+            weights = state.panel.rescaled(weights, *self.pooled.solve(counts[None], share)[0, :2])
+        # Blocks are too short for the slow swings that make a level uncertain. This is Student's t on those.
+        normals = rng.standard_normal(self._swings.shape[2:])
+        shifts = self._swings @ normals / np.sqrt(rng.chisquare(len(normals)))
+        return Weights(weights, state.intercepts + shifts)
+
+    @cached_property
+    def _swings(self) -> Floats:
+        """The residuals' projections on the slowest cosines, each as uncertain as their mean."""
+        panel = self.state.panel
+        waves = np.arange(1, min(LEVEL_COSINES, panel.steps // 2) + 1)
+        cosines = np.sqrt(2) * np.cos(np.pi * np.outer(np.arange(panel.steps) + 0.5, waves) / panel.steps)
+        return self.state.residuals @ cosines / panel.spans[:, None, None]
+
+
+def _refit(state: Filter, compute: Compute) -> Prior:
+    scores = Scores.at(state, compute)
+    prior = Prior.learned(state.panel, scores)
+    state.weights = prior.step(state, scores, compute)
+    state.sweep(compute, 1 if state.adjusted else 2)
+    return prior
+
+
+def _calibrate(state: Filter, pooled: Pooled, compute: Compute) -> None:
+    state.noise_share = pooled.noise_share
+    state.weights = state.panel.rescaled(state.weights, *pooled.solve(None, state.noise_share)[0, :2])
+    state.sweep(compute)
+
+
+def _contradicts(pooled: Pooled) -> bool:
+    """Hotelling's test that the pooled moments hold at the weights that they were taken at, without noise."""
+    (found, covariance), blocks = pooled.free, len(pooled.blocks)
+    gap, slack = found - [*pooled.totals, 0], NEGLIGIBLE**2 + (SHORT_SERIES_BIAS / pooled.sums.shape[2]) ** 2
+    distance = gap @ np.linalg.solve(covariance + slack * np.eye(3), gap)
+    ratio = distance * (blocks - 3) / (3 * (blocks - 1))
+    return bool(special.fdtrc(3, blocks - 3, ratio) < CHECK_SIGNIFICANCE)

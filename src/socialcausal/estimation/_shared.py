@@ -58,8 +58,13 @@ def chunks(net: Network, shared: Any, log_shared: Any, keep: bool = False) -> It
     if isinstance(source, str | os.PathLike):
         raise InputError("the shared beliefs must be an array, not a path; use read_posts or numpy.load")
     whole = hasattr(source, "shape") or hasattr(source, "log_shared") or not isinstance(source, Iterable)
-    hypotheses = None
+    hypotheses = latest = None
     for part in [source] if whole else source:
+        if (times := getattr(part, "times", None)) is not None and len(times):
+            if latest is not None and times[0] <= latest:
+                cause = f"the clock goes back from {latest} to {times[0]}, so these are separate runs"
+                raise InputError(cause, "; give one of them, or use fit_episodes for many")
+            latest = times[-1]
         chunk = _chunk(net, part, logs, one_step_allowed=not whole)
         hypotheses = hypotheses or chunk.values.shape[2]
         if chunk.values.shape[2] != hypotheses:
@@ -68,12 +73,23 @@ def chunks(net: Network, shared: Any, log_shared: Any, keep: bool = False) -> It
             yield Chunk(chunk.tile().copy(), chunk.logs) if keep and not whole else chunk
 
 
+def plain_numbers(net: Network, posts: Any) -> Floats | None:
+    """The values, of shape (steps, K), of `Posts` that are numbers and not beliefs."""
+    require_network(net)
+    if getattr(posts, "scale", None) not in ("linear", "log"):
+        return None
+    _require_agents(net, posts)
+    return np.asarray(posts.values)
+
+
+def _require_agents(net: Network, posts: Any) -> None:
+    if not np.array_equal(getattr(posts, "agents", net.agents), net.agents):
+        raise InputError("the posts belong to another network's agents; read or simulate them on this one")
+
+
 def _chunk(net: Network, part: Any, logs: bool, one_step_allowed: bool) -> Chunk:
     if hasattr(part, "log_shared"):
-        if not np.array_equal(getattr(part, "agents", net.agents), net.agents):
-            raise InputError(
-                "the beliefs belong to another network's agents; read or simulate them on this one"
-            )
+        _require_agents(net, part)
         if hasattr(part, "replicates") and (part.replicates is not None or (np.diff(part.times) != 1).any()):
             raise InputError("the run must record every step, with no replicates; simulate it with defaults")
         part, logs = part.log_shared, True

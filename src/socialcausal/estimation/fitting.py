@@ -1,54 +1,84 @@
-"""Learning the weights, each agent's δ and the informativeness from shared beliefs."""
+"""Testing for influence in long series of posts, and learning the weights."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from socialcausal._base import checks
+from socialcausal._base.blas import serial_blas
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import InactiveAgents
 from socialcausal._base.result import result_class
 from socialcausal._base.threads import cached_property
-from socialcausal._base.types import Agents, Executor, Floats, Seed, Sparse
-from socialcausal.estimation._estimator import Estimator
-from socialcausal.estimation._imputation import refit_imputer
-from socialcausal.estimation._imputation_bias import ScaleCorrection
-from socialcausal.estimation._regression import Regression
-from socialcausal.estimation._series import Series
-from socialcausal.estimation._shared import SharedBeliefs, chunks
-from socialcausal.estimation._validation import validate
+from socialcausal._base.types import Agents, Executor, Floats, Label, Seed, Sparse
+from socialcausal.errors import InputError, argument
+from socialcausal.estimation._cells import group_numbers
+from socialcausal.estimation._covariates import as_series, take_out
+from socialcausal.estimation._panel import Panel
+from socialcausal.estimation._peer_test import PeerTest
+from socialcausal.estimation._sample import Sample
+from socialcausal.estimation._series import Series, as_logs
+from socialcausal.estimation._shared import SharedBeliefs, chunks, plain_numbers
+from socialcausal.estimation._validation import held_out_errors, held_out_posts
 from socialcausal.estimation.intervals import Bootstrap, InfluenceIntervals, RankIntervals
 from socialcausal.estimation.results import Estimate
-from socialcausal.estimation.verdict import evidence
+from socialcausal.estimation.verdict import conclude
 from socialcausal.model.model import mark_fitted
+from socialcausal.model.ranking import Ranking, ranking_of
 from socialcausal.network.network import Network
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Groups: TypeAlias = (
+    "str | Sequence[Hashable] | Mapping[Label, Hashable] | ArrayLike | pd.Series | pd.DataFrame"
+)
+Covariates: TypeAlias = (
+    "ArrayLike | pd.Series | pd.DataFrame | Mapping[str, ArrayLike | pd.Series | pd.DataFrame]"
+)
+
+# Another hypothesis than the first is taken as true only if this share of agents lean to it, by this many
+# standard deviations of their posts. Anything closer would flip the signs of effects between like samples.
+CLEAR_MAJORITY, CLEAR_LEAN = 0.9, 0.25
 
 
 @result_class
 class Fit(Estimate):
-    """What `fit` learned. Read `supported` before asking `model` for influence and ranks.
+    """What `fit` learned. Read `verdict` first; every result of `model` repeats it.
 
-    Its table has each agent's δ, its weights on itself and on the others, its informativeness and its posts.
+    Its table has each agent's δ, its weights on itself and on the others, its informativeness or innate
+    opinion, and its posts.
 
     Attributes
     ----------
-    model : Model
-        The links that kept some weight, with a δ for each agent. Its effects are on the shared belief, and
-        its β is 1.
+    model : Model or FriedkinJohnsen
+        The links that kept some weight, with a δ for each agent. For beliefs, its effects are on the shared
+        belief, and its β is 1. Posts that are plain numbers give a `FriedkinJohnsen`.
     network : Network
         The graph that was given to `fit`.
     agents : ndarray
         The labels.
     p_value : float
-        Of the network's predicting held-out posts no better than one of the two rivals in `supported`.
-    errors : dict of str to float
-        Each predictor's mean squared error in the log-ratios of held-out posts.
-    held_out, steps : int
-        How many posts were held out, and how many steps were read.
+        Of the test for influence. It is 1 where there is nothing to test on.
+    peer_weight : float
+        The total weight that an agent gives to others at each step, on average over those who hear any.
+    peer_interval : tuple of float
+        A 90% interval for it.
+    detectable : float
+        The `peer_weight` that the test would find four times in five. It is infinite where there is no test.
+    reliability : float
+        The share of a score's variance that is not measurement noise. It is 1 where none was found.
+    adjusted : bool
+        Whether shared news or measurement noise was found, and the weights were fitted within cells.
+    steps : int
+        How many steps were read.
     posts : ndarray of int
         The number of steps at which each agent posted.
     silence : {"held", "drifts"}
-        How silent steps were imputed.
+        What beliefs were taken to do between posts.
     silent, constant : ndarray
         The labels of the agents who never posted, and of those whose posts never changed. In `model` they
         hear nobody, and nobody hears them.
@@ -61,27 +91,80 @@ class Fit(Estimate):
     >>> net = sc.examples.network()
     >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
     >>> fit = sc.fit(net, run)
-    >>> min(fit.errors, key=fit.errors.get), fit.weights.shape
-    ('network', (11, 11))
+    >>> fit.verdict, fit.weights.shape
+    ('supported', (11, 11))
     """
 
     network: Network
     p_value: float
-    errors: dict[str, float]
-    held_out: int
+    peer_weight: float
+    peer_interval: tuple[float, float]
+    detectable: float
+    reliability: float
+    adjusted: bool
     silence: str
-    _estimator: Estimator
+    _sample: Sample
     _seed: int
 
     @property
     def delta(self) -> Floats:
-        """How fast each agent forgets."""
-        return np.broadcast_to(self.model.delta, len(self.agents))
+        """How fast each agent forgets. For numbers, that is its stubbornness."""
+        return np.asarray(self.model.system.dynamics.delta)
 
     @cached_property
     def weights(self) -> Sparse:
-        """Entry [l, k] is the weight of l's last post in k's next. Column k sums to 1 − δ_k."""
+        """Entry [l, k] is the weight of l's last belief in k's next. Column k sums to 1 − δ_k."""
         return (self.model.network.matrix @ sparse.diags_array(1 - self.delta)).tocsc()
+
+    @cached_property
+    def errors(self) -> dict[str, float]:
+        """Each predictor's mean squared error on the last fifth of posts. First use refits to the rest."""
+        with serial_blas():
+            return held_out_errors(self._sample, Compute())
+
+    @property
+    def held_out(self) -> int:
+        """How many posts `errors` is measured on."""
+        return 0 if self._sample.panel is None else int(held_out_posts(self._sample.panel)[1].sum())
+
+    def rank(
+        self,
+        belief: ArrayLike | None = None,
+        damping: float | None = None,
+        method: str = "auto",
+        *,
+        score: str | None = None,
+        tolerance: float | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+        executor: Executor | None = None,
+    ) -> Ranking:
+        """Rank the agents by harmonic influence: how far the others move for each unit that one is moved.
+
+        Unlike the paper's score, that does not depend on where the scores' neutral point lies.
+
+        Parameters
+        ----------
+        belief, damping, method, score, tolerance, threads, progress, executor : optional
+            As in `Model.rank`. The score is "harmonic" unless `score`, `belief` or `damping` asks for
+            another.
+
+        Returns
+        -------
+        Ranking
+            The scores and ranks, with the fit's verdict.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> net = sc.examples.network()
+        >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
+        >>> sc.fit(net, run).rank().score
+        'harmonic'
+        """
+        compute = Compute.checked(threads, progress, executor)
+        score = _score(score, belief, damping)
+        return ranking_of(self.model, belief, damping, method, tolerance, compute, score=score)
 
     def rank_intervals(
         self,
@@ -89,6 +172,7 @@ class Fit(Estimate):
         level: float = 0.9,
         resamples: int = 200,
         *,
+        score: str | None = None,
         belief: ArrayLike | None = None,
         damping: float | None = None,
         method: str = "auto",
@@ -99,9 +183,9 @@ class Fit(Estimate):
         progress: bool | None = None,
         executor: Executor | None = None,
     ) -> RankIntervals:
-        """Rank the agents as `model.rank` does, with intervals from a circular block bootstrap.
+        """Rank the agents as `rank` does, with intervals from a circular block bootstrap.
 
-        Each resample draws blocks of steps, fits again and ranks. The ends are percentiles, stretched where
+        Each resample draws blocks of steps, refits and ranks. The ends are percentiles, stretched where
         need be to hold the estimate, so an interval is a point where all resamples tie.
 
         Parameters
@@ -112,10 +196,8 @@ class Fit(Estimate):
             The coverage of each interval.
         resamples : int, default 200
             How many to draw. At least 2 / (1 − `level`).
-        belief : array_like, optional
-            What a source is pinned to: a probability for each hypothesis. By default, uniform.
-        damping : float in [0, 1), optional
-            Use the damped score. By default, CausalRank where there is one, and otherwise a damping of 0.5.
+        score, belief, damping : optional
+            As in `rank`. By default, the score is harmonic influence.
         method : {"auto", "exact", "approximate"}, default "auto"
             "auto" approximates above 2,000 agents where it can, since sampling noise dwarfs that error.
         tolerance : float, optional
@@ -140,7 +222,7 @@ class Fit(Estimate):
         References
         ----------
         M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
-        It defines the ranking.
+        It defines CausalRank.
 
         Examples
         --------
@@ -153,7 +235,9 @@ class Fit(Estimate):
         """
         compute = Compute.checked(threads, progress, executor)
         bootstrap = self._bootstrap(level, resamples, block, rng, compute)
-        return bootstrap.rank(self.network, top, belief, damping, method, tolerance)
+        return bootstrap.rank(
+            self.network, top, _score(score, belief, damping), belief, damping, method, tolerance
+        )
 
     def influence_intervals(
         self,
@@ -228,19 +312,24 @@ class Fit(Estimate):
         resamples = checks.integer(resamples, "resamples", int(np.ceil(2 / (1 - level) - 1e-9)))
         block = round(self.steps ** (1 / 3)) if block is None else block
         block = checks.integer(block, "block", 1, (self.steps - 1) // 2)
-        seed, estimator = self._seed if rng is None else _draw_seed(rng), self._estimator.for_resampling()
-        return Bootstrap(self.model, estimator, level, resamples, block, seed, compute)
+        seed = self._seed if rng is None else _draw_seed(rng)
+        return Bootstrap(self.model, self._sample, level, resamples, block, seed, compute)
 
     def details(self) -> str:
-        lines = [
-            f"Fitted to {self.posts.sum():,} posts by {len(self.agents):,} agents over {self.steps:,} steps. "
-            f"True state: {self.truth}. Effects are on the shared belief.",
-        ]
+        fitted = (
+            f"Fitted to {self.posts.sum():,} posts by {len(self.agents):,} agents over {self.steps:,} steps."
+        )
+        if self._sample.truth is not None:
+            fitted += f" True state: {self.truth}. Effects are on the shared belief."
+        noise = f"The scores' reliability is {self.reliability:.2f}"
+        lines = [fitted, f"{noise}, and the weights allow for that and for shared news."]
+        if not self.adjusted:
+            checked = ": neither measurement noise nor shared news was found to sway the weights."
+            lines[1] = (
+                f"{noise}{checked}" if self._sample.checkable else "The scores' reliability is unknown."
+            )
         if self.silence == "drifts":
             lines.append("Beliefs are taken to keep moving between posts.")
-        if self.held_out:
-            errors = ", ".join(f"{name} {error:.4g}" for name, error in self.errors.items())
-            lines.append(f"Mean squared error on {self.held_out:,} held-out posts: {errors}.")
         return self._with_notes(lines)
 
     def _learned(self) -> dict[str, Floats]:
@@ -254,17 +343,19 @@ def fit(
     truth: int | None = None,
     *,
     log_shared: SharedBeliefs | None = None,
+    groups: "Groups | None" = None,
+    covariates: "Covariates | None" = None,
     silence: str = "auto",
     rng: Seed = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Fit:
-    """Learn the weights, each agent's δ and its informativeness from posts, and test for any influence.
+    """Test for influence in a long series of posts, and learn who has how much.
 
-    With Λ the log-ratios of the shared beliefs, it fits Λ_k(t) = Σ_l w_lk Λ_l(t − 1) + d_k + noise, where l
-    runs over k and its in-neighbours, w ≥ 0 and Σ_l w_lk = 1 − δ_k < 1. A ridge shrinks the weights toward a
-    common multiple of the network's own, by as much as predicts later posts best. The last fifth of the posts
-    tests the network against each agent's own past, with and without common factors such as shared news.
+    With x the agents' log-ratios of beliefs, or their numbers, it fits x_k(t) = Σ_l w_lk x_l(t − 1) + d_k +
+    news + chance. Here l runs over k and its in-neighbours, w ≥ 0 and Σ_l w_lk = 1 − δ_k < 1. A post is x
+    plus measurement noise. Each agent is compared with look-alikes at the same step, which takes out the news
+    that they share. Each speaker's persuasiveness is pooled over its followers.
 
     Agents who never post, or whose posts never change, are cut off. It needs at least 10 steps.
 
@@ -274,16 +365,25 @@ def fit(
         Who may hear whom.
     shared : array_like, Run, Posts or iterable, optional
         The shared beliefs, of shape (steps, K, H) in the order of `net.agents`, with NaN for silence. It may
-        be memory-mapped. An iterable gives chunks of steps, or single steps, which may be keyed by label.
+        be memory-mapped. An iterable gives consecutive chunks of steps, or single steps, which may be keyed
+        by label. `Posts` on the scale "linear" or "log" are numbers.
     truth : int, optional
-        The index of the true hypothesis. By default, that with the highest mean log-belief.
+        The index of the hypothesis that effects are measured on. For `Posts` with one score, that score's.
+        Otherwise the first, unless nine agents in ten clearly lean to another.
     log_shared : array_like or iterable, optional
         Their logs in the same forms, in place of `shared`. Use it where beliefs round to 0, as under NBSL.
+    groups : str, list of str, mapping, array_like or pandas object, optional
+        What may give agents the same news, such as party or region: attributes of `net` by name, or each
+        agent's group in order or by label. Look-alikes are sought only within a group.
+    covariates : array_like, pandas object or mapping of them, optional
+        Outside series to take out of the posts: (steps,) or (steps, series) for everyone, and (steps, K) or
+        (steps, K, series) for each agent. A frame is matched to `Posts` by the times of its index, and is for
+        each agent if its columns are the agents or its index is (agent, time). NaN is unknown.
     silence : {"auto", "held", "drifts"}, default "auto"
-        How to impute silent steps: by the last observation carried forward ("held"), by the model's own
-        prediction ("drifts"), or by whichever predicts better.
+        Whether a belief stands between posts ("held") or moves on unseen ("drifts"). By default, whichever
+        predicts better.
     rng : int or numpy.random.Generator, optional
-        Seeds the result's intervals. The fit itself draws nothing at random.
+        Seeds the result's resamples. The fit itself is the same for any.
     threads : int, optional
         How many threads to use. By default, one for each core.
     progress : bool, optional
@@ -292,44 +392,64 @@ def fit(
     Returns
     -------
     Fit
-        The model, and whether the data support any influence.
+        The verdict, the weights and their model.
 
     References
     ----------
     M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
-    The regression is its equation (122), with everything learned.
+    Without news and noise, the model is its equation (122), with everything learned.
 
     Examples
     --------
     >>> import socialcausal as sc
     >>> net = sc.examples.network()
     >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
-    >>> sc.fit(net, run).supported
-    True
+    >>> sc.fit(net, run).verdict
+    'supported'
     """
     compute, seed = Compute.checked(threads, progress), _draw_seed(rng)
     checks.choice(silence, "silence", ("auto", "held", "drifts"))
-    with compute.bar(5, "Fitting") as bar:
-        series = Series(net.agents, list(chunks(net, shared, log_shared, keep=True)), compute)
-        if truth is None:
-            truth = int(np.argmax(series.as_logs(series.means).sum(axis=0)))
-        truth = checks.integer(truth, "truth", 0, series.hypotheses - 1)
-        regression = Regression.on_network(series, net)
+    numbers = plain_numbers(net, shared) if log_shared is None else None
+    if numbers is not None and truth is not None:
+        raise InputError(argument("truth"), " names a hypothesis, and these posts are numbers; leave it out")
+    known = group_numbers(net, groups)
+    with serial_blas(), compute.bar(3, "Fitting") as bar:
+        posts = list(chunks(net, shared, log_shared, keep=True)) if numbers is None else numbers
+        series = Series(net.agents, posts, compute)
+        if numbers is None:
+            truth = _truth(series, hasattr(shared, "scale")) if truth is None else truth
+            truth = checks.integer(truth, "truth", 0, series.means.shape[1])
+        variance = float(np.average(series.variance, weights=series.posts))
+        if covariates is not None:
+            times = getattr(shared, "times", None)
+            take_out(series, as_series(covariates, net.agents, series.steps, times), compute)
+        panel = Panel.of(net, series, known, compute) if series.varies.any() else None
+        del series.values, posts
         bar.advance()
-        (shrinkage, imputer), errors, held_out, p_value = validate(net, regression, silence, compute, bar)
-        steps, correction = np.arange(1, series.steps), None
-        if imputer is not None:
-            imputer = refit_imputer(regression, shrinkage, imputer, steps, compute)
-            correction = ScaleCorrection(series, imputer)
-        estimator = Estimator(net.agents, regression, shrinkage, truth, correction)
-        model = estimator.model(steps, compute)
-    mark_fitted(model, evidence(p_value, held_out), net)
+        test = None if panel is None else PeerTest.of(panel, compute)
+        bar.advance()
+        sample = Sample(net, series.means, panel, truth, silence, test is not None and test.is_possible)
+        fitted = sample.estimator(compute)
+        model = sample.model(None if fitted is None else fitted.weights)
+        findings, evidence = conclude(test, fitted, variance)
+    mark_fitted(model, evidence, net)
     return Fit(
-        model=model, network=net, agents=net.agents, p_value=p_value, errors=errors, held_out=held_out,
-        steps=series.steps, posts=series.posts, silence="held" if imputer is None else "drifts",
-        clipped=series.clipped, _estimator=estimator, _seed=seed,
+        model=model, network=net, agents=net.agents, steps=series.steps, posts=series.posts,
+        clipped=series.clipped, _sample=sample, _seed=seed, **findings._asdict(),
         **InactiveAgents.of(net.agents, series.posts, series.varies)._asdict(),
     )  # fmt: skip
+
+
+def _truth(series: Series, scored: bool) -> int:
+    """`scored` posts, from a file, have a direction of their own if there is one score."""
+    logs, spoke = as_logs(series.means), series.posts > 0
+    leader = int(logs.sum(axis=0).argmax())
+    leaning = (logs[:, leader] - logs[:, 0] > CLEAR_LEAN * np.sqrt(series.variance))[spoke]
+    return leader if leaning.mean() >= CLEAR_MAJORITY and not (scored and logs.shape[1] == 2) else 0
+
+
+def _score(score: str | None, belief: ArrayLike | None, damping: float | None) -> str | None:
+    return "harmonic" if score is None and belief is None and damping is None else score
 
 
 def _draw_seed(rng: Seed) -> int:

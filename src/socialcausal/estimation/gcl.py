@@ -53,6 +53,8 @@ class GclEstimate(Estimate):
     (0, (11, 1))
     """
 
+    model: Model
+
     @property
     def negative(self) -> int:
         """How many estimates are below 0, as no divergence is, by more than rounding."""

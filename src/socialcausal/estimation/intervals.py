@@ -9,6 +9,7 @@ from numpy.random import SeedSequence
 from numpy.typing import ArrayLike, NDArray
 
 from socialcausal._base import checks
+from socialcausal._base.blas import serial_blas
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
 from socialcausal._base.lazy import pd
@@ -17,14 +18,14 @@ from socialcausal._base.result import PerAgentResult, RankedResult, result_class
 from socialcausal._base.threads import Value, cached_property, slices
 from socialcausal._base.types import Agents, Floats, Integers, Labels
 from socialcausal.errors import Message, argument
-from socialcausal.estimation._estimator import Estimator
+from socialcausal.estimation._sample import Sample
+from socialcausal.model.base import NetworkModel
 from socialcausal.model.influence import Influence
-from socialcausal.model.model import Model
 from socialcausal.model.ranking import Ranking, ranking_of
 from socialcausal.model.results import ModelResult
 from socialcausal.network.network import Network
 
-Resampler = Callable[[SeedSequence], Model]
+Resampler = Callable[[SeedSequence], NetworkModel]
 
 # A resample's sampling noise dwarfs this error, and a smaller one would take more rounds.
 RESAMPLE_TOLERANCE = 0.02
@@ -159,8 +160,8 @@ class InfluenceIntervals(Intervals, RankedResult):
 class Bootstrap(NamedTuple):
     """One call's resampling of a fitted `model`."""
 
-    model: Model
-    estimator: Estimator
+    model: NetworkModel
+    sample: Sample
     level: float
     resamples: int
     block: int
@@ -171,6 +172,7 @@ class Bootstrap(NamedTuple):
         self,
         network: Network,
         top: int,
+        score: str | None,
         belief: ArrayLike | None,
         damping: float | None,
         method: str,
@@ -179,13 +181,23 @@ class Bootstrap(NamedTuple):
         size, top = len(network), checks.integer(top, "top", 1)
         require_memory(12 * size * self.resamples, f"{self.resamples:,} resamples", "ask for fewer")
         rank = partial(ranking_of, belief=belief, method=method, rough=True)
-        ranking = rank(self.model, damping=damping, tolerance=tolerance, compute=self.compute.local)
+        ranking = rank(
+            self.model, damping=damping, tolerance=tolerance, compute=self.compute.local, score=score
+        )
         if tolerance is None and method == "auto":
             tolerance = RESAMPLE_TOLERANCE
-        query = partial(rank, damping=ranking.damping, tolerance=tolerance, compute=self.compute.quiet)
+        query = partial(
+            rank,
+            damping=ranking.damping,
+            tolerance=tolerance,
+            compute=self.compute.quiet,
+            score=ranking.score,
+        )
         scores, air = np.empty((2, self.resamples, size), np.float32)
         ranks, places = np.empty((self.resamples, size), np.int32), np.zeros(size)
-        for i, drawn in enumerate(self._draw(partial(_ranked, query), connected=ranking.damping is None)):
+        for i, drawn in enumerate(
+            self._draw(partial(_ranked, query), connected=ranking.score == "causalrank")
+        ):
             scores[i], air[i], ranks[i] = drawn
             places += np.clip((top + 1 - ranks[i]) / np.bincount(ranks[i])[ranks[i]], 0, 1)
         score_low, score_high = self._ends(scores, ranking.scores)
@@ -219,12 +231,17 @@ class Bootstrap(NamedTuple):
         )  # fmt: skip
 
     def _draw(self, task: Callable[[Resampler, SeedSequence], Value], connected: bool) -> Iterator[Value]:
-        estimator, compute, floor = self.estimator, self.compute, MIN_RESAMPLED_WEIGHT if connected else 0
-        resample = partial(estimator.resample, block=self.block, min_weight=floor, compute=compute.quiet)
-        values = estimator.regression.series.values
-        if len(estimator.agents) > MAX_CONCURRENT_AGENTS or values.size > MAX_CONCURRENT_VALUES:
-            compute = compute.one_at_a_time
-        return compute.spread(task, resample, SeedSequence(self.seed).spawn(self.resamples), "Resampling")
+        sample, compute, floor = self.sample, self.compute, MIN_RESAMPLED_WEIGHT if connected else 0
+        with serial_blas():
+            resample = partial(
+                sample.resample, sample.estimator(compute.quiet), self.block, floor, compute.quiet
+            )
+            values = 0 if sample.panel is None else sample.panel.values.size
+            if len(sample.network) > MAX_CONCURRENT_AGENTS or values > MAX_CONCURRENT_VALUES:
+                compute = compute.one_at_a_time
+            yield from compute.spread(
+                task, resample, SeedSequence(self.seed).spawn(self.resamples), "Resampling"
+            )
 
     def _ends(self, draws: NDArray[Any], estimate: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """Percentile intervals, stretched where need be to hold the estimate."""
@@ -239,7 +256,9 @@ class Bootstrap(NamedTuple):
         return np.where(low < rounded, low, estimate), np.where(high > rounded, high, estimate)
 
 
-def _ranked(rank: Callable[[Model], Ranking], resample: Resampler, seed: SeedSequence) -> tuple[Any, ...]:
+def _ranked(
+    rank: Callable[[NetworkModel], Ranking], resample: Resampler, seed: SeedSequence
+) -> tuple[Any, ...]:
     """Only the arrays, so that the resample's model does not travel back from a worker."""
     ranking = rank(resample(seed))
     return ranking.scores, ranking.air, ranking.ranks

@@ -10,11 +10,12 @@ from socialcausal._base.types import Floats, Integers, Labels
 from socialcausal.errors import joined
 from socialcausal.estimation._shared import CLIP
 from socialcausal.model.model import Model
+from socialcausal.model.opinions import FriedkinJohnsen
 
 
 @result_class
 class Estimate(Result):
-    model: Model
+    model: Model | FriedkinJohnsen
     agents: Labels
     steps: int
     posts: Integers
@@ -29,12 +30,18 @@ class Estimate(Result):
     @property
     def informativeness(self) -> Floats:
         """Each agent's estimated informativeness, with a column for each hypothesis but the true one."""
-        return self.model.informativeness
+        return self._of_beliefs.informativeness
 
     @property
     def truth(self) -> int:
         """The index of the hypothesis that is taken to be true."""
-        return self.model.truth
+        return self._of_beliefs.truth
+
+    @property
+    def _of_beliefs(self) -> Model:
+        if not isinstance(self.model, Model):
+            raise AttributeError("posts that are numbers have no truth or informativeness; see model.innate")
+        return self.model
 
     @abstractmethod
     def details(self) -> str:
@@ -69,7 +76,10 @@ class Estimate(Result):
         return {}
 
     def to_frame(self) -> "pd.DataFrame":
-        others = [h for h in range(self.model.hypotheses) if h != self.truth]
-        names = ["informativeness"] if len(others) == 1 else [f"informativeness_{h}" for h in others]
-        columns = self._learned() | dict(zip(names, self.informativeness.T, strict=True))
+        if isinstance(self.model, Model):
+            others = [h for h in range(self.model.hypotheses) if h != self.truth]
+            names = ["informativeness"] if len(others) == 1 else [f"informativeness_{h}" for h in others]
+            columns = self._learned() | dict(zip(names, self.informativeness.T, strict=True))
+        else:
+            columns = self._learned() | {"innate": self.model.innate}
         return pd.DataFrame({**columns, "posts": self.posts}, label_index(self.agents))

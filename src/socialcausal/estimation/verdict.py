@@ -1,17 +1,76 @@
-"""The verdict of `fit` in words."""
+"""What `fit` concludes from its test and its estimate, in numbers and in words."""
+
+from typing import NamedTuple
+
+import numpy as np
 
 from socialcausal._base.evidence import NOT_DETECTED, NOT_TESTABLE, SIGNIFICANCE, SUPPORTED, Evidence
+from socialcausal.errors import Message, argument
+from socialcausal.estimation._estimator import LEVEL, Estimator
+from socialcausal.estimation._peer_test import PeerTest
 
-RIVALS = "each agent's own past, with or without the crowd's mean"
-UNSUPPORTED = "The data do not support any influence"
+UNTESTABLE = "Influence is not testable in these data: "
+TOO_FEW = f"{UNTESTABLE}there are too few steps with changing posts for even the strongest to show."
+ALIKE = (
+    f"{UNTESTABLE}on this graph it would look just like shared news, since accounts that are alike hear the "
+    "same others, or nobody. An experiment can tell the two apart; see fit_episodes."
+)
+HINTS = {
+    "shorter": "Posts echo those heard in the same step, as faster influence would make them: try a shorter ",
+    "longer": "Posts follow those heard several steps before, which the weights miss: try a longer ",
+    "sparse": "Most accounts are silent at nearly every step: try a longer ",
+}
+# Where accounts post at a smaller share of steps, few posts have a neighbour's just before them.
+MIN_RATE = 0.1
 
 
-def evidence(p_value: float, held_out: int) -> Evidence:
-    if not held_out:
-        return Evidence(NOT_TESTABLE, f"{UNSUPPORTED}: too few changing posts are left to test it on.")
-    test = f"{RIVALS} (p = {p_value:.2g})."
-    if p_value < SIGNIFICANCE:
-        finding = "the network predicts held-out posts better than"
-        return Evidence(SUPPORTED, f"The data support influence: {finding} {test}")
-    finding = "the network does not predict held-out posts significantly better than"
-    return Evidence(NOT_DETECTED, f"{UNSUPPORTED}: {finding} {test}")
+class Findings(NamedTuple):
+    """The attributes of `Fit` by these names. The defaults are for posts that never vary."""
+
+    p_value: float = 1.0
+    peer_weight: float = 0.0
+    peer_interval: tuple[float, float] = (0.0, 1.0)
+    detectable: float = np.inf
+    reliability: float = 1.0
+    adjusted: bool = False
+    silence: str = "held"
+
+
+def conclude(test: PeerTest | None, fitted: Estimator | None, variance: float) -> tuple[Findings, Evidence]:
+    """`variance` is that of a score about its author's mean."""
+    if test is None or fitted is None:
+        return Findings(), Evidence(NOT_TESTABLE, TOO_FEW)
+    state = fitted.state
+    own, weight = state.panel.totals(state.weights)
+    found = Findings(
+        test.p_value,
+        weight,
+        fitted.peer_interval() if test.is_possible else (0.0, 1.0),
+        test.detectable(own, fitted.noise),
+        max(1 - fitted.noise / variance, 0.0),
+        state.adjusted,
+        "drifts" if state.has_excess else "held",
+    )
+    if not test.has_contrast:
+        return found, Evidence(NOT_TESTABLE, ALIKE)
+    verdict, words = _verdict(found)
+    hint = test.better_bin(own)
+    if hint is None and verdict != SUPPORTED and state.panel.rates.mean() < MIN_RATE:
+        hint = "sparse"
+    return found, Evidence(verdict, Message(words, " ", HINTS[hint], argument("bin"), ".") if hint else words)
+
+
+def _verdict(found: Findings) -> tuple[str, str]:
+    test, (low, high) = f"(p = {found.p_value:.2g})", found.peer_interval
+    if found.p_value < SIGNIFICANCE:
+        return SUPPORTED, (
+            f"The data support influence {test}: accounts follow those whom they hear more closely than "
+            f"their look-alikes do. They give them a total weight of {found.peer_weight:.2f} "
+            f"({LEVEL:.0%} interval {low:.2f} to {high:.2f})."
+        )
+    if found.detectable >= 1:
+        return NOT_TESTABLE, TOO_FEW
+    return NOT_DETECTED, (
+        f"No influence above {found.detectable:.2g} was detected {test}. A total weight on others of that "
+        "size would have been found four times in five."
+    )

@@ -3,9 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from socialcausal.errors import InputError
 from socialcausal.estimation.fitting import Fit
 from socialcausal.estimation.gcl import GclEstimate
 from socialcausal.estimation.intervals import InfluenceIntervals, RankIntervals
+from socialcausal.model.model import Model
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws, effects, ranking
 
@@ -13,13 +15,15 @@ from socialcausal.output.plots import draws, effects, ranking
 @draws(Fit, "errors")
 def held_out_errors(result: Fit, ax: Axes) -> None:
     draw.bars(ax, result.errors, np.array(list(result.errors.values())))
-    label = "mean squared error in log-odds (lower is better)"
+    label = "mean squared error (lower is better)"
     draw.finish(ax, "How well each predicts held-out posts", label)
 
 
 @draws(Fit, "informativeness")
 @draws(GclEstimate, "informativeness")
 def informativeness(result: GclEstimate | Fit, ax: Axes) -> None:
+    if not isinstance(result.model, Model):
+        raise InputError("posts that are numbers have no informativeness")
     hardest = "" if result.model.hypotheses == 2 else ", against the hardest rival"
     values = result.informativeness.min(axis=1)
     draw.per_agent(ax, result.agents, values, "Estimated informativeness", f"informativeness{hardest}")

@@ -1,0 +1,13 @@
+from socialcausal._base.types import Floats, Integers
+
+def bisect(points: Floats, order: Integers, opens: Integers, most: int) -> None: ...
+def centre_links(
+    bounds: Integers,
+    starts: Integers,
+    sources: Integers,
+    source_cells: Integers,
+    shares: Floats,
+    values: Floats,
+    cleaning: float,
+    out: Floats,
+) -> None: ...

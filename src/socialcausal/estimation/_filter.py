@@ -1,0 +1,95 @@
+"""What some weights make of the posts: the agents' likely states, and the residuals.
+
+The states follow x(t) = W x(t − 1) + c + news + chance. A post is a state plus measurement noise. In silence
+a state either drifts on unseen, or is `held` until the agent posts again.
+
+Gaps are handled by augmented inverse-probability weighting. The `completed` series is the state plus errors
+that are independent between agents and steps, just as measurement noise is. Those errors bias only the
+product of an agent's state with itself at the same step, by an amount that is known: its `excess`, and its
+`noise_overlap`.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from socialcausal._base.compute import Compute
+from socialcausal._base.types import Floats
+from socialcausal._core.estimation import filtering
+from socialcausal.estimation._panel import Panel, steadied
+
+MAX_NEWS_MEMORY = 0.9
+
+
+class Filter:
+    """Set `weights`, `noise_share` and `adjusted`, and `sweep`. filtering.pyx defines the series."""
+
+    def __init__(self, panel: Panel, held: bool, weights: Floats) -> None:
+        self.panel, self.held, self.weights = panel, held, weights
+        self.noise_share = 0.0  # of the variance of a post about its prediction
+        self.adjusted = False  # for news and noise
+        self.intercepts = np.zeros(panel.values.shape[:2])
+        self.news = np.zeros((len(panel.bounds) - 1, *panel.values.shape[1:]))
+        self.filtered = self.completed = panel.values
+        self.residuals = np.empty_like(panel.values)
+        self._expected: Floats | None = None
+        self._spare: Floats | None = None
+
+    @property
+    def has_excess(self) -> bool:
+        return not (self.held or self.panel.is_complete)
+
+    @property
+    def is_filtering(self) -> bool:
+        """False while the posts are the states themselves."""
+        return self._expected is not None
+
+    @property
+    def expected(self) -> Floats:
+        return self.panel.values - self.residuals if self._expected is None else self._expected
+
+    @property
+    def noise_overlap(self) -> Floats:
+        """The sum over steps of an agent's state times its measurement noise, at a noise share of 1."""
+        panel = self.panel
+        return self.gain * self.variance * panel.spans * panel.dimensions * (1 if self.held else panel.rates)
+
+    def predict(self, compute: Compute, sweeps: int = 1) -> None:
+        """Update the states. Each sweep carries what an agent posted one link further through the silence."""
+        panel, self.gain = self.panel, 1 - self.noise_share
+        if self._expected is None and panel.is_complete and not self.noise_share:
+            return
+        if self._expected is None:
+            self._expected, self.completed = np.empty_like(panel.values), np.empty_like(panel.values)
+        self._squares = np.empty(panel.size)
+        for _ in range(sweeps):
+            before, self.filtered = (
+                self.filtered,
+                np.empty_like(panel.values) if self._spare is None else self._spare,
+            )
+            self._spare = None if before is panel.values else before
+            arrays = (
+                panel.values, panel.posted, panel.firsts, panel.rates, panel.starts, panel.sources,
+                panel.cells, self.weights, self.intercepts, self.news, self.gain, self.held, before,
+                self._expected, self.filtered, self.completed, self._squares,
+            )  # fmt: skip
+            panel.by_agents(partial(filtering.predict, *arrays), compute)
+
+    def sweep(self, compute: Compute, sweeps: int = 1) -> None:
+        """Update the states, and all that follows from them."""
+        self.predict(compute, sweeps)
+        panel, squares = self.panel, np.empty(self.panel.size)
+        arrays = (
+            self.completed, panel.posted, panel.firsts, panel.rates, panel.starts, panel.sources,
+            self.weights, self.held, self.residuals, self.intercepts, squares,
+        )  # fmt: skip
+        panel.by_agents(partial(filtering.residuals, *arrays), compute)
+        squares = squares if self._expected is None else self._squares
+        self.variance = steadied(squares / (panel.rates * panel.spans * panel.dimensions), panel.posts - 1, 2)
+        self.filtered_means = panel.cell_means(self.filtered, compute)
+        self.residual_means = means = panel.cell_means(self.residuals, compute)
+        if self.adjusted:
+            # News fades as an AR(1) series does. Predicting it is no adjustment, but makes the states better.
+            common = means * np.bincount(panel.cells, panel.precisions)[:, None, None]
+            memory = np.vdot(common[..., 1:], means[..., :-1]) / (np.vdot(common, means) or 1)
+            self.news[..., 1:] = np.clip(memory, 0, MAX_NEWS_MEMORY) * means[..., :-1]
