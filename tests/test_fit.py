@@ -15,7 +15,7 @@ import socialcausal as sc
 from socialcausal import _ranking
 from socialcausal._base.evidence import CAUTION
 from socialcausal._effects import solver
-from socialcausal.estimation import _regression, _series, intervals
+from socialcausal.estimation import _panel, _series, intervals
 
 
 def case(seed, size=20, steps=1000, hypotheses=2, active=1.0):
@@ -105,14 +105,16 @@ def test_favouring_those_who_echo_the_news_best_is_no_influence():
     assert sum(sc.fit(net, log_shared=logs).supported for logs in runs) <= 1
 
 
-def test_one_account_that_leads_all_others_is_supported():
+def test_one_account_that_leads_all_others_cannot_be_told_from_news_that_it_gets_first():
     net = sc.Network.from_edges(range(1, 15), [0] * 14, "follows")
     logs = opinions.learning(
         0.7 * net.listening.toarray(), np.full((15, 1), 0.2), 1000, np.random.default_rng(0)
     )
     fit = sc.fit(net, log_shared=logs)
-    assert fit.supported
-    assert fit.model.rank().ranks[0] == 1
+    assert (fit.verdict, fit.p_value, fit.detectable) == ("not testable", 1, np.inf)
+    assert "look just like shared news" in fit.summary()
+    assert fit.rank().ranks[0] == 1
+    assert fit.peer_weight == pytest.approx(0.35, abs=0.03)
 
 
 @pytest.mark.parametrize(("name", "posts"), [("elon_musk", 5769), ("ben", 21_151), ("delhi", 20_026)])
@@ -136,7 +138,7 @@ def test_says_first_that_influence_is_not_supported():
     fit = sc.fit(opinions.follower_graph(20, rng), log_shared=opinions.independent(20, 2000, rng), rng=0)
     assert np.abs(off_diagonal(fit.model)).max() < 0.02
     for result in (fit, fit.rank_intervals(resamples=20), fit.influence_intervals(resamples=20)):
-        assert repr(result).startswith("The data do not support any influence")
+        assert repr(result).startswith(f"No influence above {fit.detectable:.2g} was detected")
 
 
 def test_silent_and_constant_accounts_are_named_and_cut_off():
@@ -153,14 +155,16 @@ def test_silent_and_constant_accounts_are_named_and_cut_off():
     assert np.isfinite(fit.rank_intervals(resamples=20).to_frame()).all(axis=None)
 
 
-def test_a_silent_month_costs_only_that_accounts_rows():
-    net, logs, *_ = case(5)
+def test_a_silent_month_barely_moves_the_other_accounts_rows():
+    net, logs, weights, *_ = case(5)
     whole = sc.fit(net, log_shared=logs)
     logs[900:930, 4] = np.nan
     fit = sc.fit(net, log_shared=logs)
     assert fit.posts.tolist() == [970 if k == 4 else 1000 for k in range(20)]
+    # The others feel it only through what is pooled.
     strangers = net.listening.toarray()[:, 4] == 0
-    assert_allclose(fit.weights.toarray()[:, strangers], whole.weights.toarray()[:, strangers], atol=1e-3)
+    moved, error = ((x - whole.weights.toarray())[:, strangers] for x in (fit.weights.toarray(), weights.T))
+    assert np.linalg.norm(moved) < np.linalg.norm(error) / 10
 
 
 def test_scores_of_exactly_0_and_1_are_clipped_and_counted():
@@ -176,12 +180,11 @@ def test_scores_of_exactly_0_and_1_are_clipped_and_counted():
 
 @pytest.mark.parametrize("kept", [1, 0.3])
 def test_the_result_follows_labels_not_order_threads_or_chunks(kept, monkeypatch):
-    monkeypatch.setattr(_series, "MAX_PANEL", 12)
     net, logs, *_ = case(7, 30)
     rng = np.random.default_rng(0)
     logs, order = opinions.with_gaps(logs, kept, rng), rng.permutation(30)
     fit = sc.fit(net, log_shared=logs, threads=1)
-    monkeypatch.setattr(_regression, "TASK_VALUES", 5000)
+    monkeypatch.setattr(_panel, "TASK_VALUES", 5000)
     monkeypatch.setattr(_series, "VALUES_PER_READ", 2000)
     shuffled = sc.Network(net.matrix[order][:, order], order)
     other = sc.fit(shuffled, log_shared=iter(np.array_split(logs[:, order], 3)), threads=3)
@@ -309,9 +312,9 @@ def test_bad_options_for_intervals_are_refused(options, error):
 def test_large_networks_rank_resamples_approximately_where_they_can(belief, monkeypatch):
     net, logs, *_ = case(12, 60, 300)
     fit = sc.fit(net, log_shared=logs, rng=0)
-    exact = fit.rank_intervals(level=0.5, resamples=6, belief=belief)
+    exact = fit.rank_intervals(level=0.5, resamples=6, score="causalrank", belief=belief)
     monkeypatch.setattr(solver, "MAX_EXACT_IF_ROUGH", 10)
-    quick = fit.rank_intervals(level=0.5, resamples=6, belief=belief)
+    quick = fit.rank_intervals(level=0.5, resamples=6, score="causalrank", belief=belief)
     assert_allclose(quick.score_high, exact.score_high, atol=0.02 * exact.score_high.max())
     assert np.array_equal(quick.score_high, exact.score_high) == (belief is not None)
 
@@ -336,7 +339,7 @@ def test_the_tolerance_reaches_the_estimate_and_the_resamples(method, tolerance,
 
     monkeypatch.setattr(_ranking, "approximate_scores", recorded)
     monkeypatch.setattr(solver, "MAX_EXACT_IF_ROUGH", 10)
-    found = fit.rank_intervals(level=0.5, resamples=4, method=method, tolerance=tolerance)
+    found = fit.rank_intervals(level=0.5, resamples=4, belief=[0.5, 0.5], method=method, tolerance=tolerance)
     assert given == expected
     assert np.array_equal(
         found.ranking.scores, fit.model.rank(None, None, "approximate", tolerance=tolerance).scores
@@ -398,7 +401,7 @@ def test_a_fit_restored_from_read_only_buffers_gives_the_same_intervals(silence,
         tables(fit)
     data = pickle.dumps(fit, 5, buffer_callback=buffers.append)
     restored = pickle.loads(data, buffers=[bytes(buffer.raw()) for buffer in buffers])
-    assert not restored._estimator.regression.series.values.flags.writeable
+    assert not restored._sample.panel.values.flags.writeable
     for found, expected in zip(tables(restored), tables(fit), strict=True):
         assert found.equals(expected)
 

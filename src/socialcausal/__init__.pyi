@@ -22,6 +22,7 @@ from .estimation.gcl import GclEstimate as GclEstimate
 from .estimation.gcl import gcl as gcl
 from .estimation.intervals import InfluenceIntervals as InfluenceIntervals
 from .estimation.intervals import RankIntervals as RankIntervals
+from .estimation.loading import load as load
 from .model.choice import Choice as Choice
 from .model.doses import DoseResponse as DoseResponse
 from .model.exposure import Movers as Movers

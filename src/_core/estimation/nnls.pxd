@@ -143,13 +143,13 @@ cdef inline inlined _solve_free(
 
 
 cdef inline inlined solve(const Problem* p, double* w, double* work, bint* solved) noexcept nogil:
-    """Improve the weights `w` until each is within about 1e-7 of the best."""
+    """Improve the weights `w` until each is within about 1e-9 of the best."""
     cdef Py_ssize_t i, _, last, wrong, size = p.size, fewest = size + 2, patience = MAX_STALLED_PIVOTS
     cdef double* inverse = work
     cdef double* slack = work + size
     cdef double* descent = work + 2 * size
     cdef double* right = work + 5 * size
-    cdef double dual, tolerance = 1e-7 if p.gram else 1e-4
+    cdef double dual, tolerance = 1e-9 if p.gram else 1e-4
     cdef bint capped = False, cap_is_wrong
     _multiply(p, w, right)
     for i in range(size):
@@ -170,11 +170,11 @@ cdef inline inlined solve(const Problem* p, double* w, double* work, bint* solve
             if w[i] < 0 or descent[i] > 2 * tolerance * slack[i]:
                 wrong, last = wrong + 1, i
         wrong += cap_is_wrong
-        if wrong == 0 and tolerance == 1e-7:
+        if wrong == 0 and tolerance == 1e-9:
             solved[0] = True
             return
         if wrong == 0 or (wrong >= fewest and patience == 1):
-            tolerance = 1e-7
+            tolerance = 1e-9
         if 0 < wrong < fewest:
             fewest, patience = wrong, MAX_STALLED_PIVOTS
         else:

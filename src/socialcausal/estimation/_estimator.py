@@ -15,9 +15,9 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats
 from socialcausal.estimation._filter import Filter
-from socialcausal.estimation._links import Prior, Scores
+from socialcausal.estimation._links import Prior, LinkScores
 from socialcausal.estimation._panel import Panel
-from socialcausal.estimation._pooled import Pooled
+from socialcausal.estimation._pooled import PooledMoments
 from socialcausal.estimation._start import first_guess
 
 # Each round filters the posts anew and refits every link. With more, weights move by less than their error.
@@ -41,7 +41,7 @@ class Estimator:
 
     state: Filter
     prior: Prior
-    pooled: Pooled
+    pooled: PooledMoments
 
     @classmethod
     def of(cls, panel: Panel, silence: str, checkable: bool, compute: Compute) -> Self:
@@ -50,13 +50,13 @@ class Estimator:
         state.sweep(compute)
         for _ in range(1 if panel.is_complete else PLAIN_ROUNDS):
             prior = _refit(state, compute)
-        pooled = Pooled.at(state, compute)
+        pooled = PooledMoments.at(state, compute)
         if checkable and _contradicts(pooled):
             state.adjusted = True
             for _ in range(ADJUSTED_ROUNDS):
                 _calibrate(state, pooled, compute)
                 prior = _refit(state, compute)
-                pooled = Pooled.at(state, compute)
+                pooled = PooledMoments.at(state, compute)
             _calibrate(state, pooled, compute)
         return cls(state, prior, pooled)
 
@@ -86,7 +86,7 @@ class Estimator:
         firsts = rng.integers(count, size=-(-count // block))
         drawn = (firsts[:, None] + np.arange(block)).ravel()[:count] % count + 1
         counts = np.bincount(drawn, minlength=count + 1) * 1.0
-        weights = self.prior.step(state, Scores.at(state, compute, counts), compute, rng)
+        weights = self.prior.step(state, LinkScores.at(state, compute, counts), compute, rng)
         if state.adjusted:
             share = max(self.pooled.solve(counts[None])[0, 2], 0)
             weights = state.panel.rescaled(weights, *self.pooled.solve(counts[None], share)[0, :2])
@@ -105,20 +105,20 @@ class Estimator:
 
 
 def _refit(state: Filter, compute: Compute) -> Prior:
-    scores = Scores.at(state, compute)
+    scores = LinkScores.at(state, compute)
     prior = Prior.learned(state.panel, scores)
     state.weights = prior.step(state, scores, compute)
     state.sweep(compute, 1 if state.adjusted else 2)
     return prior
 
 
-def _calibrate(state: Filter, pooled: Pooled, compute: Compute) -> None:
+def _calibrate(state: Filter, pooled: PooledMoments, compute: Compute) -> None:
     state.noise_share = pooled.noise_share
     state.weights = state.panel.rescaled(state.weights, *pooled.solve(None, state.noise_share)[0, :2])
     state.sweep(compute)
 
 
-def _contradicts(pooled: Pooled) -> bool:
+def _contradicts(pooled: PooledMoments) -> bool:
     """Hotelling's test that the pooled moments hold at the weights that they were taken at, without noise."""
     (found, covariance), blocks = pooled.free, len(pooled.blocks)
     gap, slack = found - [*pooled.totals, 0], NEGLIGIBLE**2 + (SHORT_SERIES_BIAS / pooled.sums.shape[2]) ** 2

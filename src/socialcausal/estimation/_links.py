@@ -26,7 +26,7 @@ SPREAD_ROUNDS, SPEAKER_ROUNDS = 4, 12
 MAX_SPREAD_ERROR = 0.1
 
 
-class Scores(NamedTuple):
+class LinkScores(NamedTuple):
     """What the residuals say of each link's weight. `moments.link_sums` defines the sums."""
 
     descent: Floats  # the score of the listener's regression
@@ -39,7 +39,7 @@ class Scores(NamedTuple):
     response_information: Floats
 
     @classmethod
-    def at(cls, state: Filter, compute: Compute, counts: Floats | None = None) -> "Scores":
+    def at(cls, state: Filter, compute: Compute, counts: Floats | None = None) -> "LinkScores":
         """`counts` is how often each step is drawn."""
         panel, cleaning = state.panel, float(state.adjusted)
         counts = np.ones(panel.steps) if counts is None else counts
@@ -89,7 +89,7 @@ class Prior(NamedTuple):
     noise: Floats  # for each link, the variance of its score for each unit of information
 
     @classmethod
-    def learned(cls, panel: Panel, scores: Scores) -> "Prior":
+    def learned(cls, panel: Panel, scores: LinkScores) -> "Prior":
         # The scores' variance is measured, since gaps and noise make it differ from a plain regression's.
         noise = scores.variance[panel.listeners]
         ratios = scores.null**2 / (scores.information * noise)
@@ -111,7 +111,7 @@ class Prior(NamedTuple):
         heard = precisions > 1e-12
         return cls(own, *_spread(means[heard], 1 / precisions[heard]), variances, noise)
 
-    def means(self, state: Filter, scores: Scores, rng: np.random.Generator | None = None) -> Floats:
+    def means(self, state: Filter, scores: LinkScores, rng: np.random.Generator | None = None) -> Floats:
         """What each weight is shrunk toward.
 
         With `rng`, the prior is itself drawn. Beside resampled scores, that makes the fit a draw from the
@@ -133,7 +133,7 @@ class Prior(NamedTuple):
     def step(
         self,
         state: Filter,
-        scores: Scores,
+        scores: LinkScores,
         compute: Compute,
         rng: np.random.Generator | None = None,
     ) -> Floats:
@@ -152,7 +152,7 @@ class Prior(NamedTuple):
 
 
 def _from_responses(
-    state: Filter, scores: Scores, speakers: Floats, precisions: Floats, rng: np.random.Generator | None
+    state: Filter, scores: LinkScores, speakers: Floats, precisions: Floats, rng: np.random.Generator | None
 ) -> Floats:
     """A change of persuasiveness, from how strongly each listener moves with its cell.
 

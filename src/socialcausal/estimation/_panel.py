@@ -36,22 +36,39 @@ class Panel:
 
     @classmethod
     def of(cls, net: Network, series: Series, groups: Integers, compute: Compute) -> Self:
-        links = net.listening.copy()
-        links.data *= links.indices != np.repeat(np.arange(len(net)), np.diff(links.indptr))
-        links.eliminate_zeros()
-        members, bounds = look_alikes(links, net.agents, series.varies, groups, compute)
-        links = links[members][:, members]
-        links.sort_indices()
-        own, heads = np.arange(len(members)), links.indptr[:-1]
-        graph = links.data / np.repeat(links @ np.ones(len(own)), np.diff(links.indptr))
+        members, bounds = look_alikes(
+            _without_loops(net.listening), net.agents, series.varies, groups, compute
+        )
         variance = series.variance[members]
         renewed = np.minimum(series.change[members] / (2 * variance), 1)  # 1 less the posts' autocorrelation
         noise = steadied(variance * renewed * (2 - renewed), series.posts[members], 2)
+        return cls.on(net, members, bounds, series.values[members], series.posted[members], noise)
+
+    @classmethod
+    def on(
+        cls,
+        net: Network,
+        members: Integers,
+        bounds: Integers,
+        values: Floats,
+        posted: Integers,
+        noise: Floats,
+    ) -> Self:
+        links = _without_loops(net.listening[members][:, members])
+        links.sort_indices()
+        own, heads = np.arange(len(members)), links.indptr[:-1]
+        graph = links.data / np.repeat(links @ np.ones(len(own)), np.diff(links.indptr))
+        starts, sources = links.indptr + np.arange(len(own) + 1), np.insert(links.indices, heads, own)
         return cls(
-            members, series.values[members], series.posted[members], noise, bounds,
-            links.indptr + np.arange(len(own) + 1), np.insert(links.indices, heads, own).astype(np.int32),
+            members,
+            values,
+            posted,
+            noise,
+            bounds,
+            starts,
+            sources.astype(np.int32),
             np.insert(graph, heads, 0),
-        )  # fmt: skip
+        )
 
     def until(self, stop: int) -> Self:
         return replace(self, values=self.values[:, :, :stop].copy(), posted=self.posted[:, :stop].copy())
@@ -202,6 +219,13 @@ class Panel:
         found = self.shape(weights) * np.clip(others, 0, self.cap)
         found[self.own] = np.clip(weights[self.own] + own - weights[self.own].mean(), 0, self.cap)
         return found / np.maximum(np.add.reduceat(found, self.own) / self.cap, 1)[self.listeners]
+
+
+def _without_loops(links: Sparse) -> Sparse:
+    links = links.copy()
+    links.data *= links.indices != np.repeat(np.arange(links.shape[0]), np.diff(links.indptr))
+    links.eliminate_zeros()
+    return links
 
 
 def steadied(variances: Floats, counts: Integers, prior_count: int) -> Floats:

@@ -26,7 +26,7 @@ MAX_NOISE_SHARE = 0.95
 
 
 @dataclass(frozen=True)
-class Pooled:
+class PooledMoments:
     """The moments at some weights. Rows are instruments. Columns are the residual, own and others' states."""
 
     sums: Floats  # (3, 3, steps)

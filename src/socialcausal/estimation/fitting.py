@@ -1,7 +1,8 @@
 """Testing for influence in long series of posts, and learning the weights."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,15 +11,18 @@ from scipy import sparse
 from socialcausal._base import checks
 from socialcausal._base.blas import serial_blas
 from socialcausal._base.compute import Compute
+from socialcausal._base.evidence import Evidence
 from socialcausal._base.labels import InactiveAgents
 from socialcausal._base.result import result_class
 from socialcausal._base.threads import cached_property
-from socialcausal._base.types import Agents, Executor, Floats, Label, Seed, Sparse
+from socialcausal._base.types import Agents, Executor, FilePath, Floats, Label, Seed, Sparse
 from socialcausal.errors import InputError, argument
+from socialcausal.estimation import _archive
 from socialcausal.estimation._cells import group_numbers
 from socialcausal.estimation._covariates import as_series, take_out
 from socialcausal.estimation._panel import Panel
 from socialcausal.estimation._peer_test import PeerTest
+from socialcausal.estimation._record import record_of
 from socialcausal.estimation._sample import Sample
 from socialcausal.estimation._series import Series, as_logs
 from socialcausal.estimation._shared import SharedBeliefs, chunks, plain_numbers
@@ -28,7 +32,7 @@ from socialcausal.estimation.results import Estimate
 from socialcausal.estimation.verdict import conclude
 from socialcausal.model.model import mark_fitted
 from socialcausal.model.ranking import Ranking, ranking_of
-from socialcausal.network.network import Network
+from socialcausal.network.network import Network, derived_network
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -141,13 +145,14 @@ class Fit(Estimate):
     ) -> Ranking:
         """Rank the agents by harmonic influence: how far the others move for each unit that one is moved.
 
-        Unlike the paper's score, that does not depend on where the scores' neutral point lies.
+        Unlike CausalRank, that does not depend on where the scores' neutral point lies.
 
         Parameters
         ----------
         belief, damping, method, score, tolerance, threads, progress, executor : optional
             As in `Model.rank`. The score is "harmonic" unless `score`, `belief` or `damping` asks for
-            another.
+            another. "causalrank" gives
+            the damped score where the links that kept some weight are not strongly connected.
 
         Returns
         -------
@@ -163,7 +168,7 @@ class Fit(Estimate):
         'harmonic'
         """
         compute = Compute.checked(threads, progress, executor)
-        score = _score(score, belief, damping)
+        score = self._score(score, belief, damping)
         return ranking_of(self.model, belief, damping, method, tolerance, compute, score=score)
 
     def rank_intervals(
@@ -236,7 +241,7 @@ class Fit(Estimate):
         compute = Compute.checked(threads, progress, executor)
         bootstrap = self._bootstrap(level, resamples, block, rng, compute)
         return bootstrap.rank(
-            self.network, top, _score(score, belief, damping), belief, damping, method, tolerance
+            self.network, top, self._score(score, belief, damping), belief, damping, method, tolerance
         )
 
     def influence_intervals(
@@ -303,6 +308,53 @@ class Fit(Estimate):
         """
         compute = Compute.checked(threads, progress, executor)
         return self._bootstrap(level, resamples, block, rng, compute).influence(sources, targets, belief)
+
+    def with_attributes(self, table: object) -> Self:
+        """Give the agents more attributes, for questions about groups. Nothing is fitted again.
+
+        Parameters
+        ----------
+        table : path, open file, data frame, series or mapping
+            As in `Network.with_attributes`.
+
+        Returns
+        -------
+        Fit
+            The same fit, on a network with these attributes.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> net = sc.examples.network()
+        >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
+        >>> list(sc.fit(net, run).with_attributes({"party": {1: "left"}}).model.network.attributes)
+        ['party']
+        """
+        net = self.network.with_attributes(table)
+        model = self.model.replace(network=derived_network(net, self.model.network.listening))
+        mark_fitted(model, cast(Evidence, self.evidence), net)
+        return replace(self, model=model, network=net, _sample=replace(self._sample, network=net))
+
+    def save(self, path: FilePath) -> None:
+        """Write the fit to an .npz file, for `load`. It holds the graph and the posts' scores.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file. It appears whole or not at all, and replaces any file of that name.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> net = sc.examples.network()
+        >>> sc.fit(net, sc.simulate(net, sc.Gaussian(sc.examples.means()), 50, delta=0.2)).save("fit.npz")
+        """
+        _archive.write(path, "posts", record_of(self, self._sample, self._seed))
+
+    def _score(self, score: str | None, belief: ArrayLike | None, damping: float | None) -> str | None:
+        if score == "causalrank" and not self.model.system.dynamics.is_strongly_connected:
+            return "damped"  # the user cannot choose which links keep some weight
+        return "harmonic" if score is None and belief is None and damping is None else score
 
     def _bootstrap(
         self, level: float, resamples: int, block: int | None, rng: Seed, compute: Compute
@@ -446,10 +498,6 @@ def _truth(series: Series, scored: bool) -> int:
     leader = int(logs.sum(axis=0).argmax())
     leaning = (logs[:, leader] - logs[:, 0] > CLEAR_LEAN * np.sqrt(series.variance))[spoke]
     return leader if leaning.mean() >= CLEAR_MAJORITY and not (scored and logs.shape[1] == 2) else 0
-
-
-def _score(score: str | None, belief: ArrayLike | None, damping: float | None) -> str | None:
-    return "harmonic" if score is None and belief is None and damping is None else score
 
 
 def _draw_seed(rng: Seed) -> int:

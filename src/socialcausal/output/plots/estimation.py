@@ -31,7 +31,8 @@ def informativeness(result: GclEstimate | Fit, ax: Axes) -> None:
 
 @draws(RankIntervals, "ranking")
 def scores(result: RankIntervals, ax: Axes, top: int = draw.TOP, centrality: str = "pagerank") -> None:
-    ends = np.array([result.score_low, result.score_high])
+    of_air = result.ranking.score == "harmonic"
+    ends = np.array([result.air_low, result.air_high] if of_air else [result.score_low, result.score_high])
     ranking.leaders(result.ranking, ax, top, centrality, ends, f", with {result.level:.0%} intervals")
 
 

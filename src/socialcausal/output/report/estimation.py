@@ -9,24 +9,31 @@ from socialcausal.errors import Message
 from socialcausal.estimation.fitting import Fit
 from socialcausal.estimation.gcl import GclEstimate
 from socialcausal.estimation.intervals import InfluenceIntervals, RankIntervals
-from socialcausal.output.report import Bars, Report, ViewContext, view
+from socialcausal.output.report import Bars, Report, Section, ViewContext, view
 from socialcausal.output.report.effects import pairs_report
 from socialcausal.output.report.ranking import leader_bars, ranking
 
 INFORMATIVENESS_MEANING = "informativeness is how much an agent's own evidence tells it in a step."
+INNATE_MEANING = "innate is the opinion that it would hold if it heard nobody."
 
 
 @view.register
 def fit(result: Fit, context: ViewContext) -> Report:
-    table, errors = result.to_frame(), pd.DataFrame({"error": result.errors}).rename_axis("predictor")
-    test = [Bars("How well each predicts held-out posts", errors, "Mean squared error: lower is better.")]
+    table = result.to_frame()
+    has_beliefs = "innate" not in table
+
+    def sections() -> list[Section]:
+        errors = pd.DataFrame({"error": result.errors}).rename_axis("predictor")
+        test = Bars("How well each predicts held-out posts", errors, "Mean squared error: lower is better.")
+        return [*[test] * bool(result.held_out), *([_best_informed(table)] if has_beliefs else [])]
+
     return Report(
         "How the agents learn",
-        f"On average, an agent gives the others' last posts a weight of {table['others_weight'].mean():.3g}, "
-        f"and its own {table['own_weight'].mean():.3g}. delta is {range_text(result.delta)}.",
+        f"On average, an agent gives those whom it hears a weight of {result.peer_weight:.3g}, "
+        f"and its own last state {table['own_weight'].mean():.3g}. delta is {range_text(result.delta)}.",
         table,
-        f"delta is how fast an agent forgets. {INFORMATIVENESS_MEANING}",
-        lambda: [*(test if result.held_out else []), _best_informed(table)],
+        f"delta is how fast an agent forgets. {INFORMATIVENESS_MEANING if has_beliefs else INNATE_MEANING}",
+        sections,
         support=result.summary(),
     )
 

@@ -1,0 +1,52 @@
+"""Opening a saved fit of either kind."""
+
+from typing import Any
+
+from socialcausal._base.types import FilePath
+from socialcausal.estimation import _archive
+from socialcausal.estimation._record import fields_of
+from socialcausal.estimation.episodes.fitted import EpisodeFit
+from socialcausal.estimation.fitting import Fit
+
+
+def load(path: FilePath) -> Fit | EpisodeFit:
+    """Open a fit that `save` wrote. It answers as the original does, bit for bit, and runs no stored code.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+
+    Returns
+    -------
+    Fit or EpisodeFit
+        The kind that was saved.
+
+    Raises
+    ------
+    InputError
+        If the file is cut short, damaged, not a saved fit, or from a later release.
+
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> net = sc.examples.network()
+    >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
+    >>> sc.fit(net, run).save("fit.npz")
+    >>> sc.load("fit.npz").verdict
+    'supported'
+    """
+    return _archive.read(path, {"posts": _posts, "episodes": _episodes})
+
+
+def _posts(values: dict[str, Any]) -> Fit | EpisodeFit:
+    return Fit(**fields_of(values))
+
+
+def _episodes(values: dict[str, Any]) -> Fit | EpisodeFit:
+    seats = len(values["_sitters"])
+    _archive.require_indices(values["_sitters"], len(values["agents"]))
+    _archive.require_indices(values["_sources"], seats)
+    _archive.require_indices(values["_starts"], seats, ascending=True)
+    _archive.require_indices(values["_link_starts"], len(values["_sources"]), ascending=True)
+    return EpisodeFit(**values)
