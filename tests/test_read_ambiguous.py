@@ -169,6 +169,7 @@ def test_a_refusal_names_the_option_that_settles_it(content, message, options):
         ("*Node data\nID\na", "VNA"),
         ("c x\np edge 2 1\ne 1 2", "DIMACS"),
         (b"\x80\x04\x95", "pickle"),
+        (written(lambda x: scipy.io.savemat(x, {"A": MATRIX}))[:-3], "cut short or damaged"),
         (b"MATLAB 7.3 MAT-file", "MATLAB 7.3"),
         (json.dumps(nx.adjacency_data(GRAPH)), "neither a table"),
         (json.dumps(nx.to_dict_of_dicts(GRAPH)), "neither a table"),
@@ -273,6 +274,17 @@ def test_an_edge_without_its_node_is_named_or_skipped():
     assert follows(read(content, bad_rows="skip")) == {("a", "b")}
 
 
+def test_parents_that_are_no_posts():
+    assert follows(read(content := "child_id,parent_id\n1,2\n2,3")) == {("1", "2"), ("2", "3")}
+    with pytest.raises(InputError, match="which way"):
+        read(content, None)
+
+
+def test_later_columns_that_are_no_agents_raise_no_doubt():
+    for rest in ("1700000000", "0.5", "2024-01-01", "fan"):
+        assert follows(read(f"1 9 {rest}\n2 9 {rest}")) == {("1", "9"), ("2", "9")}
+
+
 def test_marks_for_nobody_can_be_kept():
     assert len(read("user,reply_to_user\n12345678,0\n23456789,12345678")) == 2
     assert "NA" in read("from,to\na,NA\nb,NA", missing=[]).agents
@@ -293,7 +305,7 @@ def test_distrust_in_a_matrix():
     [
         ("id", "author", "parent_id", "t1_{}".format),
         ("tweet_id", "screen_name", "in_reply_to_status_id", str),
-        ("id", "account", "in_reply_to_id", str),
+        ("id", "account", "in_reply_to_id", float),
         ("id", "from", "reply_to_message_id", str),
         ("id", "user", "retweeted_user", None),
     ],

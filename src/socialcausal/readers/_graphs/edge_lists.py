@@ -69,7 +69,8 @@ def table_edges(table: SourceTable, asked: EdgeOptions) -> SourceEdges:
         first, second = ((roles[j] in words.FOLLOWER) - (roles[j] in words.FOLLOWEE) for j in ends[:2])
         found.headed = None if first == second else "follows" if first > second else "influences"
         # Whoever answers or passes on a post has heard its author. A mention may run either way.
-        found.implied = "follows" if is_response and "mention" not in roles[ends[1]] else None
+        is_heard = is_response and exports.has_authors(table, ends) and "mention" not in roles[ends[1]]
+        found.implied = "follows" if is_heard else None
     if has_gaps := cells.codes.min() < 0:
         whole = (found.u >= 0) & (found.v >= 0)
         table.drop(~whole if cells.rows is None else np.bincount(rows, whole) == 0, INCOMPLETE)

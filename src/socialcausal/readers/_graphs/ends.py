@@ -17,6 +17,7 @@ NOMINEE = re.compile(r"(alter|friend|nomin|choice|advis|contact|tie|follow|targe
 PAIRED = {word + number for word in words.USER | {"id"} for number in "12"}
 GENERIC = re.compile(r"u,v|i,j|([a-z]{2,})[1a],\1[2b]")
 YEAR = re.compile(r"(19|20)\d\d")
+EPOCH = re.compile(r"\d{9,10}(\d{3})?")
 # With fewer distinct labels, their kinds and whether they recur may be chance.
 MIN_TELLING_LABELS = 3
 
@@ -79,8 +80,9 @@ def require_one_reading(table: SourceTable, ends: list[int], cells: Cells, weigh
     is_keyed = first.sum() > 0.8 * rows and rows + bool(table.names) > MIN_TELLING_LABELS
     if is_keyed and not shared and second.sum() > 1:
         raise _ask(table, f"no label is in both {table.titles(ends)}, as in a table about agents")
-    # A later column of the same kind may hold agents too.
-    for j in (j for j in others if table.kinds(j) & kinds[0]):
+    # A later column of the same kind may hold agents too, unless it holds times and the ends do not.
+    timed = {j for j in ends + others if all(map(EPOCH.fullmatch, table.sample(j)))}
+    for j in (j for j in others if table.kinds(j) & kinds[0] and (j not in timed or timed & set(ends))):
         few_values = len(first) < 3 or 3 * np.count_nonzero(cells.codes[:, 0] == cells.codes[:, 1]) > rows
         if kinds[0] == {"whole"} and (len(others) > 3 or (few_values and rows > 3)):
             raise _ask(table, "this may be a matrix, but it is not square")

@@ -7,7 +7,7 @@ import numpy as np
 
 from socialcausal.errors import Message, option
 from socialcausal.readers._files.log import give_either
-from socialcausal.readers._tables.headers import plain
+from socialcausal.readers._tables.headers import SOURCE, USER, plain
 from socialcausal.readers._tables.table import Cells, Column, SourceTable
 
 # Whom a post answers, passes on or names, in the platforms' exports. Not counts, flags or times.
@@ -18,6 +18,8 @@ RESPONSE = re.compile(
 NAMES_AGENT = re.compile(r"user|author|screen|account|handle|mention")
 NAMES_POST = re.compile(r"parent(id|uri)|status|tweets?id|message|post(id|uri)|comment")
 POST_ID = re.compile(r"(post|tweet|status|message|comment)?(id|idstr|uri)|name")
+# What Reddit puts before an id, and pandas after one.
+ID_MARKS = r"^t[13]_|\.0$"
 PLURAL = re.compile(r"mention|follow(s|ing|ers|ees)|friends|alters|targets|recipients")
 BRACKETED = re.compile(r"\[([\d\s,.-]*|['\"].*['\"]|.*,.*)\]", re.S)
 ITEM = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\d+(?=[\s,\]])|[^\s,\[\]][^,\[\]]*)")
@@ -26,6 +28,10 @@ ID = re.compile(r"\S*@\S+|[1-9]\d*")
 
 def is_response(table: SourceTable, column: int) -> bool:
     return bool(RESPONSE.match(_name(table, column))) and table.kinds(column) != {"boolean"}
+
+
+def has_authors(table: SourceTable, ends: list[int]) -> bool:
+    return ends[0] in table.having(USER | SOURCE)
 
 
 def _name(table: SourceTable, column: int) -> str:
@@ -41,7 +47,7 @@ def parents_authors(table: SourceTable, ends: list[int], post_id: Column | None)
     likely = [j for j in table.used if POST_ID.fullmatch(_name(table, j)) and j not in ends]
     for j in likely if post_id is None else [table.column(post_id, "post_id")]:
         ids = one_edge_each(table.labels([j, *ends[1:]]), [j, *ends[1:]], None)
-        ids = ids.respelled(re.sub("^t[13]_", "", str(x)) for x in ids.distinct)  # Reddit marks an id's kind
+        ids = ids.respelled(re.sub(ID_MARKS, "", str(x)) for x in ids.distinct)
         rows = np.arange(len(ids.codes)) if ids.rows is None else ids.rows
         author_of = np.full(len(ids.distinct) + 1, -1, np.int32)
         author_of[ids.codes[:, 0]], author_of[-1] = authors.codes[rows, 0], -1
@@ -53,7 +59,7 @@ def parents_authors(table: SourceTable, ends: list[int], post_id: Column | None)
             table.drop(np.bincount(rows, ~is_absent) == 0, "replies to posts that are not in the table")
             table.log.note(f"An edge runs to the author of the post whose {table.title(j)} is in {title}.")
             return replace(authors, codes=np.c_[authors.codes[rows], found], rows=rows)
-    if is_sure:
+    if post_id is not None or (is_sure and has_authors(table, ends)):
         fix = Message(option("post_id"), " if a column has their ids, or else ", option("post_id", False))
         raise table.column_error(f"{title} seems to name posts, but none was found; give ", fix)
     return None

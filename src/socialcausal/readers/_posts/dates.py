@@ -49,7 +49,7 @@ def parse(cells: Cells, dayfirst: bool | None, zone: Any) -> NDArray[np.datetime
     are_months = all(MONTH_ONLY.fullmatch(x) or x.lower() in MISSING for x in shapes)
     if not are_months and (not all(matches) or len({bool(match and match[1]) for match in matches}) > 1):
         texts = _spelled_out(texts, cells, dayfirst, zone is not None)
-    moments = np.concatenate([_parsed(texts[part]) for part in slices(len(texts), DATES_PER_CALL)])
+    moments = np.concatenate([_parsed(texts[part]) for part in slices(len(texts) or 1, DATES_PER_CALL)])
     unread = [code for code in np.flatnonzero(np.isnat(moments)) if texts[code].lower() not in MISSING]
     cells.reject(unread, "is not a date that exists in a known form; write it as 2024-01-31 14:00")
     if zone is not None:

@@ -203,6 +203,8 @@ class TextTable(SourceTable):
             self._repair()
             return self._cells(columns, numeric, kind)
         self._count_empty(found.empty_rows)
+        if not len(found.codes):
+            raise self.log.error("none of its rows can be read")
         if beside >= 0 and found.values is not None and not np.isnan(found.values).any():
             self._read_ahead[beside,], self.numbers_next = found.values, None
         cells = Cells(

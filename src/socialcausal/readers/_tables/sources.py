@@ -28,6 +28,7 @@ JSON = re.compile(rb'\s*((\[\s*)?\{\s*"|\[\s*\[|\["[^\n]*\]\n\[)')
 XML = re.compile(rb"\s*<(\?xml|!--|!doctype|graphml|gexf|html)", re.I)
 # Numbers keep their digits.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
+MAT_ORDERS: dict[bytes, Any] = {b"IM": "little", b"MI": "big"}
 NOT_BLANK = re.compile(r"\S")
 
 # A path, an open file, a pandas or polars frame, an array, or a list of rows.
@@ -79,6 +80,11 @@ def load_array(file: SourceFile) -> Any:
         if file.kind == "mat":
             from scipy.io import loadmat
 
+            end = 128  # SciPy can crash on a damaged file, so first see that its parts add up to it
+            while end < len(file.data):
+                end += 8 + int.from_bytes(file.data[end + 4 : end + 8], MAT_ORDERS[file.data[126:128]])
+            if end != len(file.data):
+                raise ValueError("it is cut short or damaged")
             found = flattened(loadmat(stream, simplify_cells=True))
             names = [name for name in found if len(getattr(found[name], "shape", ())) == 2]
             array = found[file.choose(names, [x for x in names if len(set(found[x].shape)) == 1] or names)]
