@@ -144,7 +144,7 @@ def on_sham_lattices(solo):
     for seed in range(SHAMS):
         seats = np.concatenate(list(map(np.random.default_rng(seed).permutation, groups)))
         fits.append(sc.fit_episodes(sc.Network(links, seats), episodes, seed))
-    weights = [fit.coefficients[0] for fit in fits]
+    weights = [fit.peer_weight for fit in fits]
     return {
         "shams": sum(x.supported for x in fits),
         "sham": f"{np.mean(weights):.2f} ± {np.std(weights):.2f}",
@@ -158,7 +158,7 @@ def on_complete_groups():
     social = sc.fit_episodes(None, read(table[table["network"] != "Solo"], **keys))
     errors = [fit.errors[name] / fit.errors["no change"] for name in ("with peers", "without peers")]
     found = {"lorenz": f"{fit.verdict} | {interval(fit)}", "lorenz_errors": errors}
-    return found | {"lorenz_social": social.verdict, "lorenz_naive": social.coefficients[0]}
+    return found | {"lorenz_social": social.verdict, "lorenz_naive": social.peer_weight}
 
 
 def camps(rng):
@@ -188,9 +188,10 @@ def on_simulations():
         real, null = (
             [sc.fit_episodes(*scenarios.experiment(x, weight=w, **how)) for x in seeds] for w in (0.3, 0)
         )
-        covered = np.mean([fit.peer_interval[0] < 0.3 < fit.peer_interval[1] for fit in real])
+        tested = [fit for fit in real if fit.verdict != "not testable"]
+        covered = np.mean([fit.peer_interval[0] < 0.3 < fit.peer_interval[1] for fit in tested])
         found, claimed = (np.mean([fit.supported for fit in fits]) for fits in (real, null))
-        mean = np.nanmean([fit.peer_weight for fit in real])
+        mean = np.mean([fit.peer_weight for fit in real])
         rows.append(f"| {name} | {mean:.3f} | {covered:.0%} | {found:.0%} | {claimed:.1%} |")
     split = [sc.fit_episodes(*scenarios.experiment(x, weight=0, **camps(x))).verdict for x in seeds]
     leaders = [

@@ -205,7 +205,7 @@ def test_what_cannot_be_tested_says_why():
     }.items():
         assert (fit.verdict, fit.supported) == ("not testable", False)
         assert words in fit.summary()
-        assert np.isnan(fit.peer_weight)
+        assert (fit.peer_interval, fit.p_value, fit.detectable) == ((0, 1), 1, np.inf)
         assert (
             fit.forecast(net, episodes).verdict
             == fit.rank().verdict

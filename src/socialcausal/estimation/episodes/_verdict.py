@@ -1,5 +1,7 @@
 """Whether the episodes show influence, and if they cannot, why."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
@@ -11,6 +13,7 @@ from socialcausal.estimation.episodes._pooled import Pooled
 
 MIN_EFFECTIVE_UNITS = 2.5  # three, of somewhat unequal size
 POWER = 0.8
+MIN_ERROR = 1e-7  # without noise, a weight of 0 and its standard error are both rounding
 # Neighbours count as alike from the start only if that is both sure and large enough to matter.
 ALIKE_SIGNIFICANCE, ALIKE_CORRELATION = 0.001, 0.05
 
@@ -20,21 +23,41 @@ def margin(effective_units: float, chance: float = (1 + LEVEL) / 2) -> float:
     return float(special.stdtrit(max(1, effective_units - 1), chance))
 
 
-def judge(pooled: Pooled, gaps: Floats, crowds: Floats, starts: Integers) -> tuple[Evidence, float]:
-    """The verdict, and the smallest weight that would likely have been found. `gaps` are round 0's."""
-    if reason := _obstacle(pooled, gaps, crowds, starts):
-        return Evidence(NOT_TESTABLE, f"Influence is not testable: {reason}"), np.nan
-    weight, error, count = pooled.coefficients[GAP], pooled.draws[:, GAP].std(ddof=1), pooled.effective_units
-    needed, half = error * margin(count, 1 - SIGNIFICANCE / 2), error * margin(count)
-    detectable = float(needed + error * margin(count, POWER))
-    size = f"{weight:.2f} ({LEVEL:.0%} interval {weight - half:.2f} to {weight + half:.2f})"
-    if weight > max(needed, 1e-6):  # without noise, both may be rounding
-        found = (
-            f"in a round, people close {size} of the gap to those they hear, beyond regression to the mean."
+class PeerFindings(NamedTuple):
+    """The attributes of `EpisodeFit` by these names. The defaults are for episodes that allow no test."""
+
+    peer_weight: float
+    peer_interval: tuple[float, float] = (0.0, 1.0)
+    p_value: float = 1.0
+    detectable: float = np.inf
+
+
+def judge(pooled: Pooled, gaps: Floats, crowds: Floats, starts: Integers) -> tuple[PeerFindings, Evidence]:
+    """`gaps` and `crowds` are those of the first round."""
+    weight, count = float(pooled.coefficients[GAP]), pooled.effective_units
+    error = max(float(pooled.draws[:, GAP].std(ddof=1)), MIN_ERROR)
+    detectable = error * (margin(count, 1 - SIGNIFICANCE / 2) + margin(count, POWER))
+    reason = _obstacle(pooled, gaps, crowds, starts)
+    if reason or detectable >= 1:
+        reason = reason or "there are too few answers for even the strongest to show."
+        return PeerFindings(weight), Evidence(
+            NOT_TESTABLE, f"Influence is not testable in these data: {reason}"
         )
-        return Evidence(SUPPORTED, f"The data support influence: {found}"), detectable
-    found = f"the weight on those heard is {size}. One of {detectable:.2f} would likely have been found."
-    return Evidence(NOT_DETECTED, f"No influence was detected: {found}"), detectable
+    # Twice the one-sided chance, which keeps false claims under the level if intervals are a little short.
+    p_value, half = min(1.0, 2 * float(special.stdtr(count - 1, -weight / error))), error * margin(count)
+    found = PeerFindings(weight, (weight - half, weight + half), p_value, detectable)
+    size = f"{weight:.2f} ({LEVEL:.0%} interval {weight - half:.2f} to {weight + half:.2f})"
+    if p_value < SIGNIFICANCE:
+        return found, Evidence(
+            SUPPORTED,
+            f"The data support influence (p = {p_value:.2g}): in a round, people close {size} of the gap to "
+            "those they hear, beyond regression to the mean.",
+        )
+    return found, Evidence(
+        NOT_DETECTED,
+        f"No influence was detected (p = {p_value:.2g}): the weight on those heard is {size}. One of "
+        f"{detectable:.2f} would have been found four times in five.",
+    )
 
 
 def _obstacle(pooled: Pooled, gaps: Floats, crowds: Floats, starts: Integers) -> str:
@@ -50,7 +73,7 @@ def _obstacle(pooled: Pooled, gaps: Floats, crowds: Floats, starts: Integers) ->
             f"it rests on about {counted(round(pooled.effective_units), 'episode')}, and needs 3. Where "
             "everyone hears everyone, it needs as many controls."
         )
-    if correlation := _alike(gaps, crowds, starts):
+    if correlation := _alike(gaps, crowds, starts, pooled.units):
         return (
             f"first answers already have a correlation of {correlation:.2f} with those of the people heard. "
             "So seats were not drawn at random, and neighbours may move together for other reasons."
@@ -58,12 +81,12 @@ def _obstacle(pooled: Pooled, gaps: Floats, crowds: Floats, starts: Integers) ->
     return ""
 
 
-def _alike(gaps: Floats, crowds: Floats, starts: Integers) -> float:
+def _alike(gaps: Floats, crowds: Floats, starts: Integers, units: Integers) -> float:
     """The correlation of first answers with those heard, each less the crowd's. 0 if it may be chance."""
     hears = ~np.isnan(gaps)
     own, heard = np.where(hears, -crowds, 0), np.where(hears, gaps - crowds, 0)
     own_size, heard_size = np.square(own).sum(), np.square(heard).sum()
-    sums = np.add.reduceat((own * heard).sum(axis=0), starts[:-1])
+    sums = np.bincount(units, np.add.reduceat((own * heard).sum(axis=0), starts[:-1]))
     sums = sums[sums != 0]
     if len(sums) < 2 or heard_size <= 1e-12 * own_size:
         return 0.0

@@ -38,12 +38,14 @@ class EpisodeFit(EpisodeResult):
     scale : str
         That of the episodes.
     peer_weight : float
-        The share of the gap to those heard that people close in a round, beyond regression to the mean. It
-        is NaN where the verdict is "not testable".
+        The share of the gap to those heard that people close in a round, beyond regression to the mean. Where
+        everyone hears everyone and there are no controls, it includes that, and is an upper bound.
     peer_interval : (float, float)
-        Its 90% interval.
+        Its 90% interval, which is (0, 1) where the verdict is "not testable".
+    p_value : float
+        Of the test for influence. It is 1 where there is no test.
     detectable : float
-        The smallest weight that these episodes would show four times in five.
+        The smallest weight that these episodes would show four times in five. It is infinite without a test.
     coefficients : ndarray
         Those of the gap, the earlier gap, the crowd, the earlier crowd, the crowd times its size, the last
         move, and the drift in the first move and in later ones.
@@ -84,6 +86,7 @@ class EpisodeFit(EpisodeResult):
     scale: str
     peer_weight: float
     peer_interval: tuple[float, float]
+    p_value: float
     detectable: float
     coefficients: Floats
     draws: Floats

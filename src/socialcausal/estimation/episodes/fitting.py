@@ -6,17 +6,16 @@ import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
-from socialcausal._base.evidence import NOT_TESTABLE
 from socialcausal._base.types import Floats, Integers, Seed
 from socialcausal._base.wording import counted, some_labels
-from socialcausal.errors import InputError, argument, joined, option
+from socialcausal.errors import InputError, joined, option
 from socialcausal.estimation.episodes import forecasting
 from socialcausal.estimation.episodes._dynamics import GAP, LEVEL, Walk
 from socialcausal.estimation.episodes._people import fit_openness, fit_persuasiveness
 from socialcausal.estimation.episodes._pooled import Pooled, fit_pooled
 from socialcausal.estimation.episodes._scales import LIMIT, Units
 from socialcausal.estimation.episodes._seating import Networks, Seating, find_groups, seat, with_names
-from socialcausal.estimation.episodes._verdict import judge, margin
+from socialcausal.estimation.episodes._verdict import judge
 from socialcausal.estimation.episodes.data import Episodes, episode_means, require_episodes
 from socialcausal.estimation.episodes.fitted import EpisodeFit
 
@@ -75,9 +74,7 @@ def fit_episodes(
 
     pooled = fit_pooled(walk, states, episode_groups, resamples, generator)
     gaps, crowds = walk.first_gaps(states)
-    evidence, detectable = judge(pooled, gaps, crowds, episodes.starts)
-    weight = np.nan if evidence.verdict == NOT_TESTABLE else float(pooled.coefficients[GAP])
-    half = float(margin(pooled.effective_units) * pooled.draws[:, GAP].std(ddof=1))
+    found, evidence = judge(pooled, gaps, crowds, episodes.starts)
 
     sizes, distances = forecasting.gap_sizes(gaps, episodes.starts), _sample(np.abs(crowds).max(axis=0))
     if silent := np.count_nonzero(np.logical_and.reduceat(np.isnan(gaps[0]), episodes.starts[:-1])):
@@ -87,9 +84,7 @@ def fit_episodes(
         labels=episodes.labels,
         rounds=states.shape[1],
         scale=episodes.scale,
-        peer_weight=weight,
-        peer_interval=(weight - half, weight + half),
-        detectable=detectable,
+        **found._asdict(),
         coefficients=pooled.coefficients,
         draws=pooled.draws,
         unit=pooled.unit_name,
@@ -112,13 +107,8 @@ def fit_episodes(
 def _clipped_states(episodes: Episodes) -> tuple[Floats, list[str]]:
     """The states up to the last round with a move, with NaN in episodes that cannot be used; and notes."""
     if episodes.rounds < 2:
-        raise InputError(
-            argument("episodes"),
-            " have one round, and a move needs two; name the later ones in ",
-            option("score"),
-            " or give ",
-            option("round"),
-        )
+        fix = "; name the later ones in ", option("score"), " or give ", option("round")
+        raise InputError("the episodes have one round, and a move needs two", *fix)
     within, units = episodes.seat_episodes, Units.of(episodes)
     states = units.states(episodes.scores, within)
     alone = np.bincount(within, ~np.isnan(episodes.scores[0, :, 0])) < 2
@@ -194,8 +184,4 @@ def _held_out_forecasts(walk: Walk, states: Floats, pooled: Pooled) -> dict[str,
 def _sample(values: Floats) -> Floats:
     """The values that are not NaN or, of very many, some that are spread over them."""
     values = values[~np.isnan(values)]
-    return (
-        values
-        if len(values) <= MAX_SAMPLE
-        else values[np.linspace(0, len(values) - 1, MAX_SAMPLE, dtype=int)]
-    )
+    return values[np.linspace(0, len(values) - 1, min(len(values), MAX_SAMPLE), dtype=int)]
