@@ -6,9 +6,11 @@ from scipy.stats import kendalltau
 import socialcausal as sc
 from socialcausal._base import memory
 from socialcausal._base.blas import serial_blas
-from socialcausal._ranking.approximate import forward_push, rounds, sketch, verification
-from socialcausal._ranking.approximate.fixed_point import ScoreVectors
+from socialcausal._base.compute import Compute
+from socialcausal._linalg import forward_push
+from socialcausal._ranking.approximate import near_pairs, rounds, sketch, verification
 from socialcausal.errors import ConvergenceError, InputError, TooLargeError
+from socialcausal.model.ranking import ranking_of
 
 
 def social_network(size, seed=0, connected=True):
@@ -35,7 +37,9 @@ def true_error(found, exact):
 
 
 def assert_close(model, **options):
-    found, exact = (model.rank(method=method, **options) for method in ("approximate", "exact"))
+    found, exact = (
+        model.rank(method=method, tolerance=1e-3, **options) for method in ("approximate", "exact")
+    )
     assert not found.exact and found.damping == exact.damping and found.error <= 1e-3
     for ours, theirs in ((found.log_scores, exact.log_scores), (found.log_air, exact.log_air)):
         assert np.array_equal(np.isfinite(ours), np.isfinite(theirs))
@@ -91,7 +95,7 @@ def test_a_smaller_tolerance_gives_a_smaller_error():
     exact = model.rank(method="exact").log_air
     loose, tight = (model.rank(method="approximate", tolerance=tolerance) for tolerance in (0.05, 1e-4))
     assert tight.error <= 1e-4 and true_error(tight.log_air, exact) <= 2e-4
-    assert 4e-4 < true_error(loose.log_air, exact) < 3 * loose.error
+    assert 2 * true_error(tight.log_air, exact) < true_error(loose.log_air, exact) < loose.error
 
 
 @pytest.mark.parametrize(
@@ -118,32 +122,35 @@ def test_the_check_catches_a_faulty_sketch(monkeypatch):
     sound, noise = sketch.Sketch.log_product, np.random.default_rng(0).normal(0, 0.2, 1500)
     monkeypatch.setattr(sketch.Sketch, "log_product", lambda *arguments: sound(*arguments) + noise)
     model = sc.Model(social_network(1500, connected=False), draws(1500), 0.5)
-    with pytest.raises(ConvergenceError, match=r"measured error stayed at 0\.0.*tolerance=.*exact"):
+    with pytest.raises(ConvergenceError, match=r"measured error stayed at 0\.0.*tolerance=") as refusal:
         model.rank(method="approximate")
+    advised = float(str(refusal.value).split("tolerance=")[1].split()[0])
+    assert 0.01 < model.rank(method="approximate", tolerance=advised).error <= advised
 
 
-def test_weakly_joined_communities_are_not_passed_on_rows_alone(monkeypatch):
+def two_communities():
     half = social_network(600).listening.tocoo()
     u, v = np.r_[half.row, half.row + 600, 0, 600], np.r_[half.col, half.col + 600, 600, 0]
-    net = sc.Network.from_edges(u, v, "follows", np.r_[half.data, half.data, 1e-3, 1e-3])
-    model = sc.Model(net, 0.1, 0.5)
-    monkeypatch.setattr(rounds, "SKETCH_ROUNDS", 2)
-    with pytest.raises(ConvergenceError, match=r"damping=0\.5"):
-        model.rank(method="approximate")
-    monkeypatch.setattr(ScoreVectors, "is_sensitive", lambda *_: False)
-    assert model.rank(method="approximate").error <= 1e-3
+    return sc.Network.from_edges(u, v, "follows", np.r_[half.data, half.data, 1e-3, 1e-3])
 
 
-def test_a_long_ring_is_refused_with_a_remedy_that_works(monkeypatch):
-    monkeypatch.setattr(rounds, "SKETCH_ROUNDS", 2)
-    model = sc.Model(sc.Network.ring(400), draws(400), 0.5)
-    with pytest.raises(ConvergenceError, match=r"did not settle.*damping=0\.5"):
-        model.rank(method="approximate")
-    assert_close(model, damping=0.5)
+@pytest.mark.parametrize(("net", "d"), [(two_communities(), 0.1), (sc.Network.ring(1200), draws(1200))])
+def test_an_eigenvector_that_does_not_settle_gives_way_to_the_damped_score(monkeypatch, net, d):
+    """Between the communities, every row passes its check while their balance is wrong."""
+    monkeypatch.setattr(rounds, "MANY_LINKS", 0)
+    model = sc.Model(net, d, 0.5)
+    found = model.rank(method="approximate")
+    assert (found.score, found.fell_back) == ("damped", True)
+    assert "CausalRank did not settle" in found.summary()
+    np.testing.assert_allclose(found.scores, model.rank(score="damped").scores, rtol=0.02)
+    with pytest.raises(ConvergenceError, match=r'did not settle.*score="damped"'):
+        model.rank(method="approximate", score="causalrank")
+    monkeypatch.setattr("socialcausal._effects.solver.MAX_EXACT_IF_ROUGH", 0)
+    assert ranking_of(model, None, None, "auto", None, Compute(), rough=True, score="causalrank").exact
 
 
 def test_threads_and_repeats_change_nothing(monkeypatch):
-    for module, name in ((forward_push, "PUSH_CHUNK"), (forward_push, "PAIR_CHUNK"), (sketch, "AGENT_CHUNK")):
+    for module, name in ((forward_push, "TASK_MASS"), (near_pairs, "PAIR_CHUNK"), (sketch, "AGENT_CHUNK")):
         monkeypatch.setattr(module, name, 300)
     model = sc.Model(social_network(500), draws(500), 0.2)
     one, three = (model.rank(method="approximate", threads=threads) for threads in (1, 3))
@@ -159,7 +166,8 @@ def test_auto_approximates_where_exact_would_take_too_long(monkeypatch):
 
 def test_errors_count_the_smaller_of_a_gap_and_a_move():
     scores = np.array([-np.inf, 0.0, 1.0, 1.001, 1.002, 5.0, -np.inf, 9.0])
-    found = verification.errors(scores, np.array([0, 1, 2, 5, 6]), np.array([-np.inf, 0.5, 1.003, 0.5, 0.5]))
+    exact = np.array([-np.inf, 0.5, 1.003, 0.5, 0.5])
+    found = verification.errors(scores[[0, 1, 2, 5, 6]], exact, np.sort(scores))[1]
     np.testing.assert_allclose(found, [0, 0, 0.003, 3 / 8, 2 / 8])
 
 

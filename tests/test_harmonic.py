@@ -62,3 +62,25 @@ def test_a_model_may_have_a_default_score():
     model = Harmonic(sc.examples.network(), 0.1, 0.1)
     found = [model.rank(**how).score for how in ({}, {"damping": 0.5}, {"belief": [0.2, 0.8]})]
     assert found == ["harmonic", "damped", "causalrank"]
+
+
+def friendships(size, rng):
+    """Clustered, and both ways, so that walks often return."""
+    u = np.repeat(np.arange(size), 3)
+    v = np.where(
+        rng.random(len(u)) < 0.2, rng.integers(size, size=len(u)), (u + rng.integers(1, 6, len(u))) % size
+    )
+    return sc.Network.from_edges(u, v, "both", rng.lognormal(0, 0.5, len(u)))
+
+
+@pytest.mark.parametrize("kind", ["friendships", *literal.KINDS])
+def test_the_approximation_is_within_its_measured_error(kind):
+    rng = np.random.default_rng(1)
+    net = friendships(1500, rng) if kind == "friendships" else literal.random_network(kind, 900, rng)
+    for delta in (0.1, rng.choice([0.001, 0.05, 1], len(net))):
+        model = sc.Model(net, 0.1, delta, effect_on="shared")
+        found, exact = (model.rank(score="harmonic", method=method) for method in ("approximate", "exact"))
+        heard = exact.harmonic > 0
+        assert not found.exact and np.array_equal(found.harmonic > 0, heard)
+        assert np.abs(found.log_air[heard] - exact.log_air[heard]).mean() <= 1.5 * found.error <= 0.015
+        np.testing.assert_allclose(found.top(100).harmonic[:10], exact.top(10).harmonic, rtol=1e-3)

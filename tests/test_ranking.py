@@ -194,3 +194,15 @@ def test_the_most_heard_agent_may_be_far_from_central():
     perron = net.perron()
     assert perron.argmax() == size - 1
     np.testing.assert_allclose(perron[400:498] / perron[399:497], 9, rtol=1e-10)
+
+
+def test_the_summary_says_when_the_leaders_depend_on_the_score(data):
+    net = sc.read_network(data / "CollegeMsg.txt.gz", "influences").largest_component()
+    links = net.listening.tocoo()
+    grown = sc.Network.from_edges(np.r_[links.row, len(net)], np.r_[links.col, 0], "follows")
+    for network, score in ((net, "causalrank"), (grown, "damped")):
+        ranking = sc.Model(network, 1, 0.1).rank()
+        assert (ranking.score, ranking.fell_back) == (score, score == "damped")
+        assert "The leaders depend on the score" in ranking.summary()
+    assert "depend" not in sc.Model(net, 0.1, 0.1).rank().summary()
+    assert "depend" not in sc.Model(grown, 1, 0.1).rank(score="damped").summary()

@@ -19,6 +19,8 @@ cdef extern from "simd.h" nogil:
     double sc_expm1(double x)
     double sc_log(double x)
     double sc_log1p(double x)
+    void sc_add_scaled(double* out, double factor, const double* x, Py_ssize_t n)
+    void sc_add_scaled_floats(float* out, float factor, const float* x, Py_ssize_t n)
     double sc_sum(const double* x, Py_ssize_t n)
     double sc_dot(const double* x, const double* y, Py_ssize_t n)
     double sc_largest(const double* x, Py_ssize_t n)

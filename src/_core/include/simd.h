@@ -79,6 +79,17 @@ SC_INLINE double sc_log(double x) {
 /* For finite x > -1. The second term puts back what rounding 1 + x lost. */
 SC_INLINE double sc_log1p(double x) { double sum = 1.0 + x; return sc_log(sum) + (x - (sum - 1.0)) / sum; }
 
+/* out += factor * x. Left to itself, gcc unrolls a short loop like this one and keeps it scalar. */
+SC_INLINE void sc_add_scaled(double *out, double factor, const double *x, ptrdiff_t n) {
+    SC_SIMD()
+    for (ptrdiff_t i = 0; i < n; i++) out[i] += factor * x[i];
+}
+
+SC_INLINE void sc_add_scaled_floats(float *out, float factor, const float *x, ptrdiff_t n) {
+    SC_SIMD()
+    for (ptrdiff_t i = 0; i < n; i++) out[i] += factor * x[i];
+}
+
 /* A compiler vectorizes a floating-point reduction only when told that it may reorder it. */
 SC_INLINE double sc_sum(const double *x, ptrdiff_t n) {
     double total = 0.0;

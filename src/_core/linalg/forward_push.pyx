@@ -10,7 +10,7 @@ import numpy as np
 cimport cython
 from libc.stdint cimport int32_t, uint8_t
 
-from common cimport cloned, inlined, sc_prefetch
+from common cimport cloned, inlined, sc_add_scaled_floats, sc_prefetch
 
 cdef extern from *:
     ctypedef float* lanes "float *__restrict"
@@ -18,7 +18,7 @@ cdef extern from *:
 cdef enum:
     WIDTH = 16  # floats in a cache line
     OVERRUN = 3  # a batch opens at most this many links for each unit of its mass
-    MAX_PASSES = 60
+    MAX_PASSES = 40  # and follows at most this many times as many, where walks are long
     AHEAD = 8
 
 cdef float SETTLED = 1.0 / 16  # of a unit: mass for each link that an open agent may keep
@@ -145,9 +145,7 @@ cdef class Pusher:
 
 
 cdef inlined _add(lanes out, float factor, lanes mass) noexcept nogil:
-    cdef Py_ssize_t lane
-    for lane in range(WIDTH):
-        out[lane] += factor * mass[lane]
+    sc_add_scaled_floats(out, factor, mass, WIDTH)
 
 
 cdef inlined _add_squares(lanes out, float factor, lanes mass) noexcept nogil:
@@ -198,10 +196,10 @@ cdef inlined _pass_on(Pusher p, Node* node, lanes mass, float total) noexcept no
 
 
 cdef cloned _spread(Pusher p, const int32_t* origins) noexcept nogil:
-    cdef Py_ssize_t _, i, lane, count = p.origins
+    cdef Py_ssize_t i, lane, count = p.origins, work = 0
     cdef float mass[WIDTH]
     cdef float total
-    cdef bint moved
+    cdef bint moved = True
     cdef Node* node
     p.reached = p.open = p.starts[0] = 0
     for i in range(count):
@@ -212,8 +210,8 @@ cdef cloned _spread(Pusher p, const int32_t* origins) noexcept nogil:
         _clear(mass)
         mass[i] = p.masses[i]
         _pass_on(p, p.nodes + i, mass, mass[i])
-    for _ in range(MAX_PASSES):
-        i, moved = -1, False
+    while moved and work < MAX_PASSES * p.budget:
+        i, moved, work = -1, False, work + p.reached // 4
         while i + 1 < p.reached:
             i += 1
             node = p.nodes + i
@@ -227,10 +225,8 @@ cdef cloned _spread(Pusher p, const int32_t* origins) noexcept nogil:
                 mass[lane] = p.residual[WIDTH * i + lane] if p.residual[WIDTH * i + lane] > NEGLIGIBLE else 0
             _clear(p.residual + WIDTH * i)
             _add(p.passed + WIDTH * <Py_ssize_t>node.opened, 1, mass)
-            total, node.mass, moved = node.mass, 0, True
+            total, node.mass, moved, work = node.mass, 0, True, work + node.degree
             _pass_on(p, node, mass, total)
-        if not moved:
-            break
 
 
 cdef cloned _measure(Pusher p, double* found) noexcept nogil:
@@ -241,8 +237,9 @@ cdef cloned _measure(Pusher p, double* found) noexcept nogil:
     _clear(left)
     _clear(echo)
     for i in range(p.reached):
-        _add(left, p.nodes[i].degree > 0, p.residual + WIDTH * i)
-        _add_squares(echo, 1 / <float>(p.nodes[i].degree + 1), p.residual + WIDTH * i)
+        if p.nodes[i].degree:
+            _add(left, 1, p.residual + WIDTH * i)
+            _add_squares(echo, 1 / <float>(p.nodes[i].degree + 1), p.residual + WIDTH * i)
     for lane in range(p.origins):
         origin, next_step = p.nodes[lane].agent, 0
         for j in range(p.back.indptr[origin], p.back.indptr[origin + 1]):

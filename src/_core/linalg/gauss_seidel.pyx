@@ -8,7 +8,7 @@ from cython cimport floating
 from libc.math cimport INFINITY, fabs, fabsf
 from libc.stdint cimport int32_t
 
-from common cimport cloned, inlined, sc_prefetch
+from common cimport cloned, inlined, sc_add_scaled, sc_add_scaled_floats, sc_prefetch
 
 cdef enum:
     WIDEST = 16
@@ -73,7 +73,6 @@ cdef inlined _sweep_rows(Sweep s, const floating* right, const floating* old, fl
     cdef floating total[WIDEST]
     cdef floating products[4][WIDEST]
     cdef floating factor, before, fall
-    cdef const floating* heard
     for j in range(4):
         for i in range(width):
             products[j][i] = 0
@@ -82,9 +81,10 @@ cdef inlined _sweep_rows(Sweep s, const floating* right, const floating* old, fl
             total[i] = 0
         for j in range(s.indptr[k], s.indptr[k + 1]):
             sc_prefetch(old + s.places[j + LOOKAHEAD] * width)
-            factor, heard = <floating>s.data[j], old + s.places[j] * width
-            for i in range(width):
-                total[i] += factor * heard[i]
+            if floating is float:
+                sc_add_scaled_floats(total, <float>s.data[j], old + s.places[j] * width, width)
+            else:
+                sc_add_scaled(total, s.data[j], old + s.places[j] * width, width)
         factor = <floating>s.scale[k]
         for i in range(width):
             total[i] *= factor

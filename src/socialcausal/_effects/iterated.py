@@ -27,9 +27,11 @@ class IterativeSolver:
     """If given: for each agent, the one in `dynamics` whose pinning moves everyone as its own would."""
 
     def __init__(self, dynamics: Dynamics) -> None:
-        self.dynamics, self.krylov = dynamics, bicgstab.BiCGSTAB(dynamics.transition, dynamics.delta)
+        if "krylov" not in dynamics.reusable:
+            dynamics.reusable["krylov"] = bicgstab.BiCGSTAB(dynamics.transition, dynamics.delta)
+        self.dynamics = dynamics
+        self.krylov: bicgstab.BiCGSTAB = dynamics.reusable["krylov"]
         self._equilibrium = None if dynamics.forgets else dynamics.unbounded()
-        self._diagonal: Floats | None = None
 
     def equilibrium(self, compute: Compute) -> Equilibrium:
         return self._equilibrium or self._settle(self.unpinned_state(self.dynamics.forcing, compute))
@@ -47,10 +49,11 @@ class IterativeSolver:
         return np.ascontiguousarray(found.T)
 
     def diagonal(self, compute: Compute) -> Floats:
-        if self._diagonal is None:
+        kept = self.dynamics.reusable
+        if "diagonal" not in kept:
             returns = ForwardPush(self.krylov, compute).run(DIAGONAL_EFFORT).returns
-            self._diagonal = (1 + returns) / self.krylov.pivots
-        return self._diagonal
+            kept["diagonal"] = (1 + returns) / self.krylov.pivots
+        return kept["diagonal"]
 
     def pin(self, members: Integers, compute: Compute) -> PinnedSystem:
         return PinnedIteration(self, members, compute)

@@ -31,6 +31,11 @@ SOLVE_OPERATIONS = 2400
 MANY_LINKS, FEW_SOLVES = 500_000, 16
 # Passes over this many pairs take a few minutes.
 MAX_PAIRS = 1.2e10
+# Two processor cores take about this long: to invert a dense core, for each cube of its size; and to pass over
+# a pair, which takes longer by the last times the share of all agents that are in the core.
+SECONDS_PER_CUBE, SECONDS_PER_PAIR, SECONDS_PER_CORE_PAIR = 3.3e-11, 5e-9, 1e-7
+# An exact answer over all pairs may be expected to take this long, where there is a good approximation.
+EXACT_SECONDS = 10
 # Above this many agents, a rough answer by iteration is much quicker than passes over all pairs.
 MAX_EXACT_IF_ROUGH = 2000
 # BLAS starts no threads for a network this small, and limiting them would take longer than its work.
@@ -81,18 +86,27 @@ class Workload(NamedTuple):
     group: int = 0  # the members to pin at once
     rough: bool = False  # an error of a few percent will do
     expected_core: float = 0  # where it is known, and one solve is sure to be quick
+    extreme: bool = False  # the dose is infinite, which no approximation takes
 
     def max_core(self, dynamics: Dynamics) -> float:
-        """The largest dense core that is worth factorizing for this."""
-        links = dynamics.transition.nnz
+        """The largest dense core that is worth factorizing for this, or −1 if even a factorization in hand
+        is not worth using."""
+        links, size = dynamics.transition.nnz, dynamics.size
+        if self.pairs > MAX_PAIRS or (self.rough and not self.extreme and size > MAX_EXACT_IF_ROUGH):
+            return -1
         few = links > MANY_LINKS and self.solves <= FEW_SOLVES and dynamics.min_delta >= MILD_DELTA
         if few or self.expected_core >= COSTLY_CORE:
             return 0
-        return (
-            LARGE_CORE
-            if self.pairs
-            else max(QUICK_CORE, (self.solves * SOLVE_OPERATIONS * links / 2) ** (1 / 3))
+        if not self.pairs:
+            return max(QUICK_CORE, (self.solves * SOLVE_OPERATIONS * links / 2) ** (1 / 3))
+        # Where hardly anyone forgets, approximations get little more than the order right.
+        if size <= QUICK_CORE or self.extreme or dynamics.delta.mean() < MILD_DELTA:
+            return LARGE_CORE
+        cores = np.linspace(0, LARGE_CORE, 1001)
+        seconds = SECONDS_PER_CUBE * cores**3 + self.pairs * (
+            SECONDS_PER_PAIR + SECONDS_PER_CORE_PAIR * cores / size
         )
+        return float(cores[seconds <= EXACT_SECONDS].max(initial=-1))
 
 
 class System:
@@ -110,7 +124,7 @@ class System:
         """Raises `CoreTooLargeError` if it is yet to be made, and its core passes `max_core`."""
         if self._factorized is None:
             self._require_connection()
-            if max_core <= self._core_exceeds:
+            if max_core <= self._core_exceeds and "elimination" not in self.dynamics.reusable:
                 raise CoreTooLargeError
             try:
                 self._factorized = FactorizedSolver(Factorization(self.dynamics, compute, max_core))
@@ -194,23 +208,23 @@ def choose_solver(
 ) -> Answer:
     """Choose between factorizing and iterating, and return `query(solver)`.
 
-    `method` is "exact", "iterative" or "auto". That takes the factorization if the user asked for it, if it
-    is in hand, or if making it is quicker than iterating. Where memory is short it iterates instead, and
-    where iteration does not converge it factorizes after all.
+    `method` is "exact", "iterative" or "auto". That takes the factorization if the user asked for it, or if
+    it is in hand or quick enough to make. Where the one that it takes fails, it tries the other.
     """
     with system.blas_limit():
-        if method == "exact" or (method == "auto" and system.always_exact):
+        if method == "iterative":
+            return query(system.iterative(compute))
+        if method == "exact" or system.always_exact:
             return query(system.factorized(compute))
-        size, may_factorize = system.dynamics.size, method == "auto" and work.pairs <= MAX_PAIRS
-        if may_factorize and not (work.rough and size > MAX_EXACT_IF_ROUGH):
+        if (max_core := work.max_core(system.dynamics)) >= 0:
             with suppress(MemoryError):
-                solver = system.factorized(compute, work.max_core(system.dynamics))
-                if suits_an_update(work.group, size) or solver.core_size <= QUICK_CORE:
+                solver = system.factorized(compute, max_core)
+                if suits_an_update(work.group, system.dynamics.size) or solver.core_size <= QUICK_CORE:
                     return query(solver)
         try:
             return query(system.iterative(compute))
-        except ConvergenceError:
-            if may_factorize:
+        except (ConvergenceError, TooLargeError):
+            if work.pairs <= MAX_PAIRS:
                 with suppress(MemoryError):
                     return query(system.factorized(compute, LARGE_CORE))
             raise

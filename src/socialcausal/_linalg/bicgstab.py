@@ -27,13 +27,13 @@ DEPTH = 1e-10  # how far below the largest entry's rounding BiCGSTAB refines the
 BLOCKS = 7  # that one solve holds
 FLOAT_LANES = gauss_seidel.LINE  # floats in a cache line
 # An error is at most the last change times the length of a walk. Past this length, the tolerance shrinks in
-# step; and a system is refused where rounding alone allows an error of this share of the solution.
-LONG_WALK, MAX_ERROR = 1e5, 1e-4
+# step. Past the next, and that much more for each agent, rounding alone costs too many digits.
+LONG_WALK, MAX_WALK, MAX_WALK_PER_AGENT = 1e5, 1e7, 1e3
 FLOAT_WALK = 1e3  # past this length, single precision keeps too few digits
 
 _TOO_LONG = (
     "an iterative solve cannot bound its error, as parts of this network are all but cut off from those "
-    "who forget or are pinned; use a larger delta"
+    "who forget or are pinned; use a larger delta or stubbornness"
 )
 
 
@@ -171,13 +171,18 @@ class BiCGSTAB:
         """Any t that one step lowers by at least c > 0 everywhere bounds the length by t / c."""
         size, free = len(scale), scale > 0
         iteration = _BlockIteration(self._forward, scale, self._shadow, 1, compute)
-        iteration.right[:size, 0], longest = free, MAX_ERROR / iteration.rounding
+        iteration.right[:size, 0], longest = free, MAX_WALK + MAX_WALK_PER_AGENT * size
         iteration.ceiling = longest
         t = iteration.run(np.array([0.25]), np.array([False]))[:size, 0]
         fall = (t - scale * (self.links @ t))[free].min(initial=1) - iteration.rounding * t.max()
         if not t.max() < fall * longest:
             raise ConvergenceError(_TOO_LONG)
         return max(1.0, float(t.max() / fall))
+
+    @cached_property
+    def caution(self) -> float:
+        """A solve's last change over its error, as a rule: one over the length of a typical walk."""
+        return max(float(self.delta.mean()), 0.01)
 
     @cached_property
     def _shortest_leak(self) -> float:
@@ -254,11 +259,6 @@ class _BlockIteration:
         self.size, self.tolerance, self.relative = size, tolerance, relative
         smallest, patience = np.inf, PATIENCE
         while (excess := self._excess(maxima := self._relax(), 1)).max() > 1:
-            if (
-                maxima[1].max() > self.ceiling
-                and maxima[0].max() < self.rounding * maxima[1].max() + size.max()
-            ):
-                raise ConvergenceError(_TOO_LONG)
             if maxima[0, excess > 1].max() < smallest / 2:
                 smallest = maxima[0, excess > 1].max()
                 np.copyto(self.best, self.p)
@@ -313,6 +313,8 @@ class _BlockIteration:
             rho = shadow_r - omega[0] * shadow_t
             beta[:] = _ratio(rho, omega[0] * shadow_v, active)
             maxima = self._maxima(gauss_seidel.advance, steps)
+            if maxima[1].max() > 2 * self.ceiling and maxima[0].max() < self.size.max():
+                raise ConvergenceError(_TOO_LONG)
             if maxima[1].max() > self.epsilon**-2:
                 return
             stalled = 0 if (maxima[0] < smallest)[active].any() else stalled + 1
@@ -323,7 +325,7 @@ class _BlockIteration:
         if self.sweeps_done > MAX_SWEEPS:
             raise ConvergenceError(
                 f"an iterative solve missed its tolerance after {MAX_SWEEPS:,} passes over the links, as "
-                "beliefs spread too slowly through this network; use a larger delta"
+                "changes spread too slowly through this network; use a larger delta or stubbornness"
             )
 
         given = self.right[:0] if right is None else right

@@ -22,10 +22,11 @@ from socialcausal.errors import TooLargeError
 TASK_MASS, REMOTE_TASK_MASS = 1 << 19, 1 << 22  # enough to outweigh a task's overhead
 # The deep pushes have this many times the mass, and start from one agent in this many, within these limits.
 DEPTH, DEEP_ONE_IN, FEWEST_DEEP, MOST_DEEP = 64, 512, 32, 256
+FAINT_ECHO = 1e-6  # is not extrapolated from
 ARRIVAL_TOLERANCE = 1e-2  # they only enter a small correction
 
 
-class Listing(NamedTuple):
+class PairFilter(NamedTuple):
     """Which pairs to keep: those whose visits times their source's shift pass `least_shift`."""
 
     shifts: Floats
@@ -39,23 +40,23 @@ class Pushed(NamedTuple):
     pairs: Sparse | None  # V[k, m] at [m, k]; or where negative, minus the chance of any visit
 
 
-class _Job(NamedTuple):
+class _Pushes(NamedTuple):
     """All that a worker needs to push from any agents."""
 
     links: Sparse
     back: Sparse
     pivots: Floats
     max_mass: float
-    listing: Listing | None
+    wanted: PairFilter | None
     scratch: ScratchPool[kernel.Pusher]
 
     def run(self, task: tuple[Integers, Floats]) -> tuple[Floats, Integers, Floats]:
         origins, masses = task
-        room = int(self.listing.kept_share * masses.sum()) + 2 if self.listing else 0
+        room = int(self.wanted.kept_share * masses.sum()) + 2 if self.wanted else 0
         found = np.empty((len(origins), 3))
         pairs, visits = np.empty((room, 2), np.int32), np.empty(room, np.float32)
         with self.scratch.borrow(lambda: kernel.Pusher(*self[:4])) as pusher:
-            kept = pusher.push(origins, masses, found, pairs, visits, *self.listing or ())
+            kept = pusher.push(origins, masses, found, pairs, visits, *self.wanted or ())
         return found, pairs[:kept].copy(), visits[:kept].copy()
 
 
@@ -70,11 +71,11 @@ class ForwardPush:
         # What a push from k missed of V[k, m] is about residuals[k]·typical[m].
         self.typical = arrivals / self.size
 
-    def run(self, effort: float, boost: Floats | float = 1, listing: Listing | None = None) -> Pushed:
+    def run(self, effort: float, boost: Floats | float = 1, wanted: PairFilter | None = None) -> Pushed:
         """Each agent's mass is about `effort` times its degree and its `boost`. The work is in proportion."""
         degrees = np.diff(self.krylov.links.indptr)
         masses = effort * (degrees + degrees.mean() + 1) / 2 * boost
-        measures, pairs = self._push(self.order, masses[self.order], listing)
+        measures, pairs = self._push(self.order, masses[self.order], wanted)
         found = np.empty_like(measures)
         found[self.order] = measures
         returns, echoes = self._returns(found, slice(None))
@@ -86,7 +87,7 @@ class ForwardPush:
         lost, gained = np.array([echoes[sample] - deep_echoes, deep_returns - returns[sample]]) / (
             1 + deep_returns
         )
-        gain = max(0.0, float(lost @ gained / (lost @ lost + 1e-30)))
+        gain = max(0.0, float(lost @ gained / (lost @ lost + len(lost) * FAINT_ECHO**2)))
         return Pushed(returns + gain * echoes, found[:, 1].copy(), pairs)
 
     def _returns(self, found: Floats, agents: Integers | slice) -> tuple[Floats, Floats]:
@@ -98,18 +99,18 @@ class ForwardPush:
         return returns + residuals * self.typical[agents], echoes * returns / (1 + returns)
 
     def _push(
-        self, origins: Integers, masses: Floats, listing: Listing | None
+        self, origins: Integers, masses: Floats, wanted: PairFilter | None
     ) -> tuple[Floats, Sparse | None]:
         krylov, batches = self.krylov, np.add.reduceat(masses, np.arange(0, len(masses), kernel.BATCH))
         walks = (krylov.links, krylov.transposed_links, krylov.pivots)
-        job = _Job(*walks, 1.001 * batches.max(), listing, ScratchPool())
+        job = _Pushes(*walks, 1.001 * batches.max(), wanted, ScratchPool())
         cuts = balanced_spans(
             np.r_[0, batches.cumsum()], REMOTE_TASK_MASS if self.compute.workers else TASK_MASS
         )
         parts = [slice(kernel.BATCH * start, kernel.BATCH * stop) for start, stop in cuts]
-        results = self.compute.gather(_Job.run, job, [(origins[part], masses[part]) for part in parts])
+        results = self.compute.gather(_Pushes.run, job, [(origins[part], masses[part]) for part in parts])
         found = np.concatenate([result[0] for result in results])
-        return found, self._by_source(results) if listing else None
+        return found, self._by_source(results) if wanted else None
 
     def _by_source(self, results: list[tuple[Floats, Integers, Floats]]) -> Sparse:
         """Uses up `results`, so that two whole copies are never held."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from socialcausal._base.types import Floats
+from socialcausal._core.linalg import logspace as kernel
 
 LOG_ZERO = -1e300  # a finite stand-in for log 0, so that differences are never NaN
 
@@ -21,6 +22,13 @@ def log_sum(logs: Floats, axis: int = -1) -> Floats:
     top = np.max(logs, axis, keepdims=True, initial=LOG_ZERO)
     with np.errstate(divide="ignore"):
         return np.log(np.exp(logs - top).sum(axis)) + top.squeeze(axis)
+
+
+def log_add(logs: Floats, others: Floats) -> Floats:
+    """np.logaddexp of two vectors, several times as quick. Its error of 1e-16 is absolute, not relative."""
+    totals = np.array(logs, float)
+    kernel.add_rows(others[None], np.zeros(1), totals, 0, len(totals))
+    return totals
 
 
 def softmax(logs: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """Scores from the matrix of effects: exactly from a factorization, or approximately at any size."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from socialcausal._base.compute import Compute
@@ -9,19 +11,34 @@ from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.solver import Solver
 from socialcausal._ranking.approximate.rounds import approximate_scores
 from socialcausal._ranking.exact.fixed_point import exact_scores
-from socialcausal._ranking.scores import NoEigenvector, Scores
+from socialcausal._ranking.scores import DEFAULT_DAMPING, HARMONIC, NoEigenvector, Scores, UnsettledError
+from socialcausal.errors import ConvergenceError, option
 
 
 def score_agents(
-    solver: Solver, dose: Floats, damping: float | None, tolerance: float | None, compute: Compute
+    solver: Solver, dose: Floats, damping: float | None, may_damp: bool, tolerance: float, compute: Compute
 ) -> Scores:
-    """CausalRank where `damping` is None, which may raise `NoEigenvector`, and otherwise the damped score."""
-    if not np.count_nonzero(solver.dynamics.out_weights):
-        if damping is None:
-            raise NoEigenvector
-        nothing = np.full(solver.dynamics.size, -np.inf)
-        return Scores(nothing, nothing, damping, error=0.0, exact=solver.exact)
-    if isinstance(solver, FactorizedSolver):
-        return exact_scores(solver.rows(dose), damping, compute)
-    assert isinstance(solver, IterativeSolver)
-    return approximate_scores(solver, dose, damping, tolerance, compute)
+    """The damped score, or where `damping` is None, CausalRank.
+
+    With `may_damp`, the damped score takes the place of a CausalRank that does not exist or does not settle.
+    """
+
+    def scores(damping: float | None) -> Scores:
+        if not np.count_nonzero(solver.dynamics.out_weights):
+            if damping is None:
+                raise NoEigenvector
+            nothing = np.full(solver.dynamics.size, -np.inf)
+            return Scores(nothing, nothing, damping, error=0.0, exact=solver.exact)
+        if isinstance(solver, FactorizedSolver):
+            return exact_scores(solver.rows(dose), damping, compute)
+        assert isinstance(solver, IterativeSolver)
+        if solver.stand_ins is not None:
+            cause = "only harmonic influence can be approximated where a closed group has no stubbornness"
+            raise ConvergenceError(cause, "; use ", HARMONIC, ", or ", option("method", "exact"))
+        return approximate_scores(solver, dose, damping, tolerance, compute, may_damp)
+
+    if damping is not None or not may_damp:
+        return scores(damping)
+    with suppress(NoEigenvector, UnsettledError):
+        return scores(None)
+    return scores(DEFAULT_DAMPING)

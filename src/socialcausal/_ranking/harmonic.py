@@ -10,7 +10,11 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers
 from socialcausal._effects.factorization import Factorization
+from socialcausal._effects.factorized import FactorizedSolver
+from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.rows import block_rows
+from socialcausal._effects.solver import Solver
+from socialcausal._ranking.approximate.harmonic import approximate_harmonic
 from socialcausal._ranking.scores import Scores
 
 # A smaller total has lost more than six digits to the subtraction of F_mm = 1, and is summed term by term.
@@ -18,7 +22,14 @@ SMALL_TOTAL = 1e-5
 EXACT_ERROR = 1e-10
 
 
-def exact_harmonic(factorization: Factorization, compute: Compute) -> Scores:
+def harmonic(solver: Solver, tolerance: float, compute: Compute) -> Scores:
+    if isinstance(solver, FactorizedSolver):
+        return _exact_harmonic(solver.factorization, compute)
+    assert isinstance(solver, IterativeSolver)
+    return approximate_harmonic(solver, tolerance, compute)
+
+
+def _exact_harmonic(factorization: Factorization, compute: Compute) -> Scores:
     heard, totals = factorization.dynamics.out_weights.nonzero()[0], np.zeros(factorization.size)
     diagonal = factorization.full_diagonal(heard, factorization.diagonal(heard, compute))
     totals[heard] = factorization.visits(np.ones(len(totals)), compute)[heard] / diagonal - 1

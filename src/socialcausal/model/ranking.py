@@ -14,13 +14,15 @@ from socialcausal._base.lazy import pd
 from socialcausal._base.result import PerAgentResult, result_class
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Executor, Floats, Integers, Labels
+from socialcausal._effects.dynamics import Dynamics
 from socialcausal._effects.link import EXTREME_STATE
-from socialcausal._effects.solver import LARGEST_COMPONENT, System, Workload, choose_solver
+from socialcausal._effects.solver import LARGEST_COMPONENT, Workload, choose_solver
 from socialcausal._linalg.stationary import pagerank
 from socialcausal._ranking import score_agents
-from socialcausal._ranking.harmonic import exact_harmonic, harmonic_scores
-from socialcausal._ranking.scores import DEFAULT_DAMPING, NoEigenvector, Scores
-from socialcausal.errors import Argument, ConvergenceError, InputError, TooLargeError, argument
+from socialcausal._ranking.approximate.verification import LEADERS, MAX_CHECKED
+from socialcausal._ranking.harmonic import harmonic, harmonic_scores
+from socialcausal._ranking.scores import DAMPED, DEFAULT_DAMPING, DEFAULT_TOLERANCE
+from socialcausal.errors import ConvergenceError, InputError, TooLargeError, argument
 from socialcausal.model.groups import checked_belief
 from socialcausal.model.results import PinnedResult
 from socialcausal.network.centrality import followers
@@ -28,8 +30,8 @@ from socialcausal.network.centrality import followers
 if TYPE_CHECKING:
     from socialcausal.model.base import NetworkModel
 
+FIRST_FEW, NEAR_TIE = 10, 0.01
 SCORES = ("harmonic", "causalrank", "damped")
-DAMPED = Argument('score="damped"', "by", "damped")
 
 
 @result_class
@@ -61,6 +63,9 @@ class Ranking(PinnedResult, PerAgentResult):
         False for an approximate ranking.
     error : float
         An estimate of the error of a log-score. If approximate, it is measured against exact rows.
+    fell_back : bool
+        True if no score was named, and the damped one stands in for a CausalRank that the network does not
+        have or that did not settle.
 
     Examples
     --------
@@ -81,6 +86,7 @@ class Ranking(PinnedResult, PerAgentResult):
     damping: float | None
     exact: bool
     error: float
+    fell_back: bool
 
     @property
     def effective_agents(self) -> float:
@@ -134,7 +140,33 @@ class Ranking(PinnedResult, PerAgentResult):
         if self.score != "harmonic":
             name = "CausalRank" if self.damping is None else f"the damped score (damping {self.damping:g})"
             score = f"{name}, each pinned in turn to {self.model.link.describe(self.belief)}"
-        return f"{len(self.agents):,} agents ranked by {score}; {how}.\n{spread}"
+        lines = [f"{len(self.agents):,} agents ranked by {score}; {how}.", spread]
+        return "\n".join(lines + (self._cautions() if self.log_air.max() > -np.inf else []))
+
+    def _cautions(self) -> list[str]:
+        """What a reader should know before trusting the leaders."""
+        first, cautions = self._order[:FIRST_FEW], []
+        if self.fell_back:
+            reason = "did not settle on this network"
+            if not self.model.system.dynamics.is_strongly_connected:
+                reason = "needs a strongly connected network"
+            cautions.append(
+                f"CausalRank {reason}. The leaders depend on the score: its own can be quite different."
+            )
+        elif self.score == "causalrank" and len(self.agents) > FIRST_FEW:
+            bar = np.partition(self.log_air, -FIRST_FEW)[-FIRST_FEW]
+            if (kept := int((self.log_air[first] >= bar - NEAR_TIE).sum())) <= FIRST_FEW / 2:
+                cautions.append(
+                    f"The leaders depend on the score: {kept or 'none'} of the first {FIRST_FEW} would be "
+                    f"among the first {FIRST_FEW} by average influence (air)."
+                )
+        if not self.exact and len(self.agents) > MAX_CHECKED:
+            last, rival = self.log_scores[self._order[[LEADERS - 1, MAX_CHECKED - 1]]]
+            if last - self.error < rival:
+                cautions.append(
+                    f"Too many agents are within that error of each other to be sure of the first {LEADERS}."
+                )
+        return cautions
 
 
 def rank(
@@ -162,14 +194,16 @@ def rank(
     belief : array_like, optional
         What a source is pinned to: a probability for each hypothesis. By default, uniform.
     damping : float in [0, 1), optional
-        Use the damped score. By default, CausalRank where there is one, and otherwise a damping of 0.5.
+        Use the damped score. By default, CausalRank where there is one and it settles, and otherwise a
+        damping of 0.5.
     method : {"auto", "exact", "approximate"}, default "auto"
-        "auto" is exact whenever that fits in memory and a few minutes.
+        "auto" is exact where that should take under ten seconds, and tries the other method if one fails.
     score : {"harmonic", "causalrank", "damped"}, optional
         What to rank by. By default, the model's `default_score` if it has one and neither `belief` nor
         `damping` is given, and otherwise as `damping` says.
     tolerance : float, optional
-        The mean error allowed to an approximate ranking. By default, 0.001.
+        The mean error allowed to an approximate ranking. By default, 0.01. Leaders whose order is
+        in doubt get their exact values.
     threads : int, optional
         How many threads to use. By default, one for each core.
     progress : bool, optional
@@ -187,7 +221,8 @@ def rank(
     InputError
         If CausalRank is asked for by name, and the network has none.
     ConvergenceError
-        If an approximate ranking cannot be shown to meet its tolerance.
+        If an approximate ranking cannot be shown to meet its tolerance, or CausalRank, asked for by name,
+        does not settle.
 
     References
     ----------
@@ -218,20 +253,32 @@ def ranking_of(
     """With `rough`, "auto" approximates on smaller networks too, where it can."""
     held, system = checked_belief(model.link, belief), model.system
     damping = None if damping is None else checks.number(damping, "damping", "[0, 1)")
-    tolerance = None if tolerance is None else checks.number(tolerance, "tolerance", "(0, 1)")
+    tolerance = DEFAULT_TOLERANCE if tolerance is None else checks.number(tolerance, "tolerance", "(0, 1)")
     approximate = checks.choice(method, "method", ("auto", "exact", "approximate")) == "approximate"
     method, score = "iterative" if approximate else method, _checked_score(model, score, belief, damping)
-    if score == "harmonic":
-        found = _harmonic(system, compute)
+    dynamics, dose = system.dynamics, model.link.states(held)
+    pairs = dynamics.size * int(np.count_nonzero(dynamics.out_weights))
+    work = Workload(math.inf, pairs, rough=rough, extreme=np.abs(dose).max() > EXTREME_STATE / 2)
+    solved = partial(choose_solver, system, method, work, compute)
+    if score == "harmonic" and dynamics.unanimous:
+        system.require_steady_state(compute)
+        found = harmonic_scores(np.full(dynamics.size, dynamics.size - 1.0), 0.0, exact=True)
+    elif score == "harmonic":
+        found = solved(partial(harmonic, tolerance=tolerance, compute=compute))
     else:
-        found = _weighted(system, score, model.link.states(held), damping, method, tolerance, rough, compute)
-        score = "causalrank" if found.damping is None else "damped"
+        if score == "causalrank":
+            _require_strong_connection(dynamics)
+        elif damping is None and (score == "damped" or not dynamics.is_strongly_connected):
+            damping = DEFAULT_DAMPING
+        found = solved(lambda solver: score_agents(solver, dose, damping, score is None, tolerance, compute))
+    fell_back = score is None and found.damping is not None
+    score = score or ("damped" if fell_back else "causalrank")
     log_scores, ranks = found.ranked()
     log_air = found.log_totals - math.log(max(len(ranks) - 1, 1))
     return Ranking(
         model=model, agents=model.network.agents, score=score, belief=held, ranks=ranks,
         scores=np.exp(log_scores), log_scores=log_scores, air=np.exp(log_air), log_air=log_air,
-        damping=found.damping, exact=found.exact, error=found.error,
+        damping=found.damping, exact=found.exact, error=found.error, fell_back=fell_back,
     )  # fmt: skip
 
 
@@ -252,40 +299,9 @@ def _checked_score(
     return score
 
 
-def _harmonic(system: System, compute: Compute) -> Scores:
-    if system.dynamics.unanimous:
-        system.require_steady_state(compute)
-        return harmonic_scores(np.full(system.dynamics.size, system.dynamics.size - 1.0), 0.0, exact=True)
-    with system.blas_limit():
-        return exact_harmonic(system.factorized(compute).factorization, compute)
-
-
-def _weighted(
-    system: System,
-    score: str | None,
-    dose: Floats,
-    damping: float | None,
-    method: str,
-    tolerance: float | None,
-    rough: bool,
-    compute: Compute,
-) -> Scores:
-    """CausalRank or the damped score."""
-    dynamics = system.dynamics
-    pairs = dynamics.size * int(np.count_nonzero(dynamics.out_weights))
-    work = Workload(math.inf, pairs, rough=rough and np.abs(dose).max() < EXTREME_STATE / 2)
-
-    def scores(damping: float | None) -> Scores:
-        query = partial(score_agents, dose=dose, damping=damping, tolerance=tolerance, compute=compute)
-        return choose_solver(system, method, work, compute, query)
-
-    if score != "damped" and dynamics.is_strongly_connected:
-        with suppress(NoEigenvector):
-            return scores(None)
-    if score != "causalrank":
-        return scores(DEFAULT_DAMPING if damping is None else damping)
+def _require_strong_connection(dynamics: Dynamics) -> None:
     if dynamics.is_strongly_connected:
-        raise InputError("there is no CausalRank, as no chain of effects returns to its start; use ", DAMPED)
+        return
     parts = dynamics.components.max() + 1
     cause = f"CausalRank needs a strongly connected network, but this one has {parts:,} strong components"
     # Agents who hear nobody, with a delta of 1, split even the network's largest component.

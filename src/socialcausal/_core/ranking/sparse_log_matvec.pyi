@@ -6,8 +6,7 @@ def sum_pairs(
     effects: Floats,
     shares: Floats,
     weights: Floats,
+    in_logs: bool,
     totals: Floats,
     covered: Floats,
-    start: int,
-    stop: int,
 ) -> None: ...

@@ -1,7 +1,7 @@
 """For each model, the effect of a pair given its share, and the summed effect of all pairs that are far."""
 
 from abc import ABC, abstractmethod
-from typing import TypeAlias
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,19 +10,25 @@ from socialcausal._base.types import Floats, Integers
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import LOG
 from socialcausal._linalg.bicgstab import BiCGSTAB
-from socialcausal._linalg.logspace import log_sum
+from socialcausal._linalg.logspace import log_add, log_sum
 from socialcausal._ranking.approximate.near_pairs import NearPairs
 from socialcausal._ranking.approximate.visits import Visits
-
-Positions: TypeAlias = Integers | slice
-EVERYONE = slice(None)
 
 # A source's far targets are taken to hold at least this share of all weight.
 MIN_FAR_SHARE = 0.25
 # A target whose push left no residual is still taken to be this exposed to far sources.
 MIN_EXPOSURE = 0.02
-# NBSL multiplies a difference of visits by as much as K, so it needs them to many digits.
-NBSL_TOLERANCE = 1e-9
+# NBSL multiplies a difference of visits by as much as K, so it needs them to many more digits.
+NBSL_CAUTION = 1e-6
+LINEAR_SLACK = 100  # times the mean of a row: what counts as its far part where shifts are small
+
+
+@dataclass
+class Memory:
+    """A product's linear part, if it has one: weights for each component, and (Vᵀ − I) times them."""
+
+    slopes: Floats | None = None
+    visits: Floats | None = None
 
 
 class PairEffects(ABC):
@@ -33,21 +39,31 @@ class PairEffects(ABC):
     """For each target, the log of how far a small shift moves its outcome."""
 
     @abstractmethod
-    def log_effects(self, targets: Positions, sources: Positions, shares: Floats, own: Floats) -> Floats:
+    def log_effects(
+        self, targets: Integers | slice, sources: Integers, shares: Floats, own: Floats
+    ) -> Floats:
         """log |C| of pairs, given V[m, m] as `own`. The arguments broadcast."""
 
     @abstractmethod
-    def log_product(self, near: NearPairs, log_weights: Floats, memory: dict[str, Floats]) -> Floats:
-        """An estimate of log(|C|·weights). `memory` passes a head start on to a call with like weights."""
+    def log_product(
+        self, near: NearPairs, log_weights: Floats, memory: Memory, tolerance: float, compute: Compute
+    ) -> Floats:
+        """An estimate of log(|C|·weights), with its solve to `tolerance`.
+
+        `memory` passes a head start on to a call with like weights.
+        """
+
+    @abstractmethod
+    def floors(self, sources: Integers, memories: list[Memory]) -> Floats:
+        """For each source, the visits below which its row need not be accurate to check these products."""
 
 
 class AdaptiveEffects(PairEffects):
     """ASL, where the pin shifts k's state by share · scale[k] · (c − y[m])."""
 
-    def __init__(self, solver: IterativeSolver, dose: Floats, tolerance: float, compute: Compute) -> None:
+    def __init__(self, solver: IterativeSolver, dose: Floats, compute: Compute) -> None:
         krylov, (y, self.baseline) = solver.krylov, solver.equilibrium(compute)
-        # A solve's error is its residual summed over the length of a walk.
-        self.visits = Visits(krylov, tolerance * max(float(krylov.delta.mean()), 0.01), compute)
+        self.visits = Visits(krylov, krylov.caution)
         self.gap, self.scale = dose[:, None] - y, solver.dynamics.readout[0]
         self.max_share = 1 - krylov.delta / krylov.pivots
         self.log_movable = np.where(np.diff(krylov.links.indptr) > 0, 0, -np.inf)  # it has an in-neighbour
@@ -55,38 +71,55 @@ class AdaptiveEffects(PairEffects):
         self.log_sensitivity = log_sum(self.log_slopes, 0)
         self.shifts = np.abs(self.gap).max(0) * np.median(self.scale)
 
-    def log_effects(self, targets: Positions, sources: Positions, shares: Floats, own: Floats) -> Floats:
+    def log_effects(
+        self, targets: Integers | slice, sources: Integers, shares: Floats, own: Floats
+    ) -> Floats:
         shift = self.gap[:, sources] * (np.minimum(shares, self.max_share[targets]) * self.scale[targets])
-        baseline, flat = self.baseline, shift.reshape(len(shift), -1)
-        if not isinstance(targets, slice):
-            baseline = baseline.of(np.broadcast_to(targets, shift.shape[1:]).ravel())
+        if isinstance(targets, slice):  # the same for each row of sources
+            baseline = self.baseline.of(np.arange(targets.start, targets.stop))
+            return np.array(
+                [baseline.effects(baseline.states + row, row, LOG) for row in shift.swapaxes(0, 1)]
+            )
+        baseline = self.baseline.of(np.broadcast_to(targets, shift.shape[1:]).ravel())
+        flat = shift.reshape(len(shift), -1)
         return baseline.effects(baseline.states + flat, flat, LOG).reshape(shift.shape[1:])
 
-    def log_product(self, near: NearPairs, log_weights: Floats, memory: dict[str, Floats]) -> Floats:
-        log_slopes = self.log_slopes + log_weights
-        if not np.isfinite(log_totals := log_sum(log_slopes)).all():
+    def floors(self, sources: Integers, memories: list[Memory]) -> Floats:
+        means = [memory.visits[sources].min(axis=1) for memory in memories if memory.visits is not None]
+        # A product's own solve makes up for the far part of a row, as far as effects are linear there.
+        slack = np.clip(LINEAR_SLACK / np.maximum(self.shifts[sources], 1) ** 2, 1, LINEAR_SLACK)
+        return slack * np.min(means, axis=0) if means else np.zeros(len(sources))
+
+    def log_product(
+        self, near: NearPairs, log_weights: Floats, memory: Memory, tolerance: float, compute: Compute
+    ) -> Floats:
+        slopes = self.log_slopes + log_weights
+        if not np.isfinite(peaks := slopes.max(axis=1)).all():
             return np.full(len(log_weights), -np.inf)
-        slopes = np.exp(log_slopes - log_totals[:, None]).T
-        totals, near_slopes, near_shares = near.sums(log_weights, slopes, self.visits.compute)
+        slopes = np.exp(slopes - peaks[:, None])
+        totals = slopes.sum(axis=1)
+        slopes /= totals[:, None]
 
-        # The part of C that is linear in the shares is one solve. From it go the source's returns to
-        # itself, which are estimated and so must leave the direct steps standing, and the near pairs.
-        direct = self.visits.first_steps(slopes)
-        memory["visits"] = self.visits.made_by(direct, memory.get("visits"))
-        own = near.own[:, None]
-        far_shares = np.maximum((memory["visits"] - slopes * (own - 1)) / own, direct) - near_shares
-
+        # The part of C that is linear in the shares is one solve.
+        direct = self.visits.first_steps(slopes.T)
+        visits = self.visits.made_by(direct, tolerance, compute, memory.visits)
+        memory.slopes, memory.visits = slopes, visits
         # For the nonlinear part, a mean field: a `portion` of the targets, all alike, get that sum evenly.
         # Targets whose pushes ended nearby are out of a far source's reach.
         exposure = near.residuals + MIN_EXPOSURE
-        evenness = np.mean((exposure @ slopes) ** 2 / (exposure**2 @ slopes))
-        portion = evenness * np.maximum(1 - near_slopes.mean(1), MIN_FAR_SHARE)
-        scale = np.mean(self.scale @ slopes)
-        shift = self.gap * np.clip(far_shares.T / portion, 0, 1) * scale
-        far = self.baseline.log_pooled_effects(
-            log_weights + self.log_movable, log_totals - np.log(scale), shift
-        )
-        return np.logaddexp(totals, far + np.log(portion))
+        evenness = np.mean((slopes @ exposure) ** 2 / (slopes @ exposure**2))
+        scale = np.mean(slopes @ self.scale)
+        pooled = self.baseline.pooled(log_weights + self.log_movable, peaks + np.log(totals / scale))
+
+        def finish(part: slice, near_totals: Floats, near_slopes: Floats, near_shares: Floats) -> Floats:
+            # Returns are only estimated, so taking them out must leave the direct steps standing.
+            returns = near.returns[part]
+            shares = np.maximum((visits[part].T - slopes[:, part] * returns) / (1 + returns), direct[part].T)
+            portion = evenness * np.maximum(1 - near_slopes.mean(axis=0), MIN_FAR_SHARE)
+            shift = self.gap[:, part] * np.clip((shares - near_shares) / portion, 0, 1) * scale
+            return log_add(near_totals, pooled(shift) + np.log(portion))
+
+        return near.product(log_weights, slopes, finish, compute)
 
 
 class NonBayesianEffects(PairEffects):
@@ -99,7 +132,7 @@ class NonBayesianEffects(PairEffects):
         dynamics, forcing = solver.dynamics, solver.dynamics.forcing.T
         centre = (np.arange(dynamics.size) == dynamics.out_weights.argmax()).astype(float)
         krylov = BiCGSTAB(dynamics.transition, centre)
-        self.link, self.visits = dynamics.link, Visits(krylov, NBSL_TOLERANCE, compute)
+        self.link, self.visits = dynamics.link, Visits(krylov, NBSL_CAUTION)
         h = krylov.solve(forcing * (1 - centre[:, None]), compute)
         b = krylov.solve(dynamics.transition.T @ centre, compute, transpose=True, relative=True)
         self.base = np.ascontiguousarray(h.T - dynamics.readout[1])
@@ -112,17 +145,27 @@ class NonBayesianEffects(PairEffects):
         certain = self.link.at(np.broadcast_to(np.inf, flat.shape), certain=True)
         return certain.effects(flat, None, LOG).reshape(states.shape[1:])
 
-    def log_effects(self, targets: Positions, sources: Positions, shares: Floats, own: Floats) -> Floats:
+    def log_effects(
+        self, targets: Integers | slice, sources: Integers, shares: Floats, own: Floats
+    ) -> Floats:
         missed = own * np.maximum(1 - shares, 0)
-        return self._log_effects(
-            self.base[:, targets] + self.offset[:, sources] + self.slope[:, sources] * missed
-        )
+        base = self.base[:, None, targets] if isinstance(targets, slice) else self.base[:, targets]
+        return self._log_effects(base + self.offset[:, sources] + self.slope[:, sources] * missed)
 
-    def log_product(self, near: NearPairs, log_weights: Floats, memory: dict[str, Floats]) -> Floats:
+    def floors(self, sources: Integers, memories: list[Memory]) -> Floats:
+        return np.ones(len(sources))  # only differences from V[m, m] count
+
+    def log_product(
+        self, near: NearPairs, log_weights: Floats, memory: Memory, tolerance: float, compute: Compute
+    ) -> Floats:
         if not np.isfinite(log_total := log_sum(log_weights)):
             return np.full(len(log_weights), -np.inf)
         weights = np.exp(log_weights - log_total)
-        totals = near.sums(log_weights, weights[:, None], self.visits.compute)[0]
-        missed = np.maximum(near.own - (near.residuals @ weights) * near.typical, 0)
-        far = self._log_effects((self.base @ weights)[:, None] + self.offset + self.slope * missed)
-        return np.logaddexp(totals, far + log_total)
+        exposure, base = near.residuals @ weights, (self.base @ weights)[:, None]
+
+        def finish(part: slice, near_totals: Floats, *_: Floats) -> Floats:
+            missed = np.maximum(1 + near.returns[part] - exposure * near.typical[part], 0)
+            far = self._log_effects(base + self.offset[:, part] + self.slope[:, part] * missed)
+            return log_add(near_totals, far + log_total)
+
+        return near.product(log_weights, weights[None], finish, compute)

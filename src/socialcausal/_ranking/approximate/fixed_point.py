@@ -1,142 +1,193 @@
 """The vectors behind a ranking, found by repeated products with a sketch of |C|. All are in logs."""
 
 from collections.abc import Callable
+from copy import copy
+from itertools import cycle, islice
 
 import numpy as np
 
-from socialcausal._base.types import Floats, Integers
-from socialcausal._linalg.logspace import LOG_ZERO, log_sum
+from socialcausal._base.types import Floats
+from socialcausal._linalg.logspace import LOG_ZERO, log_add, log_sum
+from socialcausal._ranking.approximate.anderson import Anderson
+from socialcausal._ranking.approximate.far_field import Memory
 from socialcausal._ranking.approximate.sketch import Sketch
+from socialcausal._ranking.approximate.verification import LogEstimate, top
 from socialcausal._ranking.scores import NoEigenvector, log_attenuation
 
-MAX_ANDERSON_STEPS = 500
-ANDERSON_PATIENCE = 60
-HISTORY = 6  # steps that Anderson's acceleration combines
+MAX_STEPS, PATIENCE = 500, 60  # in all, and to halve the residual
+BOLD_STEPS = 8  # after which each step goes half way, which removes a period of 2
 LOG_DEPTH = 20.0  # log-scores further than this below the top are held to a tolerance in proportion
-# Errors that shrink by less than this in a product can add up to more than a check of rows would show.
-SLOW = 0.65
+# Of the tolerance: the most that a residual may be, and what the order of the leaders needs of a typical one.
+LARGEST_RESIDUAL, TYPICAL_RESIDUAL = 1 / 4, 1 / 100
+# To order the first few leaders, a typical residual is brought this far below their least gap, down to this.
+FIRST_FEW, GAP_SHARE, FINEST_RESIDUAL = 11, 1 / 10, 1 / 2000
+# A product's solve is this much more accurate than the residual before it, and never rougher than this.
+SOLVE_SHARE, ROUGHEST_SOLVE = 0.05, 1e-2
+RADIUS_STEPS = 12  # before the bounds on ρ are first extrapolated
+SAFE_DAMPING = 0.65  # up to which errors cannot add up to much
+# A push moves a typical log-score by at least the first of these, and is over once it is down to the second.
+LEAST_PUSH, FADED_PUSH = 0.1, 0.02
 
 
-class ScoreVector:
-    """Log-weights, and their last product with |C|. −∞ stands for 0."""
+class ScoreVector(LogEstimate):
+    """Log-weights, and their last product with |C| as the estimate. −∞ stands for 0."""
 
     def __init__(self, size: int) -> None:
+        super().__init__(np.zeros(size))
         self.weights: Floats = np.zeros(size)
-        self.image: Floats = np.zeros(size)
-        self.correction = np.zeros(size)  # what exact rows have shown the sketch to miss
-        self.memory: dict[str, Floats] = {}
+        self.memory = Memory()
 
-    def multiply(self, sketch: Sketch, weights: Floats) -> Floats:
-        self.weights, self.image = weights, sketch.log_product(weights, self.memory) + self.correction
-        return self.image
-
-    def correct(self, agents: Integers, exact: Floats) -> Floats:
-        """Take exact values of the image, and move later images by as much. Returns the finite changes."""
-        both = np.isfinite(exact) & np.isfinite(self.image[agents])
-        gaps = exact[both] - self.image[agents[both]]
-        self.correction[agents[both]] += gaps
-        self.image[agents] = exact
-        return gaps
+    def multiply(self, sketch: Sketch, weights: Floats, tolerance: float) -> Floats:
+        self.weights = weights
+        self.logs = sketch.log_product(weights, self.memory, tolerance) + self.correction
+        return self.logs
 
 
 class ScoreVectors:
-    """`total.image` is |C|·1, and `ranked.image` the eigenvector or, with `damping`, the damped score."""
+    """`total` is |C|·1, and `ranked` the eigenvector or, with `damping`, the damped score.
 
-    def __init__(self, size: int, damping: float | None, tolerance: float) -> None:
-        self.damping, self.tolerance, self.log_radius = damping, tolerance, 0.0
+    `log_unit` is the log of the unit of effects.
+    """
+
+    def __init__(self, size: int, damping: float | None, tolerance: float, log_unit: float) -> None:
+        self.damping, self.tolerance, self.log_unit = damping, tolerance, log_unit
+        self.log_radius, self.radius_error = log_unit, 0.0
         self.settled = False
-        self.total, self.eigenvector = ScoreVector(size), ScoreVector(size)
-        self.ranked = self.eigenvector if damping is None else ScoreVector(size)
-        self.vectors = [self.ranked, self.total] + ([] if damping is None else [self.eigenvector])
+        self.total, self.eigenvector, self._damped = (ScoreVector(size) for _ in range(3))
 
-    def update(self, sketch: Sketch, patience: int = ANDERSON_PATIENCE) -> None:
+    @property
+    def ranked(self) -> ScoreVector:
+        return self.eigenvector if self.damping is None else self._damped
+
+    @property
+    def vectors(self) -> list[ScoreVector]:
+        return [self.ranked, self.total] + ([self.eigenvector] if self.damping else [])
+
+    def fall_back(self, damping: float) -> None:
+        """Give up on the eigenvector."""
+        self.damping, self.eigenvector = damping, ScoreVector(len(self.total.logs))
+
+    def update(self, sketch: Sketch, patience: int = PATIENCE) -> None:
         """Find the vectors again, from where they were. `settled` says whether that succeeded."""
-        total = self.total.multiply(sketch, self.total.weights)
-        start = self.eigenvector.weights if self.eigenvector.weights.any() else _topped(total)
-        if self.damping is None:
-            self.settled = self._settle(
-                lambda x: _topped((x + self.eigenvector.multiply(sketch, x)) / 2), start, patience
-            )
-            return
-        found = self._find_radius(sketch, start, patience)
-        log_alpha = log_attenuation(self.damping, self.log_radius)
+        total = self.total.multiply(sketch, self.total.weights, TYPICAL_RESIDUAL * self.tolerance)
+        if not self.eigenvector.weights.any():
+            self.eigenvector.weights, self.eigenvector.memory = _topped(total), copy(self.total.memory)
+        found = not self.damping or self._find_radius(sketch, patience)
+        self._settle(sketch, TYPICAL_RESIDUAL * self.tolerance, patience)
+        self.settled &= found
 
-        def step(x: Floats) -> Floats:
-            return np.logaddexp(0, log_alpha + self.ranked.multiply(sketch, x))
+    def polish(self, sketch: Sketch, stale: bool) -> None:
+        """Find `ranked` again, if it is `stale` or if its first few are too close for the accuracy it has."""
+        gap = -np.diff(self.ranked.logs[top(self.ranked.logs, FIRST_FEW)]).max(initial=-np.inf)
+        goal = np.clip(GAP_SHARE * gap / self.tolerance, FINEST_RESIDUAL, TYPICAL_RESIDUAL)
+        if stale or goal < TYPICAL_RESIDUAL:
+            self._settle(sketch, goal * self.tolerance, BOLD_STEPS)
 
-        self.settled = self._settle(step, self.ranked.weights, patience) and found
+    def _settle(self, sketch: Sketch, goal: float, patience: int) -> None:
+        def step(x: Floats, tolerance: float) -> Floats:
+            return self._next_weights(self.ranked.multiply(sketch, x, tolerance))
 
-    def restart(self, rng: np.random.Generator) -> None:
-        """Make the next update start somewhere else, and settle further."""
-        self.ranked.weights = self.ranked.weights + rng.normal(0, 2, len(self.ranked.weights))
-        self.tolerance /= 10
+        if not self.ranked.weights.any():
+            self.ranked.weights = self._next_weights(self.total.logs)
+        self.settled = self._iterate(step, self.ranked.weights, goal, patience)
 
-    def is_sensitive(self, sketch: Sketch, rng: np.random.Generator) -> bool:
-        """Whether small errors in the effects can add up, as they do between weakly joined communities."""
+    def amplification(self, sketch: Sketch, patience: int) -> float:
+        """How many times over an error in the effects can show in the scores, or ∞ if that is past telling.
+
+        Between weakly joined communities such errors add up. So does a push on the leader's weight, and the
+        measure is how long that lasts.
+        """
         if self.damping is not None:
-            return bool(self.damping * np.exp(min(self.log_radius, 0)) > SLOW)
-        vector, alive = self.eigenvector, np.isfinite(self.eigenvector.image)
-        memory = dict(vector.memory)
-        noise: Floats = rng.normal(size=np.count_nonzero(alive))
+            passed_on = np.exp(self._log_alpha() + self.log_radius)
+            if passed_on <= SAFE_DAMPING:
+                return float(1 / (1 - passed_on))
+        vector, memory = self.ranked, copy(self.ranked.memory)
+        settled = self._next_weights(vector.logs)
+        alive, x = np.isfinite(settled), settled.copy()
+        scale = _scale(settled[alive])
+        x[x.argmax()], first, total = log_sum(x) + 1, 0.0, 1.0
+        for stride in islice(cycle([1.0, 0.5]), 2 * patience):
+            image = self._next_weights(sketch.log_product(x, memory, ROUGHEST_SOLVE) + vector.correction)
+            x = image if stride == 1 else (x + image) / 2
+            moved = x[alive] - settled[alive]
+            left = float(np.abs((moved - moved.mean()) * scale).mean())
+            if left <= FADED_PUSH:
+                return total
+            total += (1.5 - stride) * left / first if first else 0
+            first = first or max(left, LEAST_PUSH)
+        return np.inf
 
-        def response(change: Floats) -> Floats:
-            weights = vector.weights.copy()
-            weights[alive] += change
-            return (sketch.log_product(weights, memory) + vector.correction)[alive] - vector.image[alive]
+    def _log_alpha(self) -> float:
+        return log_attenuation(self.damping or 0, self.log_radius, self.log_unit)
 
-        # Power iteration, until less is left than a slow mode's share of the noise, which is about 1/√K.
-        # Averaging every other step removes a period of 2, which is harmless.
-        left, steps = 1.0, 0
-        while len(noise) > 1 and left > 0.003 / np.sqrt(len(noise)):
-            noise = response((noise - noise.mean()) / np.ptp(noise))
-            noise = (noise + response(noise)) / 2
-            left, steps = left * np.ptp(noise), steps + 1
-            # At first, noise also lingers by passing down chains of agents.
-            if steps >= 4 and np.ptp(noise) > SLOW * (1 + SLOW) / 2:
+    def _next_weights(self, image: Floats) -> Floats:
+        return (
+            _topped(image)
+            if self.damping is None
+            else log_add(image + self._log_alpha(), np.zeros(len(image)))
+        )
+
+    def _find_radius(self, sketch: Sketch, patience: int) -> bool:
+        """Iterate until ρ is known, or known to be at most the unit.
+
+        With no weight at 0, the largest ratio of image to weight bounds ρ (Collatz and Wielandt). Where
+        influence stays local, as on a grid, that bound falls only as 1 / steps, and is extrapolated.
+        """
+        x, bounds, guess = self.eigenvector.weights, [], np.inf
+        for steps in range(1, 2 * max(patience, RADIUS_STEPS) + 1):
+            x = np.maximum(_topped(x), -30)
+            image = self.eigenvector.multiply(sketch, x, min(ROUGHEST_SOLVE, self.tolerance / 4))
+            bounds.append(bound := float((image - x).max()))
+            previous, self.log_radius = self.log_radius, float(log_sum(image + x) - log_sum(2 * x))
+            self.radius_error = 0.0 if bound <= self.log_unit else bound - self.log_radius
+            if self.radius_error <= self.tolerance / 4:
                 return True
+            if steps >= RADIUS_STEPS and abs(self.log_radius - previous) < self.tolerance:
+                earlier, guess = guess, max(self.log_radius, 2 * bound - bounds[steps // 2 - 1])
+                if self.radius_error < 0.05 and abs(guess - earlier) < self.tolerance:
+                    self.log_radius, self.radius_error = min(guess, bound), self.radius_error / 2
+                    return True
+            x = image if steps <= BOLD_STEPS or steps % 2 else log_add(x, image - self.log_radius)
         return False
 
-    def _find_radius(self, sketch: Sketch, x: Floats, patience: int) -> bool:
-        """Iterate until ρ is known, or known to be at most 1."""
-        for _ in range(2 * patience):
-            x = np.maximum(_topped(x), -30)  # with no weight at 0, the largest ratio bounds ρ
-            image = self.eigenvector.multiply(sketch, x)
-            previous, self.log_radius = self.log_radius, float(log_sum(image) - log_sum(x))
-            bound, steady = (image - x).max(), abs(self.log_radius - previous) < self.tolerance
-            if bound <= 0 or (steady and bound - self.log_radius < 0.05):
-                return True
-            x = np.logaddexp(x - 1.5, image - self.log_radius)
-        return False
-
-    def _settle(self, step: Callable[[Floats], Floats], x: Floats, patience: int) -> bool:
-        """Iterate x ← step(x), with Anderson's acceleration, while `patience` steps halve the residual."""
-        images: list[Floats] = []
-        residuals: list[Floats] = []
-        previous, mark, deadline = np.inf, np.inf, patience
-        for steps in range(MAX_ANDERSON_STEPS):
-            image = step(x)
-            if not (alive := np.isfinite(image)).any():
+    def _iterate(
+        self, step: Callable[[Floats, float], Floats], x: Floats, goal: float, patience: int
+    ) -> bool:
+        """x ← step(x), with Anderson's acceleration, while `patience` steps halve the residual."""
+        anderson = Anderson()
+        size = typical = mark = np.inf
+        precision, deadline = goal if self.settled else ROUGHEST_SOLVE, patience
+        for steps in range(MAX_STEPS):
+            image = step(x, precision)
+            if not (finite := np.isfinite(image)).any():
                 raise NoEigenvector
-            if (alive != np.isfinite(x)).any():
-                x, images, residuals = image, [], []
+            if (finite != np.isfinite(x)).any():
+                x, anderson = image, Anderson()
                 continue
-            values = image[alive]
-            residual, scale = values - x[alive], 1 / (1 + (values.max() - values) / LOG_DEPTH)
-            if (size := np.abs(residual * scale).max()) <= self.tolerance / 4:
+            alive = slice(None) if finite.all() else finite
+            residual = image[alive] - x[alive]
+            if self.damping is None:
+                residual -= residual[image[alive].argmax()]
+            scaled = residual * _scale(image[alive])
+            previous, size, typical = size, max(scaled.max(), -scaled.min()), scaled.std()
+            if size <= LARGEST_RESIDUAL * self.tolerance and max(typical, precision / 2) <= goal:
                 return True
             if size < mark / 2:
                 mark, deadline = size, steps + patience
             elif steps > deadline:
                 break
             if size > 2 * previous:
-                images, residuals = [], []
-            x, previous = image, size
-            images, residuals = [*images[-HISTORY:], values], [*residuals[-HISTORY:], residual]
-            if len(images) > 1:
-                changes = np.diff(residuals, axis=0) * scale
-                mix = np.linalg.lstsq(changes @ changes.T, changes @ (residual * scale), rcond=1e-10)[0]
-                x[alive] = values - mix @ np.diff(images, axis=0)
-        return False
+                anderson = Anderson()
+            stride = 1 if steps < BOLD_STEPS or self.damping is not None else 0.5
+            precision = min(precision, max(goal, SOLVE_SHARE * typical))
+            image = image.copy()
+            image[alive] = anderson.next(x[alive] + stride * residual, scaled)
+            x = image
+        return bool(size <= LARGEST_RESIDUAL * self.tolerance)
+
+
+def _scale(logs: Floats) -> Floats:
+    return LOG_DEPTH / (LOG_DEPTH + logs.max() - logs)
 
 
 def _topped(x: Floats) -> Floats:

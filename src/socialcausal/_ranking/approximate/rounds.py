@@ -1,8 +1,10 @@
-"""A ranking in memory that grows with the links, checked against exact rows of C.
+"""CausalRank or the damped score in memory that grows with the links, checked against exact rows of C.
 
 Each round sketches |C| (sketch.py), finds the scores (fixed_point.py) and measures their error against exact
 rows (verification.py). A round that fails is repeated with four times the effort.
 """
+
+from functools import partial
 
 import numpy as np
 
@@ -12,97 +14,190 @@ from socialcausal._base.memory import require_memory
 from socialcausal._base.types import Floats, Integers
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import EXTREME_STATE
-from socialcausal._linalg.logspace import log_sum
+from socialcausal._linalg.bicgstab import FLOAT_LANES
+from socialcausal._linalg.forward_push import ForwardPush
 from socialcausal._ranking.approximate import verification
-from socialcausal._ranking.approximate.far_field import AdaptiveEffects, NonBayesianEffects, PairEffects
-from socialcausal._ranking.approximate.fixed_point import ScoreVectors
-from socialcausal._ranking.approximate.forward_push import BYTES_PER_PAIR, KEPT_SHARE
-from socialcausal._ranking.approximate.sketch import Sketch
-from socialcausal._ranking.scores import Scores
-from socialcausal.errors import ConvergenceError, InputError, Message, joined, option
+from socialcausal._ranking.approximate.far_field import AdaptiveEffects, NonBayesianEffects
+from socialcausal._ranking.approximate.fixed_point import PATIENCE, ScoreVectors
+from socialcausal._ranking.approximate.sketch import Sketch, exact_log_products
+from socialcausal._ranking.approximate.verification import in_turn, top
+from socialcausal._ranking.scores import DEFAULT_DAMPING, HARMONIC, Scores, inaccurate, unsettled
+from socialcausal.errors import ConvergenceError, InputError, option
 
-DEFAULT_TOLERANCE = 1e-3
-SKETCH_ROUNDS = 4
+SKETCH_ROUNDS = 5
 GROWTH = 4  # of the effort and the targets, from one round to the next
-FIRST_EFFORT = 30  # links followed for each link: more would slow the easy graphs, and fewer cost a round
-FIRST_TARGETS = 16
-BYTES_PER_AGENT, BYTES_PER_LINK = 1200, 24
+# The first round's effort is the least from this many links on, and grows below it, where it costs little.
+LEAST_EFFORT, LARGE_LINKS, MOST_FIRST_EFFORT, MOST_EFFORT = 4, 1e7, 32, 2048
+FIRST_TARGETS = 16  # in the second round; the first has none
+BYTES_PER_AGENT, BYTES_PER_LINK = 700, 50
+MIN_RESIDUAL = 0.05  # a target whose push left nothing still counts for this much
+# For scores that only serve to choose targets; and for an eigenvector that the damped score can replace, on
+# a network with so many links that waiting for it would take long.
+BRIEF_PATIENCE, MANY_LINKS = 8, 100_000
+# Leaders lie further apart than other agents, so they keep their order under errors this many times larger.
+LEADER_SLACK = 5
 
 
 def approximate_scores(
-    solver: IterativeSolver, dose: Floats, damping: float | None, tolerance: float | None, compute: Compute
+    solver: IterativeSolver,
+    dose: Floats,
+    damping: float | None,
+    tolerance: float,
+    compute: Compute,
+    may_damp: bool = False,
 ) -> Scores:
     """The eigenvector where `damping` is None, and otherwise the damped score.
 
-    The error is the worst that any check measured, for the scores or for AIR.
+    With `may_damp`, an eigenvector that cannot be settled gives way to the damped score.
     """
-    dynamics, tolerance = solver.dynamics, tolerance or DEFAULT_TOLERANCE
+    dynamics = solver.dynamics
     if np.abs(dose).max() > EXTREME_STATE / 2:
         cause = "the approximate ranking cannot take a belief with a probability of 0"
         raise InputError(cause, "; use a small one, such as 1e-6, or ", option("method", "exact"))
-    size, links = dynamics.size, dynamics.transition.nnz
-    pairs = min(KEPT_SHARE * FIRST_EFFORT * links, size**2)
-    need = BYTES_PER_AGENT * size + BYTES_PER_LINK * links + BYTES_PER_PAIR * pairs
+    need = BYTES_PER_AGENT * dynamics.size + BYTES_PER_LINK * dynamics.transition.nnz
     require_memory(need, "the approximate ranking", "rank a part of the network, or use a larger machine")
-    effects = (
-        AdaptiveEffects(solver, dose, tolerance, compute)
-        if dynamics.forgets
-        else NonBayesianEffects(solver, dose, compute)
-    )
-    return _tighten(effects, dynamics.components, damping, tolerance, compute)
+    return _Rounds(solver, dose, damping, tolerance, compute, may_damp).run()
 
 
-def _tighten(
-    effects: PairEffects, components: Integers, damping: float | None, tolerance: float, compute: Compute
-) -> Scores:
-    size, rng = effects.visits.size, np.random.default_rng(0)
-    scores, earlier, best = ScoreVectors(size, damping, tolerance), None, np.inf
-    # Where the last round takes in every target it is exact, and one more can confirm it.
-    small = size <= FIRST_TARGETS * GROWTH ** (SKETCH_ROUNDS - 1)
-    for done in range(SKETCH_ROUNDS + small):
-        effort, targets = FIRST_EFFORT * GROWTH ** min(done, SKETCH_ROUNDS - 1), FIRST_TARGETS * GROWTH**done
-        with compute.bar(4, f"ranking, round {done + 1}") as bar:
-            sketch = Sketch(effects, components, effort)
-            bar.advance()
-            verification.add_weighty_targets(sketch, scores, targets)
-            bar.advance()
-            errors = [verification.correct_leaders(sketch, scores, tolerance)] if scores.settled else []
-            bar.advance()
-            errors.append(
-                verification.sample_error(effects, scores, tolerance, rng) if scores.settled else np.inf
-            )
-            sensitive = not scores.settled or earlier is not None or scores.is_sensitive(sketch, rng)
-        log_scores = scores.ranked.image
-        if sensitive and scores.settled:
-            # Rows cannot show errors that add up. Two rounds from different starts can, by disagreeing.
-            shares = log_scores - log_sum(log_scores)
-            errors.append(
-                np.inf if earlier is None else verification.errors(shares, np.arange(size), earlier).mean()
-            )
-            earlier = shares
-            scores.restart(rng)
-            effects.visits.tolerance /= 10
-        if (error := max(errors)) <= tolerance:
-            return Scores(log_scores, scores.total.image, damping, float(error), exact=False)
-        best, need = min(best, error), GROWTH * sketch.peak_bytes()
-        del sketch
-        # A round seldom cuts the error by more than it adds to the effort.
-        hopeless = not small and done > 0 and error > tolerance * GROWTH ** (SKETCH_ROUNDS - 0.5 - done)
-        if hopeless or need + BYTES_PER_AGENT * size > resident_bytes():
-            break
-    raise _refusal(best, tolerance, damping, sensitive)
+class _Rounds:
+    sketch: Sketch
 
+    def __init__(
+        self,
+        solver: IterativeSolver,
+        dose: Floats,
+        damping: float | None,
+        tolerance: float,
+        compute: Compute,
+        may_damp: bool,
+    ) -> None:
+        dynamics, self.forgets = solver.dynamics, solver.dynamics.forgets
+        kind = AdaptiveEffects if self.forgets else NonBayesianEffects
+        self.tolerance, self.compute, self.may_damp = tolerance, compute, may_damp
+        self.effects, self.size = kind(solver, dose, compute), dynamics.size
+        self.push = ForwardPush(self.effects.visits.krylov, compute)
+        self.scores = ScoreVectors(self.size, damping, tolerance, np.log(dynamics.link.spread))
+        self.heard, self.rng = np.flatnonzero(dynamics.out_weights), np.random.default_rng(0)
+        self.effort = np.clip(
+            LEAST_EFFORT * (LARGE_LINKS / dynamics.transition.nnz) ** 0.5, LEAST_EFFORT, MOST_FIRST_EFFORT
+        )
+        self.large = dynamics.transition.nnz > MANY_LINKS
 
-def _refusal(error: float, tolerance: float, damping: float | None, sensitive: bool) -> ConvergenceError:
-    cause = f"its measured error stayed at {error:.2g}, above the tolerance of {tolerance:g}"
-    if error == np.inf:
-        cause = "its scores did not settle, as influence mixes too slowly in this network"
-    remedies: list[str] = (
-        [Message(option("tolerance", float(f"{1.1 * error:.2g}")), " to accept that")] if error < 0.1 else []
-    )
-    if sensitive:
-        remedies.append(option("damping", 0.5) if damping is None else "a smaller damping")
-    else:
-        remedies.append("a larger delta")
-    advice = ("; use ", joined(", ", remedies), " or ", option("method", "exact"))
-    return ConvergenceError("no sound approximate ranking: ", cause, *advice)
+    def run(self) -> Scores:
+        scores, best = self.scores, np.inf
+        # Where the last round takes in every target, it is exact.
+        small = self.size <= FIRST_TARGETS * GROWTH ** (SKETCH_ROUNDS - 2)
+        for done in range(SKETCH_ROUNDS):
+            with self.compute.bar(3, f"ranking, round {done + 1}") as bar:
+                self.sketch = Sketch(self.effects, self.push, min(self.effort * GROWTH**done, MOST_EFFORT))
+                bar.advance()
+                self._solve(FIRST_TARGETS * GROWTH**done // GROWTH if done else 0)
+                bar.advance()
+                error = self._check()
+                # A round seldom cuts the error by more than it adds to the effort.
+                hopeless = (
+                    not small and done > 0 and error > self.tolerance * GROWTH ** (SKETCH_ROUNDS - 1.5 - done)
+                )
+                need = GROWTH * self.sketch.peak_bytes() + BYTES_PER_AGENT * self.size
+                last = hopeless or done == SKETCH_ROUNDS - 1 or need > resident_bytes()
+                # More effort seldom settles an eigenvector, so a large network gets no second try.
+                stuck = scores.damping is None and error == np.inf and self.large
+                if scores.damping is None and self.may_damp and (stuck or (last and error > self.tolerance)):
+                    scores.fall_back(DEFAULT_DAMPING)
+                    self._solve(0)
+                    best, error, stuck = np.inf, self._check(), False
+            if error <= self.tolerance:
+                return Scores(scores.ranked.logs, scores.total.logs, scores.damping, error, exact=False)
+            best = min(best, error)
+            del self.sketch
+            if last or stuck:
+                break
+        if best < np.inf:
+            if self.forgets:
+                raise inaccurate(best, self.tolerance, "the effects are far from linear", HARMONIC)
+            cause = "with delta 0 the scores turn on finer detail of this network than it resolves"
+            raise inaccurate(best, self.tolerance, cause, option("delta", 0.1))
+        if scores.damping is None:
+            raise unsettled("as it turns on differences smaller than the approximation's")
+        raise ConvergenceError(
+            "the approximate damped score did not settle; use a smaller ", option("damping")
+        )
+
+    @property
+    def _patience(self) -> int:
+        return BRIEF_PATIENCE if self.large and self.may_damp and self.scores.damping is None else PATIENCE
+
+    def _solve(self, targets: int) -> None:
+        """Find the scores, with all effects on this many targets, or up to twice that if the scores shift."""
+        sketch, scores = self.sketch, self.scores
+        log_importance = self.effects.log_sensitivity + np.log(sketch.near.residuals + MIN_RESIDUAL)
+        scores.settled = False
+        for vector in scores.vectors:
+            vector.correction[:] = 0
+        for _ in range(4 if targets else 0):
+            most = len(sketch.targets) + targets // 2
+            lists = [top(vector.weights + log_importance, most) for vector in scores.vectors]
+            lists.append(top(scores.eigenvector.weights, most))
+            foremost = np.concatenate([agents[: targets // 8] for agents in lists])
+            if most > targets and np.isin(foremost, sketch.targets).all():
+                break
+            if not len(new := in_turn(lists, sketch.targets)[: targets // 2]):
+                break
+            sketch.add_targets(new, verification.SOLVE_SHARE * self.tolerance)
+            scores.update(sketch, BRIEF_PATIENCE)
+        if not scores.settled:
+            scores.update(sketch, self._patience)
+
+    def _check(self) -> float:
+        """The error: the relative one if that meets the tolerance. The leaders are corrected if it may."""
+        scores, tolerance = self.scores, self.tolerance
+        if not scores.settled or (gain := scores.amplification(self.sketch, self._patience)) == np.inf:
+            return np.inf
+        gains = np.array([gain, 1])
+        sample = verification.sample_error(
+            scores.vectors[:2], self._exact, self.heard, tolerance / gains, self.rng
+        )
+        if (error := float((gains * sample.relative).max())) > tolerance:
+            error = float((gains * sample.lenient).max())
+        if error > tolerance:
+            return error
+        scores.log_radius -= sample.bias[0]
+        scores.polish(self.sketch, stale=False)
+        changes = verification.correct_leaders(scores.vectors, self._exact, self._first_leaders(), tolerance)
+        scores.polish(self.sketch, stale=changes[0].max(initial=0) > verification.SOLVE_SHARE * tolerance)
+        error = max(error, gain * verification.SOLVE_SHARE * tolerance)
+        # Large corrections move the weights for which they were measured, so the top is measured again.
+        for _ in range(3):
+            if (miss := self._leaders_error(changes)) <= tolerance:
+                return max(error, miss) if scores.settled else np.inf
+            scores.update(self.sketch)
+            changes = verification.correct(scores.vectors, self._exact, self._first_leaders())
+        return max(error, self._leaders_error(changes)) if scores.settled else np.inf
+
+    def _first_leaders(self) -> Integers:
+        scores = self.scores
+        # An error in the weight of a target that weighs much passes on to everyone.
+        others = (
+            scores.ranked.weights + self.effects.log_sensitivity,
+            scores.eigenvector.weights,
+            scores.total.logs,
+        )
+        lists = [top(scores.ranked.logs, FLOAT_LANES), *(top(values, 2) for values in others)]
+        return in_turn(lists, lists[0][:0])[:FLOAT_LANES]
+
+    def _leaders_error(self, changes: list[Floats]) -> float:
+        """Their mean error in logs, over the slack and the leaders' spread."""
+        misses = [0.0]
+        for vector, gaps in zip(self.scores.vectors[:2], changes, strict=False):
+            if len(gaps) and len(ordered := vector.logs[top(vector.logs, verification.LEADERS)]):
+                spread = ordered[len(ordered) // 4] - ordered[-1]  # the first few may be outliers
+                misses.append(float(gaps.mean() / (LEADER_SLACK * max(spread, 1))))
+        return max(misses)
+
+    def _exact(self, sources: Integers) -> Floats:
+        vectors, tolerance = self.scores.vectors, self.tolerance
+        floors = self.effects.floors(sources, [vector.memory for vector in vectors])
+        solve = partial(
+            exact_log_products, [(x.weights, x.memory) for x in vectors], tolerance, self.compute.quiet
+        )
+        return verification.in_batches(solve, self.effects, sources, floors, self.size, self.compute)

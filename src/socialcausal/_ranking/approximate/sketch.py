@@ -1,29 +1,31 @@
 """Products with |C|: the near pairs and the far field, plus every effect on a few targets that weigh most."""
 
-from functools import partial
 from itertools import product
 
 import numpy as np
 
+from socialcausal._base.compute import Compute
 from socialcausal._base.memory import LANES
 from socialcausal._base.threads import slices, spans
 from socialcausal._base.types import Floats, Integers, Span
 from socialcausal._core.linalg import logspace
+from socialcausal._linalg.forward_push import ForwardPush
 from socialcausal._linalg.logspace import log_sum
-from socialcausal._ranking.approximate.far_field import EVERYONE, PairEffects
-from socialcausal._ranking.approximate.forward_push import BYTES_PER_PAIR, find_near_pairs
+from socialcausal._ranking.approximate.far_field import Memory, PairEffects
+from socialcausal._ranking.approximate.near_pairs import BYTES_PER_PAIR, find_near_pairs
 
 AGENT_CHUNK = 1 << 15  # in a task
+MAX_RETURNED = 0.9
 
 
 class TargetColumns:
     """The effects of all sources on some targets, a row for each target."""
 
-    def __init__(self, effects: PairEffects, targets: Integers) -> None:
+    def __init__(self, effects: PairEffects, targets: Integers, tolerance: float, compute: Compute) -> None:
         self.effects, self.targets = effects, targets
         self.visits, self.log_effects = np.empty((2, len(targets), effects.visits.size), np.float32)
         for start, stop in spans(len(targets), LANES):
-            self.visits[start:stop] = effects.visits.of_targets(targets[start:stop])
+            self.visits[start:stop] = effects.visits.of_targets(targets[start:stop], tolerance, compute)
 
     def evaluate(self, own: Floats, rows: slice, sources: slice | Integers) -> None:
         """Bring the effects of `sources` up to date with V[m, m]."""
@@ -36,16 +38,16 @@ class TargetColumns:
 
 
 class Sketch:
-    def __init__(self, effects: PairEffects, components: Integers, effort: float) -> None:
-        self.effects, self.near = effects, find_near_pairs(effects, components, effort)
-        self.size, self.compute = effects.visits.size, effects.visits.compute
-        self.own = self.near.own.copy()
+    def __init__(self, effects: PairEffects, push: ForwardPush, effort: float) -> None:
+        self.effects, self.near = effects, find_near_pairs(effects, push, effort)
+        self.size, self.compute = push.size, push.compute
+        self.own = 1 + self.near.returns
         self.targets = np.empty(0, np.intp)
         self.columns: list[TargetColumns] = []
 
-    def add_targets(self, targets: Integers) -> None:
+    def add_targets(self, targets: Integers, tolerance: float) -> None:
         """Solve for all effects on these agents. That gives their V[m, m], so cycles among them are exact."""
-        new = TargetColumns(self.effects, targets)
+        new = TargetColumns(self.effects, targets, tolerance, self.compute)
         self.own[targets] = new.visits[np.arange(len(targets)), targets]
         for old in self.columns:
             old.evaluate(self.own, slice(None), targets)
@@ -57,35 +59,51 @@ class Sketch:
     def peak_bytes(self) -> int:
         return BYTES_PER_PAIR * self.near.pairs.nnz + sum(2 * block.visits.nbytes for block in self.columns)
 
-    def log_product(self, log_weights: Floats, memory: dict[str, Floats]) -> Floats:
+    def log_product(self, log_weights: Floats, memory: Memory, tolerance: float) -> Floats:
         """log(|C|·weights), without the diagonal."""
         rest = log_weights.copy()
         rest[self.targets] = -np.inf
-        totals = self.effects.log_product(self.near, rest, memory)
+        totals = self.effects.log_product(self.near, rest, memory, tolerance, self.compute)
 
         def add_columns(span: Span) -> None:
             for block in self.columns:
                 logspace.add_rows(block.log_effects, log_weights[block.targets], totals, *span)
 
-        self.compute.map(add_columns, spans(self.size, AGENT_CHUNK))
+        if self.columns:
+            self.compute.map(add_columns, spans(self.size, AGENT_CHUNK))
         return totals
 
 
-def exact_log_products(effects: PairEffects, sources: Integers, vectors: list[Floats]) -> Floats:
-    """log(|C|·weights) from the whole rows of `sources`: a row for each vector of log-weights."""
-    visits = effects.visits
+def exact_log_products(
+    vectors: list[tuple[Floats, Memory]],
+    tolerance: float,
+    compute: Compute,
+    effects: PairEffects,
+    task: tuple[Integers, Floats],
+) -> Floats:
+    """log(|C|·weights) from the whole rows of a task's sources: a row for each vector of log-weights.
 
-    def sums(group: Integers, counts: Floats, row: int) -> list[Floats]:
-        source = group[row]
-        own = counts[row, source]
-        logs = effects.log_effects(
-            EVERYONE, group[row : row + 1], counts[row] / own, own * visits.pivots[source]
-        )
-        logs[source] = -np.inf
-        return [log_sum(logs + log_weights) for log_weights in vectors]
+    Each comes with the memory of its last product, whose one solve has the linear part of every row to more
+    digits than this solve of many need have. The result is scaled to agree with that.
+    """
+    sources, floors = task
+    columns = effects.visits.of_sources(sources, tolerance, floors, compute)
+    own = columns[sources, np.arange(len(sources))].astype(float)[:, None]
 
-    rows = []
-    for start, stop in spans(len(sources), LANES):
-        group = sources[start:stop]
-        rows += visits.compute.map(partial(sums, group, visits.of_sources(group)), range(len(group)))
-    return np.reshape(rows, (len(sources), len(vectors))).T
+    def sums(part: slice) -> list[Floats]:
+        logs = effects.log_effects(part, sources[:, None], np.ascontiguousarray(columns[part].T) / own, own)
+        inside = (part.start <= sources) & (sources < part.stop)
+        logs[inside, sources[inside] - part.start] = -np.inf
+        return [log_sum(logs + log_weights[part]) for log_weights, _ in vectors]
+
+    totals = log_sum(np.array(compute.map(sums, slices(len(columns), AGENT_CHUNK // 4))), 0)
+    columns[sources, np.arange(len(sources))] = 0
+    for row, (_, memory) in zip(totals, vectors, strict=True):
+        if memory.slopes is not None and memory.visits is not None:
+            slopes = memory.slopes.sum(axis=0)
+            ours = np.sum([slopes[part] @ columns[part] for part in slices(len(columns), AGENT_CHUNK)], 0)
+            theirs, returned = memory.visits[sources].sum(axis=1), slopes[sources] * (own[:, 0] - 1)
+            # Where the source's own weight dominates, its returns leave too few digits of the rest.
+            sound = (ours > 0) & (returned < MAX_RETURNED * theirs)
+            row[sound] += np.log((theirs - returned)[sound] / ours[sound])
+    return totals

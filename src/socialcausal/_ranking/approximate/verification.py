@@ -1,128 +1,157 @@
-"""Where exact solves go: to the targets that weigh most, to the leaders, and to a random sample."""
+"""Checks estimates against exact values: a random sample for the error, and the leaders for their order."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from socialcausal._base.threads import spans
+from socialcausal._base.compute import Compute
+from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers
-from socialcausal._ranking.approximate.far_field import PairEffects
-from socialcausal._ranking.approximate.fixed_point import ScoreVector, ScoreVectors
-from socialcausal._ranking.approximate.sketch import Sketch, exact_log_products
+from socialcausal._linalg.bicgstab import FLOAT_LANES
 
-LEADERS, MAX_CONTENDERS, LEADER_BATCH = 100, 320, 16
-SAMPLE, SAMPLE_BATCH = 128, 32
-# Leaders lie further apart than other agents, so they keep their order under errors this many times larger.
-LEADER_SLACK = 5
-MIN_RESIDUAL = 0.05  # a target whose push left nothing still counts for this much
-BRIEF_PATIENCE = 8  # for scores that only serve to choose targets
+LEADERS, MAX_CHECKED = 100, 320
+SAMPLE, SAMPLE_STEP = 128, 32
+CLEARLY_WITHIN, CLEARLY_BEYOND = 0.8, 2  # of the error allowed
+SMALL_BIAS = 0.05  # larger errors differ too much from agent to agent to have a common part
+SOLVE_SHARE = 1 / 100  # of the tolerance: the error of an "exact" value
+MAX_SIDE_BY_SIDE = 400_000  # agents; with more, one solve keeps the threads busy and two would crowd memory
+MARGIN = 1.5  # two leaders are in doubt within this many times the largest error last seen
 
-
-def add_weighty_targets(sketch: Sketch, scores: ScoreVectors, count: int) -> None:
-    """Solve for the effects on `count` targets, and on up to as many more if the scores then shift."""
-    log_importance = sketch.effects.log_sensitivity + np.log(sketch.near.residuals + MIN_RESIDUAL)
-    for vector in scores.vectors:
-        vector.correction[:] = 0
-    added = count // 2
-    for _ in range(4):
-        most = len(sketch.targets) + added
-        lists = [_top(vector.weights + log_importance, most) for vector in scores.vectors]
-        if scores.eigenvector.weights.any():
-            lists.append(_top(scores.eigenvector.weights, most))
-        foremost = np.concatenate([agents[: count // 8] for agents in lists])
-        if most > count and np.isin(foremost, sketch.targets).all():
-            break
-        if len(new := _in_turn(lists, sketch.targets)[:added]):
-            sketch.add_targets(new)
-        elif sketch.columns:
-            break
-        scores.update(sketch, BRIEF_PATIENCE)
-    if not scores.settled:
-        scores.update(sketch)
+# Given some agents, the logs of their exact values, with a row for each estimate.
+ExactLogs = Callable[[Integers], Floats]
 
 
-def correct_leaders(sketch: Sketch, scores: ScoreVectors, tolerance: float) -> float:
-    """Give the first leaders their exact values, or if they were off, all who may be leaders.
+class LogEstimate:
+    """A log for each agent, and what exact values have shown it to miss."""
 
-    Returns the error of the first leaders, as last measured.
-    """
-    nobody = np.empty(0, np.intp)
-    done = _next_leaders(sketch, scores, nobody)
-    if (miss := _correct(sketch, scores, done)) <= tolerance:
-        return miss
-    while len(batch := _next_leaders(sketch, scores, done)) and len(done) < MAX_CONTENDERS:
-        _correct(sketch, scores, batch)
-        done = np.r_[done, batch]
-    # Large corrections move the weights for which they were measured, so the top is measured again.
-    for _ in range(3):
-        scores.update(sketch)
-        if (miss := _correct(sketch, scores, _next_leaders(sketch, scores, nobody))) <= tolerance:
-            break
-    return miss
+    def __init__(self, logs: Floats) -> None:
+        self.logs, self.correction = logs, np.zeros(len(logs))
 
+    def shift(self, change: float) -> None:
+        self.logs += change
+        self.correction += change
 
-def _next_leaders(sketch: Sketch, scores: ScoreVectors, done: Integers) -> Integers:
-    lists = [_contenders(vector, done) for vector in (scores.ranked, scores.total)]
-    # An error in the weight of a target that weighs much passes on to everyone.
-    weighty = (scores.ranked.weights + sketch.effects.log_sensitivity, scores.eigenvector.weights)
-    return _in_turn(lists + [_top(weights, 2) for weights in weighty], done)[:LEADER_BATCH]
+    def correct(self, agents: Integers, exact: Floats) -> Floats:
+        """Take exact values. Returns the finite changes."""
+        both = np.isfinite(exact) & np.isfinite(self.logs[agents])
+        gaps = exact[both] - self.logs[agents[both]]
+        self.correction[agents[both]] += gaps
+        self.logs[agents] = exact
+        return gaps
 
 
-def _contenders(vector: ScoreVector, done: Integers) -> Integers:
-    """The leaders, and those whom the largest error seen in `done` would put among them."""
-    agents = _top(vector.image, MAX_CONTENDERS)
-    if len(agents) <= LEADERS or not len(done):
-        return agents
-    margin = np.abs(vector.correction[done]).max()
-    return agents[vector.image[agents] >= vector.image[agents[LEADERS]] - margin]
+class SampleError(NamedTuple):
+    """For each estimate: the mean relative error; the same with each agent's capped at the share of all
+    agents that it passes; and the common bias, in logs, that both are without."""
+
+    relative: Floats
+    lenient: Floats
+    bias: Floats
 
 
-def _correct(sketch: Sketch, scores: ScoreVectors, leaders: Integers) -> float:
-    """Correct these agents. Returns their mean error in logs, over the slack and the leaders' spread."""
-    rows = exact_log_products(sketch.effects, leaders, [vector.weights for vector in scores.vectors])
-    misses = []
-    for vector, exact in zip(scores.vectors, rows, strict=True):
-        gaps = vector.correct(leaders, exact)
-        if vector in (scores.ranked, scores.total) and len(gaps):
-            ordered = vector.image[_top(vector.image, LEADERS)]
-            spread = ordered[len(ordered) // 4] - ordered[-1]  # the first few may be outliers
-            misses.append(np.abs(gaps).mean() / (LEADER_SLACK * max(spread, 1)))
-    return float(max(misses, default=0))
+def in_batches(
+    solve: Callable[..., Floats],
+    shared: object,
+    agents: Integers,
+    floors: Floats,
+    size: int,
+    compute: Compute,
+) -> Floats:
+    """Join `solve(shared, (agents, floors))` over as many agents at a time as one solve takes."""
+    tasks = [(agents[part], floors[part]) for part in slices(len(agents), FLOAT_LANES)]
+    compute = compute if size <= MAX_SIDE_BY_SIDE else compute.one_at_a_time
+    return np.hstack(compute.gather(solve, shared, tasks))
 
 
 def sample_error(
-    effects: PairEffects, scores: ScoreVectors, tolerance: float, rng: np.random.Generator
-) -> float:
-    """The mean error of agents who move anyone. The sample grows until the verdict is clear."""
-    moves_others = np.diff(effects.visits.back.indptr) > 0
-    sample = rng.permutation(np.flatnonzero(moves_others))[:SAMPLE]
-    vectors, sums, error = (scores.ranked, scores.total), np.zeros(2), 0.0
-    for start, stop in spans(len(sample), SAMPLE_BATCH):
-        rows = exact_log_products(effects, sample[start:stop], [vector.weights for vector in vectors])
-        sums += [
-            errors(vector.image, sample[start:stop], exact).sum()
-            for vector, exact in zip(vectors, rows, strict=True)
-        ]
-        if not tolerance / 4 < (error := sums.max() / stop) < 3 * tolerance:
+    estimates: Sequence[LogEstimate],
+    exact: ExactLogs,
+    heard: Integers,
+    allowed: Floats,
+    rng: np.random.Generator,
+) -> SampleError:
+    """Measure each estimate among the `heard`, and take out its bias. The sample grows until it is clear
+    whether the errors are within what is `allowed`."""
+    sample, rows = rng.choice(heard, min(SAMPLE, len(heard)), replace=False), []
+    ordered = [np.sort(estimate.logs) for estimate in estimates]
+    for part in slices(len(sample), SAMPLE_STEP):
+        rows.append(exact(sample[part]))
+        agents, unsure = sample[: part.stop], np.sqrt((1 - part.stop / len(heard)) / part.stop)
+        each = zip(estimates, np.hstack(rows), ordered, strict=False)
+        measures = [_measured(x.logs[agents], row, others, unsure) for x, row, others in each]
+        found = SampleError(*np.array(measures).T)
+        if not CLEARLY_WITHIN < (found.lenient / allowed).max() < CLEARLY_BEYOND:
             break
-    return error
+    for estimate, bias in zip(estimates, found.bias, strict=True):
+        estimate.shift(-bias)
+    return found
 
 
-def errors(log_scores: Floats, agents: Integers, exact: Floats) -> Floats:
-    """The smaller of each score's relative error and the share of all agents that the error passes."""
-    ordered, estimated = np.sort(log_scores), log_scores[agents]
+def _measured(estimated: Floats, exact: Floats, ordered: Floats, unsure: float) -> tuple[float, float, float]:
+    """The means have two standard errors added, as they stand for agents who were not sampled."""
+    with np.errstate(invalid="ignore"):  # an agent wrongly put at 0 has an infinite relative error
+        gaps = (estimated - exact)[np.isfinite(estimated + exact)]
+        bias = float(gaps.mean()) if len(gaps) and np.abs(gaps).mean() < SMALL_BIAS else 0.0
+        found = np.array(errors(estimated, exact + bias, ordered))
+        relative, lenient = found.mean(axis=1) + 2 * unsure * np.nan_to_num(found.std(axis=1))
+    return relative, lenient, bias
+
+
+def errors(estimated: Floats, exact: Floats, ordered: Floats) -> tuple[Floats, Floats]:
+    """Each log's error, and the smaller of that and the share of all the `ordered` logs that it passes."""
     gaps = np.abs(np.subtract(estimated, exact, out=np.zeros(len(exact)), where=estimated != exact))
     low, high = np.minimum(estimated, exact), np.maximum(estimated, exact)
     passed = np.searchsorted(ordered, high, "right") - np.searchsorted(ordered, low) - 1
-    return np.minimum(gaps, passed / len(ordered))
+    return gaps, np.minimum(gaps, passed / len(ordered))
 
 
-def _top(values: Floats, count: int) -> Integers:
+def correct(estimates: Sequence[LogEstimate], exact: ExactLogs, agents: Integers) -> list[Floats]:
+    """Give these agents their exact values. Returns the sizes of each estimate's changes."""
+    return [np.abs(each.correct(agents, row)) for each, row in zip(estimates, exact(agents), strict=True)]
+
+
+def correct_leaders(
+    estimates: Sequence[LogEstimate], exact: ExactLogs, first: Integers, tolerance: float
+) -> list[Floats]:
+    """Correct the `first` agents, and then every leader whose place is in doubt. Returns the first changes.
+
+    The order that counts is the first estimate's, and the second's where its error passes the tolerance.
+    """
+    done, step = first, FLOAT_LANES
+    changes = gaps = correct(estimates, exact, first)
+    while len(done) < MAX_CHECKED:
+        margins = [MARGIN * each.max(initial=0) for each in gaps[:2]]
+        margins[1:] = [margin for margin in margins[1:] if margin > tolerance]
+        lists = [_in_doubt(each.logs, margin) for each, margin in zip(estimates, margins, strict=False)]
+        # Where more are in doubt than can be checked, they all but tie, and checks would settle nothing.
+        if len(lists[0]) == MAX_CHECKED and len(done) > 2 * FLOAT_LANES:
+            break
+        if not len(batch := in_turn(lists, done)[:step]):
+            break
+        gaps = correct(estimates, exact, batch)
+        done, step = np.r_[done, batch], min(2 * step, 4 * FLOAT_LANES)
+    return changes
+
+
+def _in_doubt(logs: Floats, margin: float) -> Integers:
+    """The leaders within `margin` of a neighbour in the order, and others as near the last leader."""
+    agents = top(logs, MAX_CHECKED)
+    values = logs[agents]
+    close = np.diff(np.r_[np.inf, values, -np.inf]) > -margin
+    doubt = close[:-1] | close[1:]
+    doubt[LEADERS:] = values[LEADERS:] > values[:LEADERS].min(initial=np.inf) - margin
+    return agents[doubt]
+
+
+def top(values: Floats, count: int) -> Integers:
     """The positions of the largest finite values, largest first."""
     best = np.argpartition(-values, min(count, len(values)) - 1)[:count]
     best = best[np.argsort(-values[best], kind="stable")]
     return best[np.isfinite(values[best])]
 
 
-def _in_turn(lists: list[Integers], known: Integers) -> Integers:
+def in_turn(lists: list[Integers], known: Integers) -> Integers:
     """The first of each list, then the second of each, and so on, without repeats or those in `known`."""
     places = np.concatenate([np.arange(len(agents)) for agents in lists])
     merged = np.concatenate(lists)[np.argsort(places, kind="stable")]

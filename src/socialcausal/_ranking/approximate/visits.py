@@ -1,11 +1,8 @@
 """Exact sums over walks.
 
-Let a walk start at k and step to in-neighbours, ending with probability δ at each step. V[k, m] counts its
-visits to m, leaving out steps from an agent to itself. The chance that it reaches m, which is k's *share* of
-a change in m, is V[k, m] / V[m, m].
+V[k, m] counts the visits to m of a walk from k, as in `_linalg/forward_push.py`. The chance that the walk
+reaches m, which is k's *share* of a change in m, is V[k, m] / V[m, m].
 """
-
-from typing import Any
 
 import numpy as np
 
@@ -15,34 +12,36 @@ from socialcausal._linalg.bicgstab import BiCGSTAB
 
 
 class Visits:
-    """Products with V, for (K, n) weights that are not negative, to a relative `tolerance`."""
+    """Products with V, for (K, n) weights that are not negative.
 
-    def __init__(self, krylov: BiCGSTAB, tolerance: float, compute: Compute) -> None:
-        self.krylov, self.tolerance, self.compute = krylov, tolerance, compute
-        self.size = len(krylov.pivots)
+    A tolerance here is the relative error to aim for. A solve's own is `caution` times that, since its error
+    is its last change summed over the length of a walk.
+    """
+
+    def __init__(self, krylov: BiCGSTAB, caution: float) -> None:
+        self.krylov, self.caution, self.size = krylov, caution, len(krylov.pivots)
         self.links, self.back, self.pivots = krylov.links, krylov.transposed_links, krylov.pivots
 
     def first_steps(self, weights: Floats) -> Floats:
         """Where walks from agents with these weights are after one step."""
         return self.back @ (weights / self.pivots[:, None])
 
-    def made_by(self, weights: Floats, guess: Floats | None = None) -> Floats:
+    def made_by(
+        self, weights: Floats, tolerance: float, compute: Compute, guess: Floats | None = None
+    ) -> Floats:
         """Vᵀ·weights."""
         pivots = self.pivots[:, None]
-        return pivots * self._solve(weights, transpose=True, guess=None if guess is None else guess / pivots)
+        guess = None if guess is None else guess / pivots
+        return pivots * self.krylov.solve(
+            weights, compute, transpose=True, tolerance=self.caution * tolerance, relative=True, guess=guess
+        )
 
-    def of_targets(self, targets: Integers) -> Floats:
+    def of_targets(self, targets: Integers, tolerance: float, compute: Compute) -> Floats:
         """V[targets]."""
-        return self.made_by(self._units(targets)).T
+        floors = np.zeros(len(targets))
+        rows = self.krylov.columns(targets, compute, self.caution * tolerance, floors, transpose=True).T
+        return rows * (self.pivots / self.pivots[targets, None])
 
-    def of_sources(self, sources: Integers) -> Floats:
-        """Vᵀ[sources], each row over the pivot of its source."""
-        return self._solve(self._units(sources)).T
-
-    def _units(self, agents: Integers) -> Floats:
-        columns = np.zeros((self.size, len(agents)))
-        columns[agents, np.arange(len(agents))] = 1
-        return columns
-
-    def _solve(self, right: Floats, **options: Any) -> Floats:
-        return self.krylov.solve(right, self.compute, tolerance=self.tolerance, relative=True, **options)
+    def of_sources(self, sources: Integers, tolerance: float, floors: Floats, compute: Compute) -> Floats:
+        """V[:, sources]. Entries below their column's floor have the absolute error of one at the floor."""
+        return self.krylov.columns(sources, compute, self.caution * tolerance, floors)

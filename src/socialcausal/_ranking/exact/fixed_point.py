@@ -227,19 +227,20 @@ class _Katz(_ScoreIteration):
         self.damping, self.components = damping, components
         self.level: float | None = None  # of max(ρ, 1), leaving out the largest component
         self.log_scores = np.full(passes.size, -np.inf)
-        # ρ is the largest of the components'. No effect passes 1, so it takes three agents to pass 1.
+        self.log_unit = float(np.log(self.dynamics.link.spread))
+        # ρ is the largest of the components'. No effect on a belief passes 1, so it takes three agents to.
+        self.fewest = 2 if self.dynamics.link.linear else 3
         self.sizes = np.bincount(components)
         self.largest = int(self.sizes.argmax())
-        self.radii = (
-            [self._radius(passes, self.largest, 0.0)] if self.sizes[self.largest] > 2 and damping else []
-        )
+        matters = damping and self.sizes[self.largest] >= self.fewest
+        self.radii = [self._radius(passes, self.largest, self.log_unit)] if matters else []
 
     def _radius(self, passes: Passes, component: int, above: float) -> _Eigenvector:
         return _Eigenvector(passes, np.where(self.components == component, 0.0, -np.inf), above)
 
     def _level_of_small_components(self) -> float:
-        level, suspects = 0.0, np.unique(self.components[self.first_totals > 0])
-        for component in suspects[(self.sizes[suspects] > 2) & (suspects != self.largest)]:
+        level, suspects = self.log_unit, np.unique(self.components[self.first_totals > self.log_unit])
+        for component in suspects[(self.sizes[suspects] >= self.fewest) & (suspects != self.largest)]:
             members = np.flatnonzero(self.components == component)
             radius = self._radius(
                 passes := Passes(self.passes.rows, members, self.passes.compute), component, level
@@ -254,7 +255,8 @@ class _Katz(_ScoreIteration):
             return
         if self.level is None:
             self.level = self._level_of_small_components()
-        log_alpha = log_attenuation(self.damping, max([self.level, *(radius.level for radius in self.radii)]))
+        level = max([self.level, *(radius.level for radius in self.radii)])
+        log_alpha = log_attenuation(self.damping, level, self.log_unit)
         passed_on, z = log_alpha + totals, np.zeros(self.passes.size)
         goal = self._goal(np.abs(np.logaddexp(0, passed_on) - self.x[agents]).max() * (1 - self.damping))
         rounds = int(MAX_STAND_IN_ROUNDS / (1 - self.damping)) if self.seen > 2 or self.whole else 200

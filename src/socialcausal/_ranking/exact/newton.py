@@ -16,7 +16,7 @@ from socialcausal._base.memory import fits
 from socialcausal._base.types import Floats, Integers
 from socialcausal._core.ranking import fixed_point
 from socialcausal._ranking.exact.passes import Passes, ShareSketch, multiplying, sketching
-from socialcausal.errors import ConvergenceError, option
+from socialcausal._ranking.scores import unsettled
 
 RESIDUAL = 1e-13
 # A residual this small that no longer falls is rounding in C, which a smaller η would only amplify.
@@ -42,9 +42,7 @@ def solve_slow_eigenvector(passes: Passes, agents: Integers) -> tuple[Floats, fl
         if settled:
             start, eta, right, first_spread = (newton.x, max(eta / 16, MIN_ETA), newton.residual, spread)
         newton.move_to(newton.x + newton.step(right, eta))
-    raise ConvergenceError(
-        "the eigenvector did not converge on this network; rank with ", option("damping", 0.5)
-    )
+    raise unsettled("as parts of it are all but cut off")
 
 
 class _Newton:
