@@ -14,15 +14,14 @@ from socialcausal._base.types import Floats, Integers
 from socialcausal._effects.approximate.near import NearSearch
 from socialcausal._effects.consensus import ConsensusIteration
 from socialcausal._effects.iterated import IterativeSolver
-from socialcausal._effects.link import LOG, Baseline
-from socialcausal._linalg.bicgstab import TOLERANCE
+from socialcausal._effects.link import EXTREME_STATE, LOG, Baseline
 from socialcausal._linalg.forward_push import count_arrivals
 from socialcausal._linalg.logspace import log_sum
 from socialcausal.errors import ConvergenceError, option
 
 # Past this length of a walk, an estimated diagonal is mostly a guess at the returns from afar.
 MAX_WALK = 1e4
-OWN_TOLERANCE, TYPICAL_TOLERANCE = 1e-5, 1e-4
+TYPICAL_TOLERANCE = 1e-3
 
 
 class Pairs(ABC):
@@ -55,15 +54,18 @@ class Pairs(ABC):
 
     def correct(self, agents: Integers, compute: Compute) -> None:
         """Solve for V[m, m] at these agents."""
-        columns = self.krylov.columns(
-            agents, compute, min(OWN_TOLERANCE, self.tolerance), np.ones(len(agents))
-        )
+        columns = self.krylov.columns(agents, compute, self.tolerance, np.ones(len(agents)))
         self.own[agents] = columns[agents, np.arange(len(agents))]
 
-    def visits_by(self, targets: Integers, compute: Compute, tolerance: float = TOLERANCE) -> Floats:
-        """V[targets]"""
-        rows = self.krylov.columns(targets, compute, tolerance, np.zeros(len(targets)), transpose=True).T
-        return rows * (self.krylov.pivots / self.krylov.pivots[targets, None])
+    def visits_by(self, targets: Integers, floor: float, compute: Compute) -> Floats:
+        """V[targets], with 0 for entries too far below the `floor` to have any digits."""
+        if not len(targets):
+            return np.empty((0, self.size))
+        floors = np.full(len(targets), floor)
+        rows = self.krylov.columns(targets, compute, self.tolerance, floors, transpose=True).T
+        return np.where(rows > floor / 100, rows, 0) * (
+            self.krylov.pivots / self.krylov.pivots[targets, None]
+        )
 
     def on(self, target: int, sources: Integers, visits: Floats, form: int) -> Floats:
         """The effects of `sources` on one target, from its row of V."""
@@ -162,6 +164,9 @@ def has_short_walks(solver: IterativeSolver, compute: Compute) -> bool:
 
 
 def pairs_of(solver: IterativeSolver, dose: Floats, compute: Compute) -> Pairs:
+    if np.abs(dose).max() > EXTREME_STATE / 2:
+        cause = "an approximation cannot take a belief with a probability of 0; use a small one, such as 1e-6, or "
+        raise ConvergenceError(cause, option("method", "exact"))
     if not solver.dynamics.forgets:
         return NonBayesianPairs(solver, dose, compute)
     if isinstance(solver, ConsensusIteration):

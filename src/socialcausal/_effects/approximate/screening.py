@@ -20,18 +20,20 @@ from socialcausal._effects.greedy import TIE, Picks
 from socialcausal._effects.groups import PinnedState
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import LOG, VALUE
-from socialcausal._linalg.bicgstab import FLOAT_LANES, BiCGSTAB
+from socialcausal._linalg.bicgstab import FLOAT_LANES, TOLERANCE, BiCGSTAB
 from socialcausal._linalg.logspace import log_sum
 
-SHALLOW_MASS, DEEP_MASS = 24, 512  # of the push from everyone, and of those from the leaders at each pick
+SHALLOW_MASS, DEEP_MASS = 16, 512  # of the push from everyone, and of those from the leaders at each pick
 DEEP_PUSHES, DEEP_ROUNDS = 128, 8  # at once, and how often at each pick while new leaders appear
 TRIALS, MAX_BATCHES = 4, 2  # true gains at once, and solves for new columns at each pick
 MIN_BIAS = 0.9  # a larger miss is one agent's own, as a hub's is
 REGRET = 0.004  # a rival that promises no more than this share over the best gain so far is not tried
 KEPT_COLUMNS = 4 * FLOAT_LANES
-COLUMN_TOLERANCE, ADJOINT_TOLERANCE = 3e-4, 1e-4
+COLUMN_TOLERANCE, ADJOINT_TOLERANCE = 3e-4, 1e-3
+PREFIX_TOLERANCE = 1e-10  # of the solves for the totals before the last
+SCREEN_AGE = 4  # picks after which the adjoint is solved anew, even if no rival calls for it
 NEGLIGIBLE_SHARE = 1e-3  # over K: all the agents with a smaller F add up to less than this
-NOISE = 1e-9  # of the first harm: a smaller gain may be the solves' own error
+NOISE = 1e-7  # of the first harm: a smaller gain may be the solves' own error
 SCREEN_DELTA = 0.01  # cuts short the walks that rank a shortlist, where the model's own hardly end
 
 
@@ -86,6 +88,7 @@ class ScreenedGreedy(IterativeGreedy):
     moved: Floats  # the change in y
     own: Floats  # V[m, m]
     visits: Floats | None  # the last adjoint solve
+    screened: int  # the picks before it
 
     def start(self, members: Integers, doses: Floats) -> float:
         size, delta = self.dynamics.size, self.dynamics.delta.copy()
@@ -103,13 +106,13 @@ class ScreenedGreedy(IterativeGreedy):
         self.first_worth = self.worth.sum()
         return log_total
 
-    def _settle(self) -> float:
+    def _settle(self, tolerance: float = PREFIX_TOLERANCE) -> float:
         """Solve for the change that the members make, starting from `moved`."""
         y, before = self.unpinned
         if len(self.members):
             self.moved = self.krylov.solve(
                 np.zeros(y.T.shape), self.compute, pinned=self.members, guess=self.moved.T,
-                values=(self.doses - y[:, self.members]).T,
+                values=(self.doses - y[:, self.members]).T, tolerance=tolerance,
             ).T.copy()  # fmt: skip
         change = self.moved * self.scale  # away from the members, the change obeys Δ = γPΔ
         change[:, self.members] = 0
@@ -119,6 +122,20 @@ class ScreenedGreedy(IterativeGreedy):
         self.worth = self._worth(self.effect)
         with np.errstate(divide="ignore"):
             return float(np.log(abs(self.worth.sum())))
+
+    def solve(self, members: Integers, doses: Floats) -> tuple[PinnedState, float]:
+        sizes = np.abs(self.moved).max(axis=0)
+        floor = TOLERANCE * sizes.max()
+        if 2 * np.count_nonzero(sizes > floor) >= np.count_nonzero(sizes):
+            return super().solve(members, doses)
+        # Effects die out within a part of this network, as on a map. Following them further would cost more
+        # than the whole search.
+        self.members, self.doses = members, doses
+        log_total = self._settle(TOLERANCE)
+        self.moved[:, np.abs(self.moved).max(axis=0) < floor] = 0
+        (y, before), change = self.unpinned, self.moved * self.scale
+        change[:, members] = doses - before.states[:, members]
+        return PinnedState(y + self.moved, before.states + change, change), log_total
 
     def _worth(self, effect: Floats) -> Floats:
         """Each agent's term in the sum that is to be raised."""
@@ -142,34 +159,42 @@ class ScreenedGreedy(IterativeGreedy):
         if len(waiting) <= FLOAT_LANES:
             self._solve_columns([m for m in waiting.tolist() if m not in self.columns])
             return int(waiting[np.argmax(self.compute.map(self._true_gain, waiting.tolist()))])
-        estimates, gains = self._screen(waiting), dict[int, float]()
-        leaders = _leaders(estimates, waiting, len(self.ratios) + KEPT_COLUMNS + FLOAT_LANES)
-        batches, bias = 0, 1.0
-        mean_gain = (self.worth.sum() - self.first_worth) / max(len(self.reaches), 1)
+        if self.visits is None or len(self.reaches) - self.screened >= SCREEN_AGE:
+            self._solve_adjoint(waiting)
+        self._push_around_last_pick()
+        estimates, gains, batches = self._estimates(waiting), dict[int, float](), 0
         while True:
-            # Estimates share a bias, which trials show. Whoever has been tried has its own ratio.
-            hopes = {
-                m: estimates[m] * self.ratios.get(m, bias) for m in {*leaders, *self.columns} - gains.keys()
-            }
-            best = max(gains.values(), default=-np.inf)
-            bar = best + REGRET * max(best, mean_gain) if gains else best
-            order = sorted(hopes, key=lambda m: (-hopes[m], m))
-            rivals = [m for m in order if hopes[m] > bar]
-            trials = [m for m in rivals if m in self.columns][:TRIALS]
-            if not trials and rivals and batches < MAX_BATCHES:
-                new, batches = [m for m in order if m not in self.columns][:FLOAT_LANES], batches + 1
+            hopes, best = self._hopes(estimates, waiting, gains), max(gains.values(), default=-np.inf)
+            mean_gain = (self.worth.sum() - self.first_worth) / max(len(self.reaches), 1)
+            rivals = [m for m in hopes if not gains or hopes[m] > best + REGRET * max(best, mean_gain)]
+            if trials := [m for m in rivals if m in self.columns][:TRIALS]:
+                gains |= dict(zip(trials, self.compute.map(self._true_gain, trials), strict=True))
+            elif rivals and self.screened < len(self.reaches):
+                self._solve_adjoint(waiting)
+                estimates = self._estimates(waiting)
+            elif rivals and batches < MAX_BATCHES:
+                new, batches = [m for m in hopes if m not in self.columns][:FLOAT_LANES], batches + 1
                 by_worth = sorted(self.columns, key=lambda m: -gains.get(m, hopes.get(m, 0)))
                 self.columns = {m: self.columns[m] for m in by_worth[: KEPT_COLUMNS - len(new)]}
                 self._solve_columns(new)
-                trials = new[:TRIALS]
-            if not trials:
+            else:
                 return max(gains, key=gains.__getitem__)
-            gains |= dict(zip(trials, self.compute.map(self._true_gain, trials), strict=True))
-            self.ratios |= {m: gains[m] / estimates[m] for m in trials if min(gains[m], estimates[m]) > 0}
-            bias = max(float(np.median([self.ratios.get(m, 1) for m in gains])), MIN_BIAS)
 
-    def _screen(self, waiting: Integers) -> Floats:
-        """An estimate of each agent's gain."""
+    def _hopes(self, estimates: Floats, waiting: Integers, gains: dict[int, float]) -> dict[int, float]:
+        """The gains to expect of the leaders who are yet to be tried, best first.
+
+        Estimates share a bias, which trials show. Whoever was tried on a fresh estimate has its own ratio.
+        """
+        ratios = {m: gain / estimates[m] for m, gain in gains.items() if min(gain, estimates[m]) > 0}
+        if self.screened == len(self.reaches):
+            self.ratios |= ratios
+        bias = max(float(np.median([*ratios.values()])), MIN_BIAS) if ratios else 1.0
+        leaders = _leaders(estimates, waiting, len(self.ratios) + len(gains) + KEPT_COLUMNS)
+        hopes = {m: estimates[m] * self.ratios.get(m, bias) for m in {*leaders, *self.columns} - gains.keys()}
+        return dict(sorted(hopes.items(), key=lambda item: (-item[1], item[0])))
+
+    def _solve_adjoint(self, waiting: Integers) -> None:
+        """What a unit at each agent is worth to all who hear it, for a rise and for a fall."""
         slopes = np.exp(self.baseline.log_slopes()) * self.scale * self.free
         pulls = slopes.mean(1) @ self.gaps
         # The worth has a kink, so its slope is taken over a move as large as a typical far agent's.
@@ -179,44 +204,50 @@ class ScreenedGreedy(IterativeGreedy):
         used = np.flatnonzero(np.bincount(self.falling[waiting], minlength=2))
         right, visits = np.concatenate(self.weights[used]).T, np.zeros(self.weights.shape)
         guess = None if self.visits is None else np.concatenate(self.visits[used]).T
-        # A member's equation is left out of the transposed system just as it is out of the plain one.
         solved = self.krylov.solve(
             right, self.compute, pinned=self.members, transpose=True, tolerance=ADJOINT_TOLERANCE, guess=guess
         )
         visits[used] = solved.T.reshape(len(used), len(slopes), -1)
-        is_first, self.visits = self.visits is None, visits
-        arrivals, own_term = (
-            (np.where(self.falling, x[1], x[0]) * self.gaps).sum(0) for x in (visits, self.weights)
-        )
-        arrivals *= self.krylov.pivots
+        if self.visits is None:
+            tasks = self.search.tasks(SHALLOW_MASS, None if 2 * len(waiting) > len(pulls) else waiting)
+            self.compute.map(partial(self._push, SHALLOW_MASS), tasks)
+        self.visits, self.screened = visits, len(self.reaches)
+        self.arrivals, self.own_term = (np.where(self.falling, x[1], x[0]) for x in (visits, self.weights))
 
-        def estimate() -> Floats:
-            near, far = self.near_gain - self.worth, arrivals / self.own - own_term - self.near_linear
-            if self.harm_sign:  # no more can be undone than is left
-                left = np.maximum(-self.worth.sum() - near, 1e-300)
-                far = -left * np.expm1(-far.clip(0, 50 * left) / left)
-            return near + far
-
-        if is_first:
-            everyone = len(waiting) > len(pulls) // 2
-            self.compute.map(
-                partial(self._push, SHALLOW_MASS),
-                self.search.tasks(SHALLOW_MASS, None if everyone else waiting),
-            )
-        elif not self.harm_sign:
-            # A pick's audience is now easier or harder to move, so estimates around it may be too low.
+    def _push_around_last_pick(self) -> None:
+        """Its audience is now easier or harder to move, so the estimates near it may be too low."""
+        if self.reaches and not self.harm_sign:
             audience = np.array(_leaders(self.reaches[-1], np.flatnonzero(self.reaches[-1]), FLOAT_LANES))
-            heard = self.krylov.links[audience].indices
-            self._push(DEEP_MASS, np.unique(np.r_[audience, heard[:DEEP_PUSHES]]))
-        fresh = np.zeros(len(pulls), bool)
+            self._push(
+                DEEP_MASS, np.unique(np.r_[audience, self.krylov.links[audience].indices[:DEEP_PUSHES]])
+            )
+
+    def _estimates(self, waiting: Integers) -> Floats:
+        """Each agent's gain, with deep pushes from the leaders."""
+        harm, estimates = -self.worth.sum(), np.empty(len(self.own))
+
+        def update(agents: Integers | slice) -> None:
+            linear = self.arrivals[:, agents] * (self.krylov.pivots[agents] / self.own[agents])
+            far = ((linear - self.own_term[:, agents]) * self.gaps[:, agents]).sum(0) - self.near_linear[
+                agents
+            ]
+            near = self.near_gain[agents] - self.worth[agents]
+            if self.harm_sign:  # no more can be undone than is left
+                left = np.maximum(harm - near, 1e-300)
+                far = -left * np.expm1(-far.clip(0, 50 * left) / left)
+            estimates[agents] = near + far
+
+        update(slice(None))
+        fresh = np.zeros(len(estimates), bool)
         for _ in range(DEEP_ROUNDS):
-            leaders = np.array(_leaders(estimate(), waiting, 4 * DEEP_PUSHES))
+            leaders = np.array(_leaders(estimates, waiting, 4 * DEEP_PUSHES))
             if fresh[leaders[:FLOAT_LANES]].all():
                 break
             stale = leaders[~fresh[leaders]][:DEEP_PUSHES]
             self.compute.map(partial(self._push, DEEP_MASS), np.array_split(stale, min(2, len(stale))))
             fresh[stale] = True
-        return estimate()
+            update(stale)
+        return estimates
 
     def _push(self, mass: float, sources: Integers) -> None:
         """Find what these agents' near targets add to the linear estimate."""

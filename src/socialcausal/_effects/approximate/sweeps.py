@@ -23,6 +23,8 @@ from socialcausal._linalg.logspace import log_sum
 from socialcausal.errors import option
 
 LEADERS, SAMPLE = 32, 16  # agents who are solved for: to be right, and to measure the error
+ROW_FLOOR = 1e-18  # following a row further down takes thousands of sweeps on a map
+SAMPLE_FLOOR = 1e-2  # over K: the entries below it add up to little
 GOAL = 0.01  # above this error, the pushes are made deeper while that is affordable
 FIRST_MASS, GROWTH = 32, 4
 MAX_MASS, MAX_TOTAL_MASS = 8192, 3e8  # for one agent, and for all; the second takes about a minute
@@ -44,7 +46,7 @@ class EffectsOnTargets:
             8 * pairs.size * len(targets), "these targets' effects", "ask for fewer ", option("targets")
         )
         parts = compute.at_most(1).map(
-            lambda part: pairs.visits_by(targets[part], compute.quiet),
+            lambda part: pairs.visits_by(targets[part], ROW_FLOOR, compute.quiet),
             slices(len(targets), LANES),
             "influence",
         )
@@ -74,12 +76,13 @@ def log_column_sums(pairs: Pairs, compute: Compute) -> tuple[Floats, float]:
         np.diff(pairs.krylov.links.indptr) > 0,
     )
     pairs.sum_far(compute)
+    floor = SAMPLE_FLOOR / pairs.size
 
     def solved(targets: Integers) -> Floats:
         def total(target: int, visits: Floats) -> Floats:
             return log_sum(pairs.on(target, np.delete(np.arange(pairs.size), target), visits, LOG))
 
-        rows = _rows_of(pairs, targets, compute)
+        rows = pairs.visits_by(targets, floor, compute)
         return np.array(compute.map(lambda i: total(targets[i], rows[i]), range(len(targets))))
 
     sample = _sample(movable.nonzero()[0])
@@ -94,10 +97,6 @@ def log_column_sums(pairs: Pairs, compute: Compute) -> tuple[Floats, float]:
     leaders = np.union1d(_largest(logs, SAMPLE - len(pairs.ends)), pairs.ends)
     logs[leaders] = solved(leaders)
     return logs, error
-
-
-def _rows_of(pairs: Pairs, targets: Integers, compute: Compute) -> Floats:
-    return pairs.visits_by(targets, compute, pairs.tolerance) if len(targets) else np.empty((0, pairs.size))
 
 
 def _sums(mass: float, shared: tuple[Pairs, NearSearch], targets: Integers) -> Floats:
@@ -124,13 +123,14 @@ def strongest(pairs: Pairs, of_each: int, on_each: int, compute: Compute) -> tup
 def _one_side(pairs: Pairs, n: int, of_sources: bool, compute: Compute) -> tuple[list[_Listed], float]:
     search, everyone = pairs.near_search(of_sources, MAX_MASS, compute), np.arange(pairs.size)
     sample, truth = _sample(np.flatnonzero(np.diff(search.walks[0].indptr))), []
+    floor = SAMPLE_FLOOR / pairs.size
     if not of_sources:
         truth = [
             pairs.on(k, everyone, row, LOG)
-            for k, row in zip(sample, _rows_of(pairs, sample, compute), strict=True)
+            for k, row in zip(sample, pairs.visits_by(sample, floor, compute), strict=True)
         ]
     elif len(sample):
-        columns = pairs.krylov.columns(sample, compute, pairs.tolerance, np.full(len(sample), 1e-8)).T
+        columns = pairs.krylov.columns(sample, compute, pairs.tolerance, np.full(len(sample), floor)).T
         truth = [
             pairs.effects(everyone, np.full(pairs.size, m), column / float(column[m]), LOG)
             for m, column in zip(sample, columns, strict=True)
