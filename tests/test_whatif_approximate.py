@@ -2,7 +2,7 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 
 import networkx as nx
 import numpy as np
@@ -11,6 +11,8 @@ import pytest
 
 import socialcausal as sc
 from socialcausal._effects import solver
+from socialcausal._effects.approximate import near
+from socialcausal._linalg.bicgstab import BiCGSTAB
 
 SIZE = 400
 GRAPHS = {
@@ -102,6 +104,37 @@ def test_strongest_effects(kind, graph, per):
     assert_error_is_honest(found, *sums, 0.1 if kind in ("strong", "nbsl") else 0.02)
     listed = model.influence(None, None, false).matrix[found.matrix.nonzero()]
     assert np.median(np.abs(found.matrix.data / listed - 1)) < 0.03
+
+
+@pytest.mark.parametrize("seed", [2, 3, 7, 8, 13, 17])
+def test_exposure_and_susceptibility_with_closed_groups(seed):
+    model = opinion_reference.random_model(seed)
+    close = partial(np.testing.assert_allclose, rtol=0.01, atol=1e-4 * np.ptp(model.innate))
+    close(model.susceptibility(**APPROXIMATE).exposure, model.susceptibility().exposure)
+    for agent in (0, 1, 5):
+        close(model.exposure(agent, **APPROXIMATE).effect, model.exposure(agent).effect)
+
+
+def test_on_a_map_pushes_stand_in_for_solves(monkeypatch):
+    model = sc.Model(sc.Network.from_networkx(nx.grid_2d_graph(4, 400)), np.linspace(0.05, 0.2, 1600), 0.3)
+    true, choice = model.susceptibility(), model.choose(3)
+    monkeypatch.setattr(near, "MIN_LOCAL_SIZE", 0)
+    monkeypatch.setattr(BiCGSTAB, "columns", None)
+    found, screened = model.susceptibility(**APPROXIMATE), model.choose(3, **APPROXIMATE)
+    assert_error_is_honest(found, found.log_exposure, true.log_exposure, 0.02)
+    np.testing.assert_allclose(found.top(1)["exposure"], true.top(1)["exposure"], rtol=0.01)
+    assert screened.totals[-1] > 0.99 * choice.totals[-1]
+    same = model.intervene(list(screened.chosen))
+    np.testing.assert_allclose(screened.intervention.after, same.after, atol=1e-11)
+    np.testing.assert_allclose(screened.intervention.effect, same.effect, atol=1e-11)
+
+
+def test_what_cannot_be_approximated_says_so():
+    model, _ = build("beliefs", "hubs")
+    with pytest.raises(sc.ConvergenceError, match="probability of 0"):
+        model.susceptibility([0, 0.5, 0.5], **APPROXIMATE)
+    with pytest.raises(sc.InputError, match="method must be one of"):
+        model.choose(1, method="iterative")
 
 
 def test_past_the_factorization_s_reach_nothing_is_refused(monkeypatch):

@@ -61,9 +61,6 @@ class Baseline(ABC):
     def pooled(self, log_weights: Floats, log_slope_sums: Floats) -> Callable[[Floats], Floats]:
         """From columns of changes to log Σ weights·|C|, as if all were one agent with these slopes."""
 
-    def log_pooled_effects(self, log_weights: Floats, log_slope_sums: Floats, changes: Floats) -> Floats:
-        return self.pooled(log_weights, log_slope_sums)(changes)
-
     def of(self, agents: Integers | None) -> Self:
         if agents is None:
             return self

@@ -33,11 +33,6 @@ class NetworkModel(ABC):
     link: Link
     default_score: str | None = None
 
-    @property
-    def unitless_system(self) -> System:
-        """`system`, with effects as shares of `link.spread`. Its form may change."""
-        return self.system
-
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} never changes; build a new one, or use replace()")
 

@@ -12,7 +12,7 @@ from socialcausal._base.lazy import pd
 from socialcausal._base.result import RankedResult, result_class
 from socialcausal._base.types import Agents, Floats, Labels
 from socialcausal._base.wording import counted, number
-from socialcausal._effects.approximate.screening import iterative_greedy
+from socialcausal._effects.approximate.screening import ALL_TRIED, iterative_greedy
 from socialcausal._effects.greedy import LazyGreedy, Picks
 from socialcausal._effects.groups import changes
 from socialcausal._effects.solver import Solver
@@ -21,7 +21,7 @@ from socialcausal.model.arguments import distinct
 from socialcausal.model.groups import Group, GroupLike, checked_belief, described
 from socialcausal.model.intervention import Intervention, intervene, intervention
 from socialcausal.model.results import PinnedResult
-from socialcausal.model.solving import exact_or_approximate
+from socialcausal.model.solving import exact_or_approximate, moving_pairs
 
 if TYPE_CHECKING:
     from socialcausal.model.base import NetworkModel
@@ -308,4 +308,5 @@ def _greedily(
         ),
         lambda solver: result(solver, iterative_greedy(solver, dose, harm_sign, compute).run(*search)),
         compute,
+        moving_pairs(model.system, allowed) if allowed.sum() > ALL_TRIED else 0,
     )

@@ -1,6 +1,5 @@
 """The models of Friedkin and Johnsen, and of DeGroot, in which opinions are numbers."""
 
-import copy
 import dataclasses
 from typing import Self
 
@@ -121,13 +120,6 @@ class FriedkinJohnsen(NetworkModel):
                 )
                 raise InputError(cause, "; give one of them a ", *remedy)
         return self._system
-
-    @property
-    def unitless_system(self) -> System:
-        """`system`, with effects as shares of the range of the innate opinions. Its form may change."""
-        link = copy.copy(self.link)
-        link.unit = link.max_slope = link.unit / link.spread
-        return varied(self.system, self.system.dynamics.reforced(self.system.dynamics.forcing, link))
 
     steady_state = steady_opinions
     defend = defend_opinions  # type: ignore[assignment]

@@ -5,6 +5,8 @@ from typing import TypeVar
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
+from socialcausal._base.types import Flags
+from socialcausal._effects.dynamics import MILD_DELTA
 from socialcausal._effects.factorized import FactorizedSolver
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.solver import Solver, System, Workload, choose_solver
@@ -33,10 +35,11 @@ def exact_or_approximate(
 
     method = checks.choice(method, "method", ("auto", "exact", "approximate"))
     # Without forgetting, approximations are rough, so a long factorization is worth its time.
-    work = Workload(APPROXIMATION_SOLVES + solves, pairs or float(system.dynamics.unanimous))
+    rough = system.dynamics.delta.mean() < MILD_DELTA
+    work = Workload(APPROXIMATION_SOLVES + solves, 1 if rough else pairs)
     return choose_solver(system, "iterative" if method == "approximate" else method, work, compute, answer)
 
 
-def moving_pairs(system: System) -> int:
-    """The pairs whose source is heard by anyone."""
-    return system.dynamics.size * int((system.dynamics.out_weights > 0).sum())
+def moving_pairs(system: System, sources: Flags | bool = True) -> int:
+    """The pairs whose source is one of these, and is heard by anyone."""
+    return system.dynamics.size * int((sources & (system.dynamics.out_weights > 0)).sum())

@@ -4,13 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialcausal._base.compute import Compute
 from socialcausal._base.memory import ScratchPool
 from socialcausal._base.threads import slices
-from socialcausal._base.types import Floats, Integers
+from socialcausal._base.types import Floats, Integers, Sparse
 from socialcausal._core.linalg import forward_push as kernel
 from socialcausal._linalg.bicgstab import BiCGSTAB
 
 TASK_MASS = 1 << 16  # a task's pairs stay in cache
+# Walks stay near their start if a push of the first mass leaves less than that share. One of the second mass
+# is then as good as a solve over the whole network, if it leaves less than the second share.
+PROBE, WHOLE = (4096, 0.2), (1 << 22, 2e-3)
+MIN_LOCAL_SIZE = 20_000  # a smaller network is solved as quickly
+MIN_LOCAL_FLOOR = 1e-12  # below it, entries are wanted that such a push does not reach
 LEAST_MASS = 0.25  # of a unit: a pair that got less is not listed
 
 
@@ -50,19 +56,9 @@ class NearSearch:
         return [origins[part] for part in slices(len(origins), step)]
 
     def around(self, origins: Integers, mass: float) -> Neighbourhoods:
-        count, degrees = len(origins), self.walks[0].indptr[origins + 1] - self.walks[0].indptr[origins]
-        # Each lane may list every agent that its batch can reach, so that no hub crowds out the rest.
-        room = kernel.BATCH * (3 * mass + degrees.max(initial=0) + 1)
-        found, pairs = np.empty((count, 3)), np.empty((int(room * count) + 2, 2), np.int32)
-        visits, masses = np.empty(len(pairs), np.float32), np.full(count, float(mass))
-        least = min(LEAST_MASS / mass, 1)
         with self._scratch.borrow(self._new_pusher) as pusher:
-            kept = pusher.push(
-                origins.astype(np.int32), masses, found, pairs, visits, self._ones, least, room / mass
-            )
-        order, (others, theirs) = origins.argsort(), pairs[:kept].T
-        places, others = order[origins[order].searchsorted(theirs)], others.astype(np.intp)
-        own, visits = 1 + found[:, 0], visits[:kept]
+            places, others, visits, found = _push(pusher, self.walks[0], origins, mass, self._ones)
+        count, own = len(origins), 1 + found[:, 0]
         # Mass on the frontier, which has a minus sign, is yet to return to the agent that it has reached.
         shares = np.where(visits < 0, -visits * self.own[others], visits)
         if self.from_sources:
@@ -75,3 +71,43 @@ class NearSearch:
 
     def _new_pusher(self) -> kernel.Pusher:
         return kernel.Pusher(self.walks[0], self.walks[1], self.pivots, 1.001 * kernel.BATCH * self.max_mass)
+
+
+def _push(
+    pusher: kernel.Pusher, links: Sparse, origins: Integers, mass: float, ones: Floats
+) -> tuple[Integers, Integers, Floats, Floats]:
+    """For each pair, the place of its origin, the other agent and the visits; and the kernel's measures."""
+    # Each lane may list every agent that its batch can reach, so that no hub crowds out the rest.
+    count, degrees = len(origins), links.indptr[origins + 1] - links.indptr[origins]
+    room = min(kernel.BATCH * (3 * mass + degrees.max(initial=0) + 1), len(ones) + 1)
+    found, pairs = np.empty((count, 3)), np.empty((int(room * count) + 2, 2), np.int32)
+    visits, masses = np.empty(len(pairs), np.float32), np.full(count, float(mass))
+    kept = pusher.push(
+        origins.astype(np.int32), masses, found, pairs, visits, ones, LEAST_MASS / mass, room / mass
+    )
+    order, (others, theirs) = origins.argsort(), pairs[:kept].T
+    return order[origins[order].searchsorted(theirs)], others.astype(np.intp), visits[:kept], found
+
+
+def columns(
+    krylov: BiCGSTAB,
+    agents: Integers,
+    tolerance: float,
+    floor: float,
+    compute: Compute,
+    transpose: bool = False,
+) -> Floats:
+    """`krylov.columns`, a row for each agent. Where walks stay near their start, as on a map, by pushes."""
+    size, walks = len(krylov.pivots), (krylov.transposed_links, krylov.links)[:: -1 if transpose else 1]
+    if size >= MIN_LOCAL_SIZE and floor >= MIN_LOCAL_FLOOR and tolerance >= 1e-5:
+        pusher = kernel.Pusher(walks[0], walks[1], krylov.pivots, 1.001 * kernel.BATCH * WHOLE[0])
+        for mass, most_left in (PROBE, WHOLE):
+            places, others, visits, found = _push(pusher, walks[0], agents, mass, np.ones(size, np.float32))
+            if found[:, 1].max() > most_left:
+                break
+        else:
+            rows = np.zeros((len(agents), size), np.float32)
+            rows[places, others] = np.abs(visits) * krylov.pivots[agents[places]] / krylov.pivots[others]
+            rows[np.arange(len(agents)), agents] = 1 + found[:, 0]
+            return rows
+    return krylov.columns(agents, compute, tolerance, np.full(len(agents), floor), transpose).T

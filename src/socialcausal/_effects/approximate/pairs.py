@@ -10,11 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from socialcausal._base.compute import Compute
+from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers
-from socialcausal._effects.approximate.near import NearSearch
-from socialcausal._effects.consensus import ConsensusIteration
+from socialcausal._effects.approximate.near import NearSearch, columns
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import EXTREME_STATE, LOG, Baseline
+from socialcausal._linalg.bicgstab import FLOAT_LANES
 from socialcausal._linalg.forward_push import count_arrivals
 from socialcausal._linalg.logspace import log_sum
 from socialcausal.errors import ConvergenceError, option
@@ -28,6 +29,7 @@ class Pairs(ABC):
     """`walks` solves for V."""
 
     baseline: Baseline
+    stand_ins: Integers | None = None
     ends: Integers = np.empty(0, np.intp)  # agents who can be moved, though no walk goes on from them
     tolerance: float  # of a row or column of V
 
@@ -54,21 +56,23 @@ class Pairs(ABC):
 
     def correct(self, agents: Integers, compute: Compute) -> None:
         """Solve for V[m, m] at these agents."""
-        columns = self.krylov.columns(agents, compute, self.tolerance, np.ones(len(agents)))
-        self.own[agents] = columns[agents, np.arange(len(agents))]
+        for part in slices(len(agents), FLOAT_LANES):
+            self.own[agents[part]] = columns(self.krylov, agents[part], self.tolerance, 1, compute)[
+                :, agents[part]
+            ].diagonal()
 
     def visits_by(self, targets: Integers, floor: float, compute: Compute) -> Floats:
         """V[targets], with 0 for entries too far below the `floor` to have any digits."""
         if not len(targets):
             return np.empty((0, self.size))
-        floors = np.full(len(targets), floor)
-        rows = self.krylov.columns(targets, compute, self.tolerance, floors, transpose=True).T
+        rows = columns(self.krylov, targets, self.tolerance, floor, compute, transpose=True)
         return np.where(rows > floor / 100, rows, 0) * (
             self.krylov.pivots / self.krylov.pivots[targets, None]
         )
 
     def on(self, target: int, sources: Integers, visits: Floats, form: int) -> Floats:
         """The effects of `sources` on one target, from its row of V."""
+        sources = sources if self.stand_ins is None else self.stand_ins[sources]
         shares = np.minimum(visits[sources] / self.own[sources], 1)
         return self.effects(np.full(len(sources), target), sources, shares, form)
 
@@ -81,6 +85,9 @@ class ForgetfulPairs(Pairs):
     def __init__(self, solver: IterativeSolver, dose: Floats, compute: Compute) -> None:
         super().__init__(solver, dose, compute)
         y, self.baseline = solver.equilibrium(compute)
+        # Whoever is in a closed group without stubbornness moves everyone as its hub does.
+        self.stand_ins = solver.stand_ins
+        self._copies = 1 if self.stand_ins is None else np.bincount(self.stand_ins, None, self.size)
         self.gaps, self.scale = dose[:, None] - y, solver.dynamics.readout[0]
 
     def effects(self, targets: Integers, sources: Integers, shares: Floats, form: int) -> Floats:
@@ -95,7 +102,7 @@ class ForgetfulPairs(Pairs):
         log_slopes = self.baseline.log_slopes()
         self._log_unit = log_sum(log_slopes, 0)
         self._slopes = np.exp(log_slopes - self._log_unit) * self.scale
-        self._pulls = self.gaps * np.where(self._slopes.mean(1) @ self.gaps < 0, -1, 1)
+        self._pulls = self.gaps * self._copies * np.where(self._slopes.mean(1) @ self.gaps < 0, -1, 1)
         # Starting from the second visit leaves only the returns of the target's own term to take out.
         links, weights = self.krylov.links, (self._pulls / self.own).T
         arrivals = self.krylov.solve(links @ weights, compute, tolerance=1e-9)
@@ -106,9 +113,16 @@ class ForgetfulPairs(Pairs):
         theirs, unit = targets[places], self._log_unit[targets]
         linear = shares * (self._slopes.take(theirs, 1) * self._pulls.take(sources, 1)).sum(0)
         far = np.maximum(self._linear[targets] - np.bincount(places, linear, len(targets)), 0)
-        near = _log_sums(self.effects(theirs, sources, shares, LOG), places, len(targets))
+        near = self.effects(theirs, sources, shares, LOG)
         with np.errstate(divide="ignore"):
-            return np.logaddexp(near, np.log(far * self._heard[targets]) + unit)
+            far = np.log(far * self._heard[targets]) + unit
+            if self.stand_ins is None:
+                return np.logaddexp(_log_sums(near, places, len(targets)), far)
+            copies = np.asarray(self._copies)
+            sums = np.logaddexp(_log_sums(near + np.log(copies[sources]), places, len(targets)), far)
+            fellows = copies[self.stand_ins[targets]] - 1
+            inside = self.effects(targets, targets, np.ones(len(targets)), LOG) + np.log(fellows)
+        return np.where(fellows > 0, inside, sums)
 
 
 class NonBayesianPairs(Pairs):
@@ -155,7 +169,7 @@ def _log_sums(logs: Floats, places: Integers, count: int) -> Floats:
 
 
 def has_short_walks(solver: IterativeSolver, compute: Compute) -> bool:
-    if isinstance(solver, ConsensusIteration) or not solver.dynamics.forgets:
+    if solver.stand_ins is not None or not solver.dynamics.forgets:
         return False
     try:
         return solver.krylov.walk_length(compute) <= MAX_WALK
@@ -169,7 +183,4 @@ def pairs_of(solver: IterativeSolver, dose: Floats, compute: Compute) -> Pairs:
         raise ConvergenceError(cause, option("method", "exact"))
     if not solver.dynamics.forgets:
         return NonBayesianPairs(solver, dose, compute)
-    if isinstance(solver, ConsensusIteration):
-        cause = "this question has no approximation where a closed group has no stubbornness"
-        raise ConvergenceError(cause, "; give it some, or use ", option("method", "exact"))
     return ForgetfulPairs(solver, dose, compute)

@@ -13,7 +13,7 @@ import numpy as np
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Flags, Floats, Integers
-from socialcausal._effects.approximate.near import NearSearch
+from socialcausal._effects.approximate.near import NearSearch, columns
 from socialcausal._effects.approximate.pairs import has_short_walks
 from socialcausal._effects.dynamics import MILD_STATE
 from socialcausal._effects.greedy import TIE, Picks
@@ -28,6 +28,7 @@ DEEP_PUSHES, DEEP_ROUNDS = 128, 8  # at once, and how often at each pick while n
 TRIALS, MAX_BATCHES = 4, 2  # true gains at once, and solves for new columns at each pick
 MIN_BIAS = 0.9  # a larger miss is one agent's own, as a hub's is
 REGRET = 0.004  # a rival that promises no more than this share over the best gain so far is not tried
+ALL_TRIED = FLOAT_LANES  # so few candidates need no screening
 KEPT_COLUMNS = 4 * FLOAT_LANES
 COLUMN_TOLERANCE, ADJOINT_TOLERANCE = 3e-4, 1e-3
 PREFIX_TOLERANCE = 1e-10  # of the solves for the totals before the last
@@ -156,7 +157,7 @@ class ScreenedGreedy(IterativeGreedy):
         return pick, self._settle()
 
     def _best(self, waiting: Integers) -> int:
-        if len(waiting) <= FLOAT_LANES:
+        if len(waiting) <= ALL_TRIED:
             self._solve_columns([m for m in waiting.tolist() if m not in self.columns])
             return int(waiting[np.argmax(self.compute.map(self._true_gain, waiting.tolist()))])
         if self.visits is None or len(self.reaches) - self.screened >= SCREEN_AGE:
@@ -266,11 +267,10 @@ class ScreenedGreedy(IterativeGreedy):
     def _solve_columns(self, agents: list[int]) -> None:
         if not agents:
             return
-        floors = np.full(len(agents), 100 / self.dynamics.size)
-        solved = self.krylov.columns(np.array(agents), self.compute, COLUMN_TOLERANCE, floors)
-        self.columns |= {
-            m: _Column(x, 0) for m, x in zip(agents, np.ascontiguousarray(solved.T), strict=True)
-        }
+        solved = columns(
+            self.krylov, np.array(agents), COLUMN_TOLERANCE, 100 / self.dynamics.size, self.compute
+        )
+        self.columns |= {m: _Column(x.copy(), 0) for m, x in zip(agents, solved, strict=True)}
 
     def _true_gain(self, agent: int) -> float:
         column, done = self.columns[agent]
@@ -295,7 +295,7 @@ class ShortlistGreedy(IterativeGreedy):
 
     def add_best(self, allowed: Flags) -> tuple[int, float]:
         waiting, doses = np.flatnonzero(allowed), np.c_[self.doses, self.dose]
-        trials = waiting.tolist() if len(waiting) <= FLOAT_LANES else self._shortlist(waiting)
+        trials = waiting.tolist() if len(waiting) <= ALL_TRIED else self._shortlist(waiting)
         sign, best = -1 if self.harm_sign else 1, None
         for agent in trials:
             settled, log_total = self.solve(np.append(self.members, agent), doses)

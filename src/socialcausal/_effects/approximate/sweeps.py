@@ -4,6 +4,7 @@ An error here is the mean of |log estimate − log truth| over a random sample t
 relative error while it is small.
 """
 
+import copy
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -16,15 +17,17 @@ from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers
 from socialcausal._core.effects.top_k import TopK
 from socialcausal._effects.all_pairs import PairList
-from socialcausal._effects.approximate.near import NearSearch
+from socialcausal._effects.approximate.near import NearSearch, columns
 from socialcausal._effects.approximate.pairs import Pairs
 from socialcausal._effects.link import LOG, VALUE
 from socialcausal._linalg.logspace import log_sum
-from socialcausal.errors import option
+from socialcausal.errors import ConvergenceError, option
 
 LEADERS, SAMPLE = 32, 16  # agents who are solved for: to be right, and to measure the error
 ROW_FLOOR = 1e-18  # following a row further down takes thousands of sweeps on a map
 SAMPLE_FLOOR = 1e-2  # over K: the entries below it add up to little
+WITNESSES = 256
+MAX_ERROR, MAX_EXPONENT_ERROR = 0.5, 0.1  # the second is a share of the log itself
 GOAL = 0.01  # above this error, the pushes are made deeper while that is affordable
 FIRST_MASS, GROWTH = 32, 4
 MAX_MASS, MAX_TOTAL_MASS = 8192, 3e8  # for one agent, and for all; the second takes about a minute
@@ -58,8 +61,8 @@ class EffectsOnTargets:
         leaders = _largest(strongest, LEADERS)
         sample = _sample(np.setdiff1d(moving, leaders, assume_unique=True))
         if len(solved := np.r_[leaders, sample]):
-            pairs.correct(sources[solved], compute)
-        self.error = _error(logs[sample], self.matrix(LOG, sources[sample]))
+            pairs.correct(np.unique(sources[solved]), compute)
+        self.error = _accepted(_error(logs[sample], self.matrix(LOG, sources[sample])), logs[sample])
 
     def matrix(self, form: int, sources: Integers | None = None) -> Floats:
         sources = self.sources if sources is None else sources
@@ -71,32 +74,53 @@ class EffectsOnTargets:
 
 def log_column_sums(pairs: Pairs, compute: Compute) -> tuple[Floats, float]:
     """For each target, log Σ |C| over the other agents; and the error."""
-    search, movable = (
-        pairs.near_search(False, MAX_MASS, compute),
-        np.diff(pairs.krylov.links.indptr) > 0,
-    )
+    search = pairs.near_search(False, MAX_MASS, compute)
     pairs.sum_far(compute)
-    floor = SAMPLE_FLOOR / pairs.size
-
-    def solved(targets: Integers) -> Floats:
-        def total(target: int, visits: Floats) -> Floats:
-            return log_sum(pairs.on(target, np.delete(np.arange(pairs.size), target), visits, LOG))
-
-        rows = pairs.visits_by(targets, floor, compute)
-        return np.array(compute.map(lambda i: total(targets[i], rows[i]), range(len(targets))))
-
-    sample = _sample(movable.nonzero()[0])
-    truth = solved(sample)
-    mass, error = _enough_mass(pairs, lambda mass: _error(_sums(mass, (pairs, search), sample), truth))
+    sample, witnesses = _samples(search)
+    truth = np.array([log_sum(logs) for logs in _true_effects(pairs, sample, False, compute)])
+    mass, error = _enough_mass(
+        lambda mass, targets: _sums(mass, (pairs, search), targets), sample, truth, witnesses, pairs.size
+    )
     tasks, logs = search.tasks(mass), np.empty(pairs.size)
-    for targets, sums in zip(
-        tasks, compute.spread(partial(_sums, mass), (pairs, search), tasks, "susceptibility"), strict=True
-    ):
+    found = compute.spread(partial(_sums, mass), (pairs, search), tasks, "susceptibility")
+    for targets, sums in zip(tasks, found, strict=True):
         logs[targets] = sums
-    logs[~movable] = -np.inf
     leaders = np.union1d(_largest(logs, SAMPLE - len(pairs.ends)), pairs.ends)
-    logs[leaders] = solved(leaders)
-    return logs, error
+    logs[leaders] = [log_sum(row) for row in _true_effects(pairs, leaders, False, compute)]
+    return logs, _accepted(error, truth)
+
+
+def _true_effects(pairs: Pairs, agents: Integers, of_sources: bool, compute: Compute) -> list[Floats]:
+    """log |C| of each agent on everyone, or of everyone on each."""
+    everyone, floor = np.arange(pairs.size), SAMPLE_FLOOR / pairs.size
+    if not len(agents):
+        return []
+    if of_sources:
+        rows = columns(pairs.krylov, agents, pairs.tolerance, floor, compute)
+    else:
+        rows, pairs = pairs.visits_by(agents, floor, compute), copy.copy(pairs)
+
+    def logs_of(i: int) -> Floats:
+        agent, row, logs = agents[i], rows[i], np.full(pairs.size, -np.inf)
+        others = (
+            everyone if pairs.baseline.certain or pairs.stand_ins is not None else np.flatnonzero(row > 0)
+        )
+        if of_sources:
+            logs[others] = pairs.effects(
+                others, np.full(len(others), agent), row[others] / float(row[agent]), LOG
+            )
+        else:
+            logs[others] = pairs.on(agent, others, row, LOG)
+        logs[agent] = -np.inf
+        return logs
+
+    found = compute.map(logs_of, range(len(agents)))
+    if of_sources or not pairs.baseline.certain:
+        return found
+    # Under NBSL, a sum rests on one source's V[m, m], and magnifies its error.
+    pairs.own = pairs.own.copy()
+    pairs.correct(np.unique([logs.argmax() for logs in found]), compute)
+    return compute.map(logs_of, range(len(agents)))
 
 
 def _sums(mass: float, shared: tuple[Pairs, NearSearch], targets: Integers) -> Floats:
@@ -121,31 +145,22 @@ def strongest(pairs: Pairs, of_each: int, on_each: int, compute: Compute) -> tup
 
 
 def _one_side(pairs: Pairs, n: int, of_sources: bool, compute: Compute) -> tuple[list[_Listed], float]:
+    if pairs.stand_ins is not None:
+        cause = "the strongest effects have no approximation where a closed group has no stubbornness"
+        raise ConvergenceError(cause, "; give it some, or use ", option("method", "exact"))
     search, everyone = pairs.near_search(of_sources, MAX_MASS, compute), np.arange(pairs.size)
-    sample, truth = _sample(np.flatnonzero(np.diff(search.walks[0].indptr))), []
-    floor = SAMPLE_FLOOR / pairs.size
-    if not of_sources:
-        truth = [
-            pairs.on(k, everyone, row, LOG)
-            for k, row in zip(sample, pairs.visits_by(sample, floor, compute), strict=True)
-        ]
-    elif len(sample):
-        columns = pairs.krylov.columns(sample, compute, pairs.tolerance, np.full(len(sample), floor)).T
-        truth = [
-            pairs.effects(everyone, np.full(pairs.size, m), column / float(column[m]), LOG)
-            for m, column in zip(sample, columns, strict=True)
-        ]
-    for agent, logs in zip(sample, truth, strict=True):
-        logs[agent] = -np.inf
-    best = [log_sum(logs[_largest(logs, n)]) for logs in truth]
+    sample, witnesses = _samples(search)
+    truth = np.array([log_sum(x[_largest(x, n)]) for x in _true_effects(pairs, sample, of_sources, compute)])
 
-    def error_at(mass: float) -> float:
-        """In the sum of each one's list, so that a pair that was missed counts too."""
-        found = _strongest(n, mass, (pairs, search), sample)
+    def list_sums(mass: float, agents: Integers) -> Floats:
+        """A pair that is missed shows in these too."""
+        found = _strongest(n, mass, (pairs, search), agents)
         origins = found.sources if of_sources else found.targets
-        return _error(np.array([log_sum(found.logs[origins == agent]) for agent in sample]), np.array(best))
+        return np.array([log_sum(found.logs[origins == agent]) for agent in agents])
 
-    mass, error = _enough_mass(pairs, error_at, min(max(FIRST_MASS, 8 * n), MAX_MASS))
+    least = min(max(FIRST_MASS, 8 * n), MAX_MASS // GROWTH)
+    mass, error = _enough_mass(list_sums, sample, truth, witnesses, pairs.size, least)
+    error = _accepted(error, truth)
     work = partial(_strongest, n, mass)
     lists = list(compute.spread(work, (pairs, search), search.tasks(mass), "influence"))
     for end in () if of_sources else pairs.ends:
@@ -159,6 +174,10 @@ def _one_side(pairs: Pairs, n: int, of_sources: bool, compute: Compute) -> tuple
 def _strongest(n: int, mass: float, shared: tuple[Pairs, NearSearch], origins: Integers) -> _Listed:
     pairs, search = shared
     places, others, shares, _ = search.around(origins, mass)
+    for end in pairs.ends if search.from_sources else ():  # no push reaches it, though every source moves it
+        moving = np.flatnonzero(origins != end)
+        places, others = np.r_[places, moving], np.r_[others, np.full(len(moving), end)]
+        shares = np.r_[shares, np.zeros(len(moving))]
     targets, sources = (others, origins[places]) if search.from_sources else (origins[places], others)
     logs, lists = pairs.effects(targets, sources, shares, LOG), TopK(len(origins), n, True)
     lists.offer(places, np.arange(len(places)), logs - logs.max(initial=0))  # it needs logs of at most 0
@@ -169,13 +188,49 @@ def _strongest(n: int, mass: float, shared: tuple[Pairs, NearSearch], origins: I
     )
 
 
+def _samples(search: NearSearch) -> tuple[Integers, Integers]:
+    """Among the agents with links: a few to solve for, and more to compare with deeper pushes."""
+    linked = np.flatnonzero(np.diff(search.walks[0].indptr))
+    return _sample(linked), _sample(linked, WITNESSES)
+
+
 def _enough_mass(
-    pairs: Pairs, error_at: Callable[[float], float], mass: float = FIRST_MASS
+    estimate: Callable[[float, Integers], Floats],
+    sample: Integers,
+    truth: Floats,
+    witnesses: Integers,
+    size: int,
+    mass: float = FIRST_MASS,
 ) -> tuple[float, float]:
-    """The least mass whose error on the sample meets the goal, or else the most that is affordable."""
-    while (error := error_at(mass)) > GOAL and GROWTH * mass <= min(MAX_MASS, MAX_TOTAL_MASS / pairs.size):
+    """The least mass whose error meets the goal, or else the most that is affordable; and that error.
+
+    A few agents can hold most of the error, which the small sample would miss. So the error is that of a
+    deeper push on the sample, plus the distance from that push over many witnesses.
+    """
+
+    def on_witnesses(mass: float) -> Floats:
+        parts = slices(len(witnesses), SAMPLE)
+        return np.concatenate([np.empty(0), *(estimate(mass, witnesses[part]) for part in parts)])
+
+    while True:
+        deepest = min(GROWTH**2 * mass, MAX_MASS)
+        floor, gap = (
+            _error(estimate(deepest, sample), truth),
+            _error(on_witnesses(mass), on_witnesses(deepest)),
+        )
+        affordable = GROWTH * mass <= min(MAX_MASS / GROWTH, MAX_TOTAL_MASS / size)
+        if floor + gap <= GOAL or gap <= floor / 2 or not affordable:
+            return mass, floor + gap
         mass *= GROWTH
-    return mass, error
+
+
+def _accepted(error: float, logs: Floats) -> float:
+    """The error, unless it leaves the answer without meaning. Tiny effects need only the right exponent."""
+    finite = logs[logs > -np.inf]
+    if error > max(MAX_ERROR, MAX_EXPONENT_ERROR * np.abs(finite).mean() if len(finite) else 0):
+        cause = f"no sound approximation: its measured error is {error:.2g} in the log of an effect"
+        raise ConvergenceError(cause, "; use a larger delta or stubbornness, or ", option("method", "exact"))
+    return error
 
 
 def _largest(logs: Floats, count: int) -> Integers:
@@ -183,8 +238,8 @@ def _largest(logs: Floats, count: int) -> Integers:
     return best[logs[best] > -np.inf]
 
 
-def _sample(agents: Integers) -> Integers:
-    return np.random.default_rng(0).choice(agents, min(SAMPLE, len(agents)), replace=False)
+def _sample(agents: Integers, count: int = SAMPLE) -> Integers:
+    return np.random.default_rng(0).choice(agents, min(count, len(agents)), replace=False)
 
 
 def _error(estimated: Floats, truth: Floats) -> float:
