@@ -392,6 +392,7 @@ def test_exports_give_the_clean_result(name):
         ("ann 0 1", {"timezone": "Mars"}, "timezone must"),
         ("ann 0 1", {"since": "2024-01-01"}, "since must be a number"),
         ("ann 2024-01-01 1", {"until": "01/02/2024"}, "until must be a date"),
+        ("user,week,day,score\nann,1,2,.5", {}, "no whole date"),
         ("user,month,day,score\nann,1,2,.5", {}, "no whole date"),
         (
             "user,created,posted,score\nann,2011-01-01,2024-01-01,.5\nann,2011-01-01,2024-01-02,.5",

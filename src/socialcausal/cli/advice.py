@@ -44,7 +44,7 @@ def _respelled(words: Argument, args: argparse.Namespace, file: str) -> str:
     if value is None or isinstance(value, bool):
         return flag(f"no_{option}" if value is False else option)
     if isinstance(value, dict):
-        value = ",".join(f"{key}={x}" for key, x in value.items())
+        value = ",".join(f"{key}={'' if x is None else x}" for key, x in value.items())
         return f"{flag(option)} {value if NEEDS_NO_QUOTES.fullmatch(value) else repr(value)}"
     if name == "scale" and isinstance(value, tuple):
         return f"--scale{'=' if value[0] < 0 else ' '}{value[0]:g},{value[1]:g}"

@@ -248,6 +248,7 @@ def read_attributes(source: Any, net: Network, file: Any) -> dict[str, Labels]:
             cells, columns[name] = table.cells([j]), np.full(len(net), None)
             texts = cells.spread(list(map(attribute_text, cells.distinct)), None)
             columns[name][agents[known]] = texts[known, 0]
+    _warn_of_skipped(table.log)
     return columns
 
 

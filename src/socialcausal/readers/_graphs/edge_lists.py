@@ -28,7 +28,8 @@ DIRECTED = "directed|orient[eé]|dirigid|direcion|gerichtet|skierow|ориент
 EDGE_TYPE = re.compile(rf"(un|non?|n[aã]o|nie|не|[无無])?(?:{DIRECTED})|(mutual)")
 TIE = re.compile(r"tie|link|edge|value|sign|rating|trust|friend|connect|present|freq|count|strength")
 FLAGS = {"0", "1", "-1", "+1", "true", "false", "yes", "no"}
-NOBODY = "(?i:" + "|".join(map(re.escape, sorted(MISSING - {""}))) + r"|-1?|\?|unknown|\[(deleted|removed)\])"
+NOBODY = "|".join(map(re.escape, sorted(MISSING - {""})))
+NOBODY = rf"(?i:{NOBODY}|-(1|9*)|[.?]|unknown|nobody|\[(deleted|removed)\])"
 # The first row's two ends, joined by a NUL, where the file is written in some other notation.
 NOTATIONS = {
     r"[(\[][^)\]]*\0[^(\[]*[)\]],?": "each pair is in brackets; remove them",

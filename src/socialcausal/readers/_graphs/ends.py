@@ -15,7 +15,7 @@ ROLES = (words.USER, words.FOLLOWER, words.FOLLOWEE, words.SOURCE, words.TARGET)
 NOT_ENDS = words.WEIGHT | words.SCORE | words.TEXT | words.OTHER
 NOMINEE = re.compile(r"(alter|friend|nomin|choice|advis|contact|tie|follow|target)\D*\d\d?")
 PAIRED = {word + number for word in words.USER | {"id"} for number in "12"}
-GENERIC = re.compile(r"u,v|i,j|([a-z]{2,})[1a],\1[2b]")
+GENERIC = re.compile(r"u,v|i,j|([a-z]+)[1a],\1[2b]")
 YEAR = re.compile(r"(19|20)\d\d")
 EPOCH = re.compile(r"\d{9,10}(\d{3})?")
 # With fewer distinct labels, their kinds and whether they recur may be chance.
@@ -78,7 +78,8 @@ def require_one_reading(table: SourceTable, ends: list[int], cells: Cells, weigh
     if {"boolean"} in kinds or (others and ({"date"} in kinds or {"fraction"} in kinds)):
         raise _ask(table)
     is_keyed = first.sum() > 0.8 * rows and rows + bool(table.names) > MIN_TELLING_LABELS
-    if is_keyed and not shared and second.sum() > 1:
+    is_unknown = table.names and rows > 2 and not table.having(words.FOLLOWER | words.FOLLOWEE | PAIRED)
+    if (is_keyed or is_unknown) and not shared and min(first.sum(), second.sum()) > 1:
         raise _ask(table, f"no label is in both {table.titles(ends)}, as in a table about agents")
     # A later column of the same kind may hold agents too, unless it holds times and the ends do not.
     timed = {j for j in ends + others if all(map(EPOCH.fullmatch, table.sample(j)))}

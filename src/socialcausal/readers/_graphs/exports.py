@@ -21,8 +21,10 @@ POST_ID = re.compile(r"(post|tweet|status|message|comment)?(id|idstr|uri)|name")
 # What Reddit puts before an id, and pandas after one.
 ID_MARKS = r"^t[13]_|\.0$"
 PLURAL = re.compile(r"mention|follow(s|ing|ers|ees)|friends|alters|targets|recipients")
-BRACKETED = re.compile(r"\[([\d\s,.-]*|['\"].*['\"]|.*,.*)\]", re.S)
-ITEM = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\d+(?=[\s,\]])|[^\s,\[\]][^,\[\]]*)")
+# A list as JSON, Python, PostgreSQL or R prints it.
+BRACKETED = re.compile(r"(?:[\[{]|c\()(?!.*['\"]:|deleted|removed)(.*)[]})]", re.S)
+LIST_SIGN = re.compile(r"[\d\s-]*|.*[,'\"].*", re.S)
+ITEM = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\d+(?![^\s,])|[^\s,][^,]*)")
 ID = re.compile(r"\S*@\S+|[1-9]\d*")
 
 
@@ -88,10 +90,10 @@ def one_edge_each(cells: Cells, ends: list[int], mark: str | bool | None) -> Cel
 
 
 def _list_mark(cells: Cells, ends: list[int]) -> str | bool:
-    """What separates several agents in one cell: "[" for lists in brackets, or False if none does."""
+    """The mark that opens or splits a list of agents in a cell, or False if no cell is one."""
     table, known = cells.table, set[str]()
     is_plural = any(PLURAL.search(_name(table, j)) for j in ends)
-    for mark in "[,;| " if cells.distinct.dtype == object else "":
+    for mark in "[{(,;| " if cells.distinct.dtype == object else "":
         # A mark that is in both columns belongs to the labels.
         if mark not in cells.joined or all(mark in "".join(table.sample(j)) for j in ends[:2]):
             continue
@@ -99,15 +101,18 @@ def _list_mark(cells: Cells, ends: list[int]) -> str | bool:
         for code in cells.matching(rf"[^\0{re.escape(mark)}]*+{re.escape(mark)}[^\0]*")[:1000]:
             items = _items(cell := str(cells.distinct[code]), mark)
             agents = len(items) if all(map(ID.fullmatch, items)) else len(known.intersection(items))
-            if BRACKETED.fullmatch(cell) if mark == "[" else is_plural and agents:
+            if mark in "[{(":
+                if (inside := BRACKETED.fullmatch(cell)) and (is_plural or LIST_SIGN.fullmatch(inside[1])):
+                    return mark
+            elif is_plural and agents:
                 return mark
-            if mark != "[" and (agents > 1 or (is_plural and mark != " ")):
+            elif agents > 1 or (is_plural and mark != " "):
                 raise cells.error(code, "may list several agents; ", give_either("lists", (mark, False)))
     return False
 
 
 def _items(cell: str, mark: str) -> list[str]:
-    if mark != "[":
+    if mark not in "[{(":
         return [x.strip() for x in cell.split(mark) if x.strip()]
-    is_list = cell[0] + cell[-1] == "[]" and cell not in ("[deleted]", "[removed]")
-    return ["".join(x).strip() for x in ITEM.findall(cell)] if is_list else [cell]
+    inside = BRACKETED.fullmatch(cell)
+    return ["".join(x).strip() for x in ITEM.findall(inside[1])] if inside else [cell]

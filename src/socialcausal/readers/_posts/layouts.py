@@ -21,10 +21,10 @@ from socialcausal.readers._tables.table import Cells, Rows, SourceTable
 # A table without a header that has this many columns has one for each time.
 MIN_WIDE_COLUMNS = 10
 VERDICT = re.compile(r"pos(itive)?|neg(ative)?|neu(tral)?|label_\d|\d stars?", re.I)
-CLASS = re.compile(r"(pred(icted|iction)?|sentiment|stance)?(label|class)|pred(icted|iction)?")
+CLASS = re.compile(r"(pred(icted|iction)?|sentiment|stance)?(label|class)|pred(icted|iction)?|emotion")
 DATE_PARTS = ["year", "month", "day"]
 STAMP = re.compile(r"(\d+[-/.]\d\d?[-/.]\d+|\d{4}-\d\d|\d+)")
-TOPIC = {"topic", "issue", "question", "item", "claim", "theme"}
+TOPIC = {"topic", "issue", "question", "item", "claim", "theme", "variable", "measure"}
 SCORE_OR_TEXT = Message(option("score"), " or ", option("text"))
 
 
@@ -141,9 +141,11 @@ def _time_columns(table: SourceTable, asked: PostOptions, roles: frozenset[str] 
     days = [j for j in days if ":" not in "".join(table.sample(j)).replace(MIDNIGHT, "")]
     if len(days) == len(hours) == 1 and set(found) <= {*days, *hours}:
         return days + hours
-    parts = [j for part in DATE_PARTS for j in table.having({part})]
+    parts = [j for part in [*DATE_PARTS, "week"] for j in table.having({part})]
     if asked.time is None and set(found) < set(parts):
-        if parts[1:] and [table.roles[j] for j in parts] != DATE_PARTS[: len(parts)]:
+        if (parts[1:] or table.having({"week"})) and [table.roles[j] for j in parts] != DATE_PARTS[
+            : len(parts)
+        ]:
             raise table.column_error(f"{table.titles(parts)} make no whole date; give ", option("time"))
         return parts
     return as_list(table.find(roles, "time")) if asked.time is None else found

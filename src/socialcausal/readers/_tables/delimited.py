@@ -139,10 +139,12 @@ class TextTable(SourceTable):
         line = self._data[offset:end].decode().lstrip(" \t" if self.separator == " " else " ")
         if line.startswith(("#", "%")) and (self._numeric_ids or separators.COMMENT.match(line)):
             return TextRow(offset, end, [], line.strip())
+        if '"' not in line and "#" not in line:
+            return TextRow(offset, end, separators.split(line, self.separator))
         row = self._parsed(offset)
         if len(row.cells) != self.width and b'\\"' in self._data[offset : row.end]:
             row = self._parsed(offset, escapechar="\\")
-        if not line.strip() or (row.cells and not self._swallows_rows(line, end, row.end)):
+        if row.cells and not self._swallows_rows(line, end, row.end):
             return row
         cells = self._parsed(offset, quoting=csv.QUOTE_NONE).cells
         cells = [x[1:-1] if re.fullmatch('"[^"]*"', x) else re.sub('^"', DAMAGED + '"', x) for x in cells]

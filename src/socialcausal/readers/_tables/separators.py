@@ -35,8 +35,8 @@ def sample(data: bytes, start: int, size: int = 1 << 12) -> list[str]:
 
 
 def split(line: str, separator: str) -> list[str]:
-    cells = re.split("[ \t]+", line.strip()) if separator == " " else line.split(separator)
-    return [cell.strip() for cell in cells]
+    cells = re.split("[ \t]+", line.strip(" \t\n")) if separator == " " else line.split(separator)
+    return [cell.strip(" \t\n") for cell in cells]
 
 
 def find(lines: list[str], given: str | None, agents: Container[str], log: ReadLog) -> str:
