@@ -19,7 +19,6 @@ from socialcausal.estimation.episodes._seating import Seating
 
 TERMS = ("gap", "earlier gap", "crowd", "earlier crowd", "far", "momentum", "first drift", "later drift")
 GAP, EARLIER_GAP, CROWD, EARLIER_CROWD, FAR, MOMENTUM = range(6)
-LEVEL = 0.9  # of every interval
 # Seats and links in a task: enough to pay for a thread. It is fixed, so that sums do not depend on threads.
 TASK_SIZE = 1 << 17
 

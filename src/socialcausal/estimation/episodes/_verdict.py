@@ -8,11 +8,12 @@ from scipy import special
 from socialcausal._base.evidence import NOT_DETECTED, NOT_TESTABLE, SIGNIFICANCE, SUPPORTED, Evidence
 from socialcausal._base.types import Floats, Integers
 from socialcausal._base.wording import counted
-from socialcausal.estimation.episodes._dynamics import GAP, LEVEL
+from socialcausal.estimation._estimator import LEVEL
+from socialcausal.estimation._peer_test import POWER
+from socialcausal.estimation.episodes._dynamics import GAP
 from socialcausal.estimation.episodes._pooled import Pooled
 
 MIN_EFFECTIVE_UNITS = 2.5  # three, of somewhat unequal size
-POWER = 0.8
 MIN_ERROR = 1e-7  # without noise, a weight of 0 and its standard error are both rounding
 # Neighbours count as alike from the start only if that is both sure and large enough to matter.
 ALIKE_SIGNIFICANCE, ALIKE_CORRELATION = 0.001, 0.05

@@ -9,8 +9,9 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats, Integers, Seed
 from socialcausal._base.wording import counted, some_labels
 from socialcausal.errors import InputError, joined, option
+from socialcausal.estimation._estimator import LEVEL
 from socialcausal.estimation.episodes import forecasting
-from socialcausal.estimation.episodes._dynamics import GAP, LEVEL, Walk
+from socialcausal.estimation.episodes._dynamics import GAP, Walk
 from socialcausal.estimation.episodes._people import fit_openness, fit_persuasiveness
 from socialcausal.estimation.episodes._pooled import Pooled, fit_pooled
 from socialcausal.estimation.episodes._scales import LIMIT, Units

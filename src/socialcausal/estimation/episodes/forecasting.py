@@ -13,7 +13,8 @@ from socialcausal._base.result import PREVIEW_ROWS, result_class
 from socialcausal._base.types import Flags, Floats, Integers, Labels
 from socialcausal._base.wording import counted, some_labels
 from socialcausal.errors import joined
-from socialcausal.estimation.episodes._dynamics import LEVEL, Walk
+from socialcausal.estimation._estimator import LEVEL
+from socialcausal.estimation.episodes._dynamics import Walk
 from socialcausal.estimation.episodes._pins import Pins, as_mapping, first_answers
 from socialcausal.estimation.episodes._scales import LIMIT, Units, to_levels
 from socialcausal.estimation.episodes._seating import Networks, find_labels, seat, with_names, with_voices
