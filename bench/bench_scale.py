@@ -1,11 +1,12 @@
-"""The approximate ranking and single rows at up to a million agents. Accuracy is in study_scale.py."""
+"""Rankings and single rows on large networks. Accuracy is in study_scale.py."""
 
+import os
 from functools import cache, partial
 
 import graphs
 import numpy as np
 import pytest
-from conftest import ROWS, best_seconds, seconds
+from conftest import best_seconds, seconds
 from scipy import sparse, special
 from scipy.sparse import linalg
 from study_scale import informativeness
@@ -38,26 +39,76 @@ def pagerank_seconds(net):
     return 10 * min(best_seconds(partial(iterate, matrix)) for matrix in (net.matrix, net.matrix.tocsr()))
 
 
-def bench_approximate_ranking(compare):
-    small, large = network(MILLION // 10), network(MILLION)
-    scaled = best_seconds(partial(rank, small)) * large.link_count / small.link_count
-    baseline = {"100 PageRank iterations": pagerank_seconds(large)}
-    row = compare("approximate ranking, 1M agents", partial(rank, large), baseline, target=1 / 20, memory=4)
-    ROWS.append(row | {"baseline": "its own time for each link at 100,000", "theirs": scaled, "target": 0.5})
+def against_pagerank(compare, work, net, ours, pageranks, memory=None):
+    baseline = {"100 PageRank iterations": pagerank_seconds(net)}
+    return compare(work, ours, baseline, pageranks and 1 / pageranks, memory)
 
 
-@pytest.mark.parametrize(("delta", "strength"), [(0.1, 1), (0.02, 10)])
-def bench_approximate_slashdot(compare, data, delta, strength):
-    net = sc.read_network(data / "soc-Slashdot0902.txt.gz", "follows")
-    work = f"approximate ranking, Slashdot, δ = {delta}, {strength}× Table 1"
-    compare(work, partial(rank, net, delta, strength), {"100 PageRank iterations": pagerank_seconds(net)})
+def default_rank(net):
+    return sc.Model(net, 0.1, 0.1).rank()
 
 
-@pytest.mark.parametrize(("size", "delta"), [(2_000, 0.1), (30_000, 0)])
-def bench_approximate_others(compare, size, delta):
-    net = network(size)
-    work = f"approximate ranking, {size:,} agents, δ = {delta}"
-    compare(work, partial(rank, net, delta), {"100 PageRank iterations": pagerank_seconds(net)})
+@pytest.mark.parametrize("family", graphs.FAMILIES)
+def bench_rank_every_family(compare, family):
+    net = graphs.FAMILIES[family](300_000)
+    against_pagerank(compare, f"rank, {family}, 300,000 agents", net, partial(default_rank, net), 30)
+
+
+@pytest.mark.parametrize(
+    ("name", "edges"), [("deezer-RO.csv", "both"), ("soc-Slashdot0902.txt.gz", "follows")]
+)
+def bench_rank_real_graphs(compare, data, name, edges):
+    net = sc.read_network(data / name, edges)
+    against_pagerank(compare, f"rank, {name}", net, partial(default_rank, net), 30)
+
+
+def bench_rank_a_million(compare):
+    """The limit on memory is 1.5 GiB, less what the network takes."""
+    net = network(MILLION)
+    limit = 1.5 - 12 * net.link_count / 2**30
+    against_pagerank(compare, "rank, heavy-tailed, 1M agents", net, partial(default_rank, net), 4, limit)
+
+
+@pytest.mark.skipif("SOCIALCAUSAL_TEN_MILLION" not in os.environ, reason="takes minutes and 12 GiB")
+def bench_rank_ten_million(compare):
+    small, large = network(MILLION), graphs.heavy_tailed(10 * MILLION, degree=10)
+    scaled = seconds(partial(default_rank, small)) * large.link_count / small.link_count
+    baseline, limit = {"its own time for each link at 1M": scaled}, 12 - 12 * large.link_count / 2**30
+    compare("rank, heavy-tailed, 10M agents", partial(default_rank, large), baseline, 0.5, limit)
+
+
+@pytest.mark.parametrize(("delta", "strength"), [(0.02, 10), (0, 1)])
+def bench_rank_in_hard_settings(compare, delta, strength):
+    net = network(30_000)
+    work = f"approximate ranking, 30,000 agents, δ = {delta}, {strength}× Table 1"
+    against_pagerank(compare, work, net, partial(rank, net, delta, strength), None)
+
+
+def textbook_harmonic(net):
+    """The textbook's (I + L)⁻¹ has a stubbornness of 1 / (1 + degree), on a network without self-loops."""
+    return sc.FriedkinJohnsen(net, np.arange(len(net)) % 2, 1 / (1 + np.diff(net.listening.indptr))).rank()
+
+
+def bench_harmonic_deezer(compare, data):
+    """NetworKit estimates the same diagonal, which with the degrees gives the same scores."""
+    networkit = pytest.importorskip("networkit")
+    net = sc.read_network(data / "deezer-RO.csv", "both", self_loops=False)
+    links, graph = sparse.triu(net.listening), networkit.Graph(len(net))
+    graph.addEdges((links.row.astype(np.uint64), links.col.astype(np.uint64)))
+    augmented, root = networkit.graphtools.createAugmentedGraph(graph)
+    baseline = {
+        "ForestCentrality, ε = 0.1": lambda: networkit.centrality.ForestCentrality(augmented, root, 0.1).run()
+    }
+    assert textbook_harmonic(net).error <= 0.01
+    compare("harmonic influence, Deezer", partial(textbook_harmonic, net), baseline, 10)
+
+
+def bench_harmonic_million(compare):
+    net = graphs.preferential(MILLION)
+    net = sc.Network.from_edges(*sparse.triu(net.listening, 1).coords, "both", self_loops=False)
+    against_pagerank(
+        compare, "harmonic influence, preferential, 1M agents", net, partial(textbook_harmonic, net), 3
+    )
 
 
 def scipy_row(solve, net, d, delta, source):

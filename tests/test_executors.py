@@ -21,6 +21,8 @@ from socialcausal._base.executors import cluster, processes
 from socialcausal._base.executors.workers import TASKS_IN_FLIGHT
 from socialcausal._base.progress import Progress
 from socialcausal._base.threads import thread_count
+from socialcausal._linalg import forward_push
+from socialcausal._linalg.bicgstab import BiCGSTAB
 
 SPAWN = multiprocessing.get_context("spawn")
 Pair = namedtuple("Pair", "left right")
@@ -300,3 +302,16 @@ def test_a_ranking_sends_its_factorization_once_and_survives_a_killed_worker(cli
     assert not victims
     assert sum(not callable(x) for x in sent) == 1 < sum(map(callable, sent))
     assert not plugins(client)
+
+
+@on("pool", "client")
+@pytest.mark.parametrize("score", ["causalrank", "harmonic"])
+def test_an_approximate_ranking_pushes_and_checks_on_the_workers(executor, score, monkeypatch):
+    """The workers are other processes, which the patches do not reach."""
+    expected = new_model(1500).rank(method="approximate", score=score)
+    monkeypatch.setattr(forward_push, "REMOTE_TASK_MASS", 5000)
+    monkeypatch.setattr(forward_push.kernel, "Pusher", None)
+    monkeypatch.setattr(BiCGSTAB, "columns", None)
+    found = new_model(1500).rank(method="approximate", score=score, executor=executor)
+    np.testing.assert_allclose(found.log_scores, expected.log_scores, rtol=1e-9)
+    assert found.error == pytest.approx(expected.error)

@@ -206,3 +206,11 @@ def test_the_summary_says_when_the_leaders_depend_on_the_score(data):
         assert "The leaders depend on the score" in ranking.summary()
     assert "depend" not in sc.Model(net, 0.1, 0.1).rank().summary()
     assert "depend" not in sc.Model(grown, 1, 0.1).rank(score="damped").summary()
+
+
+def test_a_narrow_network_needs_few_passes(monkeypatch):
+    net, runs, run = undirected(nx.circular_ladder_graph(300)), [], passes.Passes.run
+    monkeypatch.setattr(passes.Passes, "run", lambda *given: runs.append(1) or run(*given))
+    model = sc.Model(net, np.random.default_rng(1).uniform(0, 0.2, 600), 0.1)
+    assert_is_eigenvector(model, model.rank())
+    assert len(runs) < 80

@@ -40,21 +40,39 @@ def off_diagonal(
             new_indptr[k + 1] = <int32_t>kept
 
 
+def weigh_sides(const int32_t[::1] indptr, const int32_t[::1] indices, const double[::1] data):
+    """The weight of the links to earlier rows, and to later ones."""
+    cdef Py_ssize_t k, j
+    cdef double earlier = 0, total = 0
+    with nogil:
+        for k in range(indptr.shape[0] - 1):
+            for j in range(indptr[k], indptr[k + 1]):
+                earlier += data[j] * (indices[j] < k)
+                total += data[j]
+    return earlier, total - earlier
+
+
 def place_links(
-    const int32_t[::1] indptr, const int32_t[::1] indices, int32_t[::1] places, int32_t rows,
+    const int32_t[::1] indptr, const int32_t[::1] indices, int32_t[::1] places, int32_t rows, bint backward,
     int32_t settled, int32_t start, int32_t stop,
 ):
     """Point each link at the old block, or at the new one, `rows` further on, if its row is done by then.
 
-    The rows that are done are those below `settled`, and the earlier ones of this chunk.
+    The rows that are done are those below `settled`, and the earlier ones of this chunk. In a `backward`
+    sweep they are those from `settled` on, and the later ones.
     """
     cdef int32_t k, column
     cdef Py_ssize_t j
+    cdef bint done
     with nogil:
         for k in range(start, stop):
             for j in range(indptr[k], indptr[k + 1]):
                 column = indices[j]
-                places[j] = column + rows * ((column < settled) | ((column >= start) & (column < k)))
+                if backward:
+                    done = (column >= settled) | ((column < stop) & (column > k))
+                else:
+                    done = (column < settled) | ((column >= start) & (column < k))
+                places[LOOKAHEAD + j] = column + rows * done
 
 
 cdef struct Sweep:
@@ -65,22 +83,24 @@ cdef struct Sweep:
     const double* shadow
     double* products
     Py_ssize_t start, stop
+    bint backward
 
 
 cdef inlined _sweep_rows(Sweep s, const floating* right, const floating* old, floating* new,
                          Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t k, j, i
+    cdef Py_ssize_t row, k, j, i, ahead = -LOOKAHEAD if s.backward else LOOKAHEAD
     cdef floating total[WIDEST]
     cdef floating products[4][WIDEST]
     cdef floating factor, before, fall
     for j in range(4):
         for i in range(width):
             products[j][i] = 0
-    for k in range(s.start, s.stop):
+    for row in range(s.start, s.stop):
+        k = s.start + s.stop - 1 - row if s.backward else row
         for i in range(width):
             total[i] = 0
         for j in range(s.indptr[k], s.indptr[k + 1]):
-            sc_prefetch(old + s.places[j + LOOKAHEAD] * width)
+            sc_prefetch(old + s.places[j + ahead] * width)
             if floating is float:
                 sc_add_scaled_floats(total, <float>s.data[j], old + s.places[j] * width, width)
             else:
@@ -126,14 +146,15 @@ cdef cloned _sweep(Sweep s, const floating* right, const floating* old, floating
 def sweep(
     floating[:, :, ::1] blocks, const floating[:, ::1] right, const int32_t[::1] indptr,
     const int32_t[::1] places, const double[::1] data, const double[::1] scale, const double[::1] shadow,
-    Py_ssize_t start, Py_ssize_t stop, double[:, ::1] products,
+    bint backward, Py_ssize_t start, Py_ssize_t stop, double[:, ::1] products,
 ):
-    """new = scale · (links @ x) + right, for `blocks` (old, new). `places` has PADDING zeros at its end.
+    """new = scale · (links @ x) + right, for `blocks` (old, new). `places` has PADDING zeros at each end.
 
     With no rows in `right`, and v = old − new, `products` gets shadow·old, shadow·v, v·old and v·v. Floats
     come 16 wide, and doubles at most 8.
     """
-    cdef Sweep s = Sweep(&indptr[0], &places[0], NULL, &scale[0], &shadow[0], &products[0, 0], start, stop)
+    cdef Sweep s = Sweep(&indptr[0], &places[LOOKAHEAD], NULL, &scale[0], &shadow[0], &products[0, 0], start,
+                         stop, backward)
     cdef const floating* given = NULL
     if data.shape[0]:
         s.data = &data[0]

@@ -65,11 +65,11 @@ class BiCGSTAB:
         return self.links.T.tocsr()
 
     @cached_property
-    def _forward(self) -> "_Schedule":
+    def _of_links(self) -> "_Schedule":
         return _Schedule(self.links)
 
     @cached_property
-    def _backward(self) -> "_Schedule":
+    def _of_transpose(self) -> "_Schedule":
         return _Schedule(self.transposed_links)
 
     @cached_property
@@ -107,10 +107,10 @@ class BiCGSTAB:
             pinned_values = np.broadcast_to(values, (len(pinned), *right.shape[1:])).reshape(
                 -1, columns.shape[1]
             )
-        schedule = self._backward if transpose else self._forward
+        schedule = self._of_transpose if transpose else self._of_links
         groups = slices(columns.shape[1], LANES)
         # Small systems share out their right sides; large ones, which would crowd memory, their rows.
-        workers = min(compute.threads, len(groups)) if len(schedule.stages[0]) <= 2 else 1
+        workers = min(compute.threads, len(groups)) if max(map(len, schedule.stages)) <= 2 else 1
         need = 8 * (columns.size + workers * BLOCKS * size * min(LANES, 2 * columns.shape[1]))
         require_memory(need, "the iterative solve", "ask for fewer agents at a time")
         result = np.empty(columns.shape)
@@ -141,7 +141,7 @@ class BiCGSTAB:
         A last sweep moves no entry by more than `tolerance` times the sum of it and its column's floor.
         Single precision, which is twice as quick, is used where it reaches that.
         """
-        size, schedule = len(self.pivots), self._backward if transpose else self._forward
+        size, schedule = len(self.pivots), self._of_transpose if transpose else self._of_links
         single = tolerance >= 1e-5 and floors.min() >= 1e-10 and self.walk_length(compute) <= FLOAT_WALK
         require_memory(64 * BLOCKS * size, "the iterative solve", "use a part of the network")
 
@@ -151,10 +151,11 @@ class BiCGSTAB:
             iteration.right[agents[part], np.arange(count)] = 1
             iteration.floors[:] = np.resize(np.resize(floors[part] + 1e-290, iteration.width), FLOAT_LANES)
             goals = np.full(iteration.width, tolerance), np.ones(iteration.width, bool)
-            return iteration.run(*goals)[:size, :count].copy()
+            return iteration.run(*goals)[:size, :count]
 
-        parts = [solve_group(part) for part in slices(len(agents), FLOAT_LANES if single else LANES)]
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
+        if single or len(agents) <= LANES:
+            return solve_group(slice(0, len(agents)))
+        return np.hstack([solve_group(part).copy() for part in slices(len(agents), LANES)])
 
     def walk_length(self, compute: Compute, pinned: Integers | None = None) -> float:
         """An upper bound on the visits that a walk is expected to make before it ends or meets `pinned`."""
@@ -170,7 +171,7 @@ class BiCGSTAB:
     def _solve_for_length(self, scale: Floats, compute: Compute) -> float:
         """Any t that one step lowers by at least c > 0 everywhere bounds the length by t / c."""
         size, free = len(scale), scale > 0
-        iteration = _BlockIteration(self._forward, scale, self._shadow, 1, compute)
+        iteration = _BlockIteration(self._of_links, scale, self._shadow, 1, compute)
         iteration.right[:size, 0], longest = free, MAX_WALK + MAX_WALK_PER_AGENT * size
         iteration.ceiling = longest
         t = iteration.run(np.array([0.25]), np.array([False]))[:size, 0]
@@ -211,12 +212,16 @@ class _Schedule:
         chunks = 1 << (links.nnz // (2 * STAGES * CHUNK_LINKS)).bit_length()
         cut = balanced_spans(self.indptr, links.nnz // (stages * chunks) + 1)
         self.stages = [cut[part] for part in slices(len(cut), chunks)]
-        self.places = np.zeros(links.nnz + gauss_seidel.PADDING, np.int32)
+        # A sweep gains from the links to rows that are done, so it goes the way that has clearly more.
+        earlier, later = gauss_seidel.weigh_sides(self.indptr, links.indices, self.data)
+        self.backward = later > 1.2 * earlier
+        self.places = np.zeros(links.nnz + 2 * gauss_seidel.PADDING, np.int32)
+        arrays = (self.indptr, links.indices, self.places, self.rows, self.backward)
         for stage in self.stages:
             for chunk in stage:
-                gauss_seidel.place_links(
-                    self.indptr, links.indices, self.places, self.rows, stage[0][0], *chunk
-                )
+                gauss_seidel.place_links(*arrays, stage[-1][1] if self.backward else stage[0][0], *chunk)
+        if self.backward:
+            self.stages.reverse()
 
 
 class _BlockIteration:
@@ -231,7 +236,7 @@ class _BlockIteration:
         compute: Compute,
         single: bool = False,
     ) -> None:
-        self.system = (schedule.indptr, schedule.places, schedule.data, scale, shadow)
+        self.system = (schedule.indptr, schedule.places, schedule.data, scale, shadow, schedule.backward)
         self.dtype: np.dtype[Any] = np.dtype(np.float32 if single else np.float64)
         self.epsilon = float(np.finfo(self.dtype).eps)
         self.stages, self.rounding = schedule.stages, self.epsilon * schedule.roundings

@@ -108,7 +108,8 @@ class ForwardPush:
             np.r_[0, batches.cumsum()], REMOTE_TASK_MASS if self.compute.workers else TASK_MASS
         )
         parts = [slice(kernel.BATCH * start, kernel.BATCH * stop) for start, stop in cuts]
-        results = self.compute.gather(_Pushes.run, job, [(origins[part], masses[part]) for part in parts])
+        compute = self.compute if len(parts) > 1 else self.compute.local  # one task is not worth sending
+        results = compute.gather(_Pushes.run, job, [(origins[part], masses[part]) for part in parts])
         found = np.concatenate([result[0] for result in results])
         return found, self._by_source(results) if wanted else None
 

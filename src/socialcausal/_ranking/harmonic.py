@@ -26,7 +26,8 @@ def harmonic(solver: Solver, tolerance: float, compute: Compute) -> Scores:
     if isinstance(solver, FactorizedSolver):
         return _exact_harmonic(solver.factorization, compute)
     assert isinstance(solver, IterativeSolver)
-    return approximate_harmonic(solver, tolerance, compute)
+    with compute.sharing(solver.krylov):
+        return approximate_harmonic(solver, tolerance, compute)
 
 
 def _exact_harmonic(factorization: Factorization, compute: Compute) -> Scores:

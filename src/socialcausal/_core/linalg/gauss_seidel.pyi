@@ -13,8 +13,16 @@ def off_diagonal(
     new_data: Floats,
     sums: Floats,
 ) -> None: ...
+def weigh_sides(indptr: Integers, indices: Integers, data: Floats) -> tuple[float, float]: ...
 def place_links(
-    indptr: Integers, indices: Integers, places: Integers, rows: int, settled: int, start: int, stop: int
+    indptr: Integers,
+    indices: Integers,
+    places: Integers,
+    rows: int,
+    backward: bool,
+    settled: int,
+    start: int,
+    stop: int,
 ) -> None: ...
 def sweep(
     blocks: Floats,
@@ -24,6 +32,7 @@ def sweep(
     data: Floats,
     scale: Floats,
     shadow: Floats,
+    backward: bool,
     start: int,
     stop: int,
     products: Floats,

@@ -27,6 +27,7 @@ RADIUS_STEPS = 12  # before the bounds on ρ are first extrapolated
 SAFE_DAMPING = 0.65  # up to which errors cannot add up to much
 # A push moves a typical log-score by at least the first of these, and is over once it is down to the second.
 LEAST_PUSH, FADED_PUSH = 0.1, 0.02
+PUSH_SOLVE = 0.05  # the largest error of a solve there; a typical one is far smaller
 
 
 class ScoreVector(LogEstimate):
@@ -106,8 +107,8 @@ class ScoreVectors:
         alive, x = np.isfinite(settled), settled.copy()
         scale = _scale(settled[alive])
         x[x.argmax()], first, total = log_sum(x) + 1, 0.0, 1.0
-        for stride in islice(cycle([1.0, 0.5]), 2 * patience):
-            image = self._next_weights(sketch.log_product(x, memory, ROUGHEST_SOLVE) + vector.correction)
+        for stride in islice(cycle([1.0, 0.5]), 4 * patience):
+            image = self._next_weights(sketch.log_product(x, memory, PUSH_SOLVE) + vector.correction)
             x = image if stride == 1 else (x + image) / 2
             moved = x[alive] - settled[alive]
             left = float(np.abs((moved - moved.mean()) * scale).mean())
@@ -172,9 +173,9 @@ class ScoreVectors:
             previous, size, typical = size, max(scaled.max(), -scaled.min()), scaled.std()
             if size <= LARGEST_RESIDUAL * self.tolerance and max(typical, precision / 2) <= goal:
                 return True
-            if size < mark / 2:
-                mark, deadline = size, steps + patience
-            elif steps > deadline:
+            if (excess := max(size / LARGEST_RESIDUAL, typical / TYPICAL_RESIDUAL)) < mark / 2:
+                mark, deadline = excess, steps + patience
+            elif steps >= deadline:
                 break
             if size > 2 * previous:
                 anderson = Anderson()

@@ -12,7 +12,7 @@ from socialcausal._linalg.forward_push import ForwardPush, count_arrivals
 from socialcausal._ranking.approximate import verification
 from socialcausal._ranking.scores import Scores, inaccurate
 
-EFFORTS = (4, 16, 64, 256, 1024)  # of the push, in each round
+EFFORTS = (8, 32, 128, 512, 2048)  # of the push, in each round
 
 
 def approximate_harmonic(solver: IterativeSolver, tolerance: float, compute: Compute) -> Scores:

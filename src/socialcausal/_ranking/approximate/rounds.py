@@ -33,7 +33,7 @@ BYTES_PER_AGENT, BYTES_PER_LINK = 700, 50
 MIN_RESIDUAL = 0.05  # a target whose push left nothing still counts for this much
 # For scores that only serve to choose targets; and for an eigenvector that the damped score can replace, on
 # a network with so many links that waiting for it would take long.
-BRIEF_PATIENCE, MANY_LINKS = 8, 100_000
+BRIEF_PATIENCE, MANY_LINKS = 6, 100_000
 # Leaders lie further apart than other agents, so they keep their order under errors this many times larger.
 LEADER_SLACK = 5
 
@@ -56,7 +56,9 @@ def approximate_scores(
         raise InputError(cause, "; use a small one, such as 1e-6, or ", option("method", "exact"))
     need = BYTES_PER_AGENT * dynamics.size + BYTES_PER_LINK * dynamics.transition.nnz
     require_memory(need, "the approximate ranking", "rank a part of the network, or use a larger machine")
-    return _Rounds(solver, dose, damping, tolerance, compute, may_damp).run()
+    rounds = _Rounds(solver, dose, damping, tolerance, compute, may_damp)
+    with compute.sharing(rounds.effects):
+        return rounds.run()
 
 
 class _Rounds:

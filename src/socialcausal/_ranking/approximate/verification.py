@@ -10,7 +10,7 @@ from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers
 from socialcausal._linalg.bicgstab import FLOAT_LANES
 
-LEADERS, MAX_CHECKED = 100, 320
+ORDERED, LEADERS, MAX_CHECKED = 16, 100, 320  # to be in order, to be the right ones, and to solve for
 SAMPLE, SAMPLE_STEP = 128, 32
 CLEARLY_WITHIN, CLEARLY_BEYOND = 0.8, 2  # of the error allowed
 SMALL_BIAS = 0.05  # larger errors differ too much from agent to agent to have a common part
@@ -125,7 +125,7 @@ def correct_leaders(
         margins[1:] = [margin for margin in margins[1:] if margin > tolerance]
         lists = [_in_doubt(each.logs, margin) for each, margin in zip(estimates, margins, strict=False)]
         # Where more are in doubt than can be checked, they all but tie, and checks would settle nothing.
-        if len(lists[0]) == MAX_CHECKED and len(done) > 2 * FLOAT_LANES:
+        if len(lists[0]) > MAX_CHECKED - LEADERS and len(done) > 2 * FLOAT_LANES:
             break
         if not len(batch := in_turn(lists, done)[:step]):
             break
@@ -135,12 +135,14 @@ def correct_leaders(
 
 
 def _in_doubt(logs: Floats, margin: float) -> Integers:
-    """The leaders within `margin` of a neighbour in the order, and others as near the last leader."""
+    """Those who are within `margin` of changing places with one of the first few, or of changing sides."""
     agents = top(logs, MAX_CHECKED)
-    values = logs[agents]
+    values, doubt = logs[agents], np.zeros(len(agents), bool)
+    for cut in (ORDERED, LEADERS):
+        if cut < len(agents):
+            doubt |= (values > values[cut - 1] - margin) & (values < values[cut] + margin)
     close = np.diff(np.r_[np.inf, values, -np.inf]) > -margin
-    doubt = close[:-1] | close[1:]
-    doubt[LEADERS:] = values[LEADERS:] > values[:LEADERS].min(initial=np.inf) - margin
+    doubt[:ORDERED] = (close[:-1] | close[1:])[:ORDERED]
     return agents[doubt]
 
 

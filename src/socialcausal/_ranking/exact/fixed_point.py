@@ -13,8 +13,9 @@ from socialcausal._base.types import Floats, Integers
 from socialcausal._core.ranking import fixed_point as kernel
 from socialcausal._effects.link import LOG
 from socialcausal._effects.rows import EffectRows
+from socialcausal._ranking.exact.banded import NARROW_LINKS
 from socialcausal._ranking.exact.linearized import Linearized
-from socialcausal._ranking.exact.newton import solve_slow_eigenvector
+from socialcausal._ranking.exact.newton import solve_narrow_eigenvector, solve_slow_eigenvector
 from socialcausal._ranking.exact.passes import Passes, RowJob, ShareSketch, multiplying, sketching
 from socialcausal._ranking.scores import NoEigenvector, Scores, log_attenuation
 from socialcausal.errors import ConvergenceError, option
@@ -205,6 +206,15 @@ class _Eigenvector(_ScoreIteration):
             self.level, self.error, self.done = high, MIN_ERROR, True
             if self.seen == 1 or self.above is not None:
                 return
+        narrow = self.dynamics.transition.nnz <= (2 * NARROW_LINKS + 1) * len(x) and not self.passes.streamed
+        if (
+            self.seen == 1
+            and narrow
+            and not self.whole
+            and (found := solve_narrow_eigenvector(self.passes, agents))
+        ):
+            (self.x, self.level, self.error), self.done = found, True
+            return
         goal = self._goal(stand_in.eigenvector(x, residual, z, np.inf, 1)[0])
         rounds = MAX_STAND_IN_ROUNDS if self.whole else min(MAX_STAND_IN_ROUNDS, FIRST_ROUNDS << self.seen)
         spread, self.level = _in_bursts(stand_in.eigenvector, (x, residual, z), goal, rounds)

@@ -8,14 +8,13 @@ sampled, so agents whom the network treats alike keep equal scores where ρ is a
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
-from scipy.sparse import csgraph
 from scipy.sparse.linalg import LinearOperator, gmres
 
 from socialcausal._base.memory import fits
 from socialcausal._base.types import Floats, Integers
 from socialcausal._core.ranking import fixed_point
-from socialcausal._ranking.exact.passes import Passes, ShareSketch, multiplying, sketching
+from socialcausal._ranking.exact.banded import Band, BandOrder, narrow_eigenvector
+from socialcausal._ranking.exact.passes import Passes, multiplying
 from socialcausal._ranking.scores import unsettled
 
 RESIDUAL = 1e-13
@@ -23,22 +22,37 @@ RESIDUAL = 1e-13
 NOISE = 1e-11
 MAX_NEWTON_STEPS = 600
 MIN_ETA = 1e-14
-PRECONDITIONER_QUOTA = 5000  # shares above 1 over this make the preconditioner
+# From a guess on a narrow band: the steps allowed, and the error past which ρ may be all but a double one.
+MAX_DIRECT_STEPS, MAX_DIRECT_ERROR = 8, 1e-8
 # What a product costs, in operations of a banded LU: for each entry of C, and besides.
 PRODUCT_OPERATIONS_PER_ENTRY, PRODUCT_OVERHEAD = 5, 4e6
 FEW_PRODUCTS = 12
+STALE_MOVE = 0.1  # of x, after which the preconditioner is made again
+
+
+def solve_narrow_eigenvector(passes: Passes, agents: Integers) -> tuple[Floats, float, float] | None:
+    """As `solve_slow_eigenvector`, by plain Newton steps from a guess. None where that does not serve."""
+    if (guess := narrow_eigenvector(order := BandOrder(passes, agents))) is None:
+        return None
+    newton = _Newton(order, guess, products=np.inf)
+    for _ in range(MAX_DIRECT_STEPS):
+        if newton.spread(newton.residual) <= RESIDUAL:
+            found = newton.result(MIN_ETA)
+            return found if found[2] <= MAX_DIRECT_ERROR else None
+        newton.move_to(newton.x + newton.step(newton.residual, MIN_ETA))
+    return None
 
 
 def solve_slow_eigenvector(passes: Passes, agents: Integers) -> tuple[Floats, float, float]:
     """x, log ρ and an estimate of the error in x, among `agents`."""
     passes.keep(np.inf)
-    newton, eta = _Newton(passes, agents), 1.0
+    newton, eta = _Newton(BandOrder(passes, agents), np.zeros(len(agents))), 1.0
     start, first_spread = newton.x, newton.spread(newton.residual)
     for _ in range(MAX_NEWTON_STEPS):
         spread, right = newton.spread(newton.residual), newton.residual - eta * (newton.x - start)
         settled = newton.spread(right) <= max(first_spread / 100, RESIDUAL / 2)
         if spread <= RESIDUAL or (settled and first_spread / 2 < spread <= NOISE):
-            return newton.everyone, float(newton.residual[newton.top]), newton.error(eta)
+            return newton.result(eta)
         if settled:
             start, eta, right, first_spread = (newton.x, max(eta / 16, MIN_ETA), newton.residual, spread)
         newton.move_to(newton.x + newton.step(right, eta))
@@ -48,14 +62,12 @@ def solve_slow_eigenvector(passes: Passes, agents: Integers) -> tuple[Floats, fl
 class _Newton:
     """The residual T(x) − x at a point, and solves with its Jacobian S − I."""
 
-    def __init__(self, passes: Passes, agents: Integers) -> None:
-        self.passes, self.agents, self.places = passes, agents, np.searchsorted(passes.agents, agents)
-        links = passes.rows.dynamics.transition[agents][:, agents]
-        self.band_order = csgraph.reverse_cuthill_mckee(links)
-        self.band_places = np.zeros(passes.size, int)
-        self.band_places[agents[self.band_order]] = np.arange(len(agents))
-        self.products = 0  # the most that a solve has taken without a preconditioner
-        self.move_to(np.zeros(len(agents)))
+    def __init__(self, order: BandOrder, x: Floats, products: float = 0) -> None:
+        self.order, self.passes, self.agents = order, order.passes, order.agents
+        self.places = np.searchsorted(self.passes.agents, self.agents)
+        self.products = products  # the most that a solve has taken without a preconditioner
+        self._banded: tuple[tuple[float, int], Floats, Callable[[Floats], Floats]] | None = None
+        self.move_to(x)
 
     def move_to(self, x: Floats) -> None:
         self.x, self.top = x - x.max(), int(x.argmax())
@@ -67,15 +79,21 @@ class _Newton:
     def spread(self, values: Floats) -> float:
         return float(np.max(np.abs(values - values[self.top]) / self.unit))
 
+    def result(self, eta: float) -> tuple[Floats, float, float]:
+        return self.everyone, float(self.residual[self.top]), self.error(eta)
+
     def error(self, eta: float) -> float:
         """How far the residual could still move x, or rounding in C that lined up with the slowest mode."""
-        slowest = self.step(np.sin(np.arange(len(self.x)) ** 2.0), eta)
+        # With a preconditioner, even a rough solve takes in the slow modes.
+        accuracy = 0.03 if self._banded else 1e-3
+        slowest = self.step(np.sin(np.arange(len(self.x)) ** 2.0), eta, accuracy)
         pushes = (self.residual, RESIDUAL * self.unit * np.sign(slowest - np.median(slowest)))
         return max(
-            100 * RESIDUAL, 2 * sum(fixed_point.largest_move(self.step(push, eta), self.x) for push in pushes)
+            100 * RESIDUAL,
+            2 * sum(fixed_point.largest_move(self.step(push, eta, accuracy), self.x) for push in pushes),
         )
 
-    def step(self, right: Floats, eta: float) -> Floats:
+    def step(self, right: Floats, eta: float, accuracy: float = 1e-3) -> Floats:
         """dx with ((1 + η)I − S)·dx = right − g, for whatever g that takes."""
         size, banded, passes_before = len(self.x), self._banded_solver(eta), self.passes.count
         precondition = banded or np.asarray
@@ -86,7 +104,9 @@ class _Newton:
             return (1 + eta) * dx[self.agents] - self._product(dx)[1][self.places] + v[self.top]
 
         system = LinearOperator((size, size), apply, dtype=np.float64)
-        solution = precondition(gmres(system, right - right[self.top], rtol=1e-3, restart=200, maxiter=3)[0])
+        solution = precondition(
+            gmres(system, right - right[self.top], rtol=accuracy, restart=200, maxiter=3)[0]
+        )
         if banded is None:
             self.products = max(self.products, self.passes.count - passes_before)
         return solution - solution[self.top]
@@ -99,22 +119,20 @@ class _Newton:
         size = len(self.x)
         if self.products <= FEW_PRODUCTS:
             return None
-        job = sketching(np.full(self.passes.size, PRECONDITIONER_QUOTA), 0, sample=False)
-        sketch = ShareSketch(*self.passes.run([(self.everyone, job)])[0])
-        rows = self.band_places[self.passes.agents].repeat(sketch.counts)
-        columns = self.band_places[sketch.columns]
-        width = int(np.abs(rows - columns).max(initial=0))
+        if (
+            self._banded
+            and self._banded[0] == (eta, self.top)
+            and np.ptp(self.x - self._banded[1]) < STALE_MOVE
+        ):
+            return self._banded[2]
+        self._banded, band, order = None, Band(self.order, self.everyone), self.order
         saved = (self.products - FEW_PRODUCTS) * (
             PRODUCT_OPERATIONS_PER_ENTRY * size * self.passes.size + PRODUCT_OVERHEAD
         )
-        if 2 * size * width**2 > saved or not fits(24 * size * width):
+        if 2 * size * band.width**2 > saved or not fits(24 * size * band.width):
             return None
-        # The transpose is diagonally dominant by columns, so LAPACK swaps no rows.
-        band = np.zeros((3 * width + 1, size), order="F")
-        band[2 * width + columns - rows, rows] = -np.exp(sketch.log_shares)
-        band[2 * width] = 1 + max(eta, 1e-12)
-        band[2 * width, self.band_places[self.agents[self.top]]] += 1
-        factors, pivots, _ = lapack.dgbtrf(band, width, width, overwrite_ab=True)
-        return lambda u: lapack.dgbtrs(factors, width, width, u[self.band_order], pivots, trans=1)[0][
-            self.band_places[self.agents]
-        ]
+        places, diagonal = order.places[self.agents], np.full(size, 1 + max(eta, 1e-12))
+        diagonal[places[self.top]] += 1
+        solve = band.solver(np.exp(band.log_shares), diagonal)
+        self._banded = (eta, self.top), self.x, lambda u: solve(u[order.order])[places]
+        return self._banded[2]
