@@ -27,6 +27,7 @@ SHALLOW_MASS, DEEP_MASS = 16, 512  # of the push from everyone, and of those fro
 DEEP_PUSHES, DEEP_ROUNDS = 128, 8  # at once, and how often at each pick while new leaders appear
 TRIALS, MAX_BATCHES = 4, 2  # true gains at once, and solves for new columns at each pick
 MIN_BIAS = 0.9  # a larger miss is one agent's own, as a hub's is
+FREE_BATCHES, PICKS_PER_BATCH, CLEAR_LEAD = 1, 6, 0.05  # past this budget, a rival must promise that lead
 REGRET = 0.004  # a rival that promises no more than this share over the best gain so far is not tried
 ALL_TRIED = FLOAT_LANES  # so few candidates need no screening
 KEPT_COLUMNS = 4 * FLOAT_LANES
@@ -102,6 +103,8 @@ class ScreenedGreedy(IterativeGreedy):
         self.search = NearSearch(self.krylov, self.own.copy(), np.zeros(size), True, DEEP_MASS)
         self.columns: dict[int, _Column] = {}
         self.reaches: list[Floats] = []  # each pick's F, with those before it pinned
+        self.deep, self.shallow_bias = np.zeros(size, bool), 1.0
+        self.batches = 0
         self.ratios: dict[int, float] = {}  # of true gains to their estimates
         log_total = self._settle()
         self.first_worth = self.worth.sum()
@@ -168,7 +171,11 @@ class ScreenedGreedy(IterativeGreedy):
             hopes, best = self._hopes(estimates, waiting, gains), max(gains.values(), default=-np.inf)
             mean_gain = (self.worth.sum() - self.first_worth) / max(len(self.reaches), 1)
             rivals = [m for m in hopes if not gains or hopes[m] > best + REGRET * max(best, mean_gain)]
-            if trials := [m for m in rivals if m in self.columns][:TRIALS]:
+            trials = [m for m in rivals if m in self.columns][:TRIALS]
+            if gains and self.batches > FREE_BATCHES + len(self.reaches) / PICKS_PER_BATCH:
+                # So many solves mean that agents are tied within the estimates' noise.
+                rivals = [m for m in rivals if hopes[m] > best + CLEAR_LEAD * max(best, mean_gain)]
+            if trials:
                 gains |= dict(zip(trials, self.compute.map(self._true_gain, trials), strict=True))
             elif rivals and self.screened < len(self.reaches):
                 self._solve_adjoint(waiting)
@@ -178,6 +185,7 @@ class ScreenedGreedy(IterativeGreedy):
                 by_worth = sorted(self.columns, key=lambda m: -gains.get(m, hopes.get(m, 0)))
                 self.columns = {m: self.columns[m] for m in by_worth[: KEPT_COLUMNS - len(new)]}
                 self._solve_columns(new)
+                self.batches += 1
             else:
                 return max(gains, key=gains.__getitem__)
 
@@ -239,15 +247,21 @@ class ScreenedGreedy(IterativeGreedy):
             estimates[agents] = near + far
 
         update(slice(None))
-        fresh = np.zeros(len(estimates), bool)
+        fresh, discount = np.zeros(len(estimates), bool), partial(np.where, self.deep, 1.0)
         for _ in range(DEEP_ROUNDS):
-            leaders = np.array(_leaders(estimates, waiting, 4 * DEEP_PUSHES))
+            leaders = np.array(_leaders(estimates * discount(self.shallow_bias), waiting, 4 * DEEP_PUSHES))
             if fresh[leaders[:FLOAT_LANES]].all():
                 break
             stale = leaders[~fresh[leaders]][:DEEP_PUSHES]
+            shallow = stale[~self.deep[stale] & (estimates[stale] > 0)]
+            before = estimates[shallow]
             self.compute.map(partial(self._push, DEEP_MASS), np.array_split(stale, min(2, len(stale))))
-            fresh[stale] = True
+            fresh[stale] = self.deep[stale] = True
             update(stale)
+            # A shallow push misses some returns. Where many agents are nearly tied, all would seem to lead.
+            if len(shallow) >= FLOAT_LANES:
+                self.shallow_bias = float(np.median(estimates[shallow] / before).clip(MIN_BIAS, 1))
+        estimates *= discount(self.shallow_bias)
         return estimates
 
     def _push(self, mass: float, sources: Integers) -> None:
