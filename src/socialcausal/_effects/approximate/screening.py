@@ -26,7 +26,7 @@ from socialcausal._linalg.logspace import log_sum
 SHALLOW_MASS, DEEP_MASS = 16, 512  # of the push from everyone, and of those from the leaders at each pick
 DEEP_PUSHES, DEEP_ROUNDS = 128, 8  # at once, and how often at each pick while new leaders appear
 TRIALS, MAX_BATCHES = 4, 2  # true gains at once, and solves for new columns at each pick
-MIN_BIAS = 0.9  # a larger miss is one agent's own, as a hub's is
+MIN_BIAS = 0.7  # a larger miss is one agent's own, as a hub's is
 FREE_BATCHES, PICKS_PER_BATCH, CLEAR_LEAD = 1, 6, 0.05  # past this budget, a rival must promise that lead
 REGRET = 0.004  # a rival that promises no more than this share over the best gain so far is not tried
 ALL_TRIED = FLOAT_LANES  # so few candidates need no screening

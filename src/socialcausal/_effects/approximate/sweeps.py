@@ -87,7 +87,7 @@ def log_column_sums(pairs: Pairs, compute: Compute) -> tuple[Floats, float]:
         logs[targets] = sums
     leaders = np.union1d(_largest(logs, SAMPLE - len(pairs.ends)), pairs.ends)
     logs[leaders] = [log_sum(row) for row in _true_effects(pairs, leaders, False, compute)]
-    return logs, _accepted(error, truth)
+    return logs, _accepted(error + _diagonal_error(pairs, compute), truth)
 
 
 def _true_effects(pairs: Pairs, agents: Integers, of_sources: bool, compute: Compute) -> list[Floats]:
@@ -121,6 +121,14 @@ def _true_effects(pairs: Pairs, agents: Integers, of_sources: bool, compute: Com
     pairs.own = pairs.own.copy()
     pairs.correct(np.unique([logs.argmax() for logs in found]), compute)
     return compute.map(logs_of, range(len(agents)))
+
+
+def _diagonal_error(pairs: Pairs, compute: Compute) -> float:
+    """A target's row does not show this, as it is divided by the same estimates."""
+    solved, sample = copy.copy(pairs), _sample(np.flatnonzero(np.diff(pairs.krylov.transposed_links.indptr)))
+    solved.own = pairs.own.copy()
+    solved.correct(sample, compute)
+    return _error(np.log(pairs.own[sample]), np.log(solved.own[sample]))
 
 
 def _sums(mass: float, shared: tuple[Pairs, NearSearch], targets: Integers) -> Floats:
@@ -160,7 +168,7 @@ def _one_side(pairs: Pairs, n: int, of_sources: bool, compute: Compute) -> tuple
 
     least = min(max(FIRST_MASS, 8 * n), MAX_MASS // GROWTH)
     mass, error = _enough_mass(list_sums, sample, truth, witnesses, pairs.size, least)
-    error = _accepted(error, truth)
+    error = _accepted(error + (0 if of_sources else _diagonal_error(pairs, compute)), truth)
     work = partial(_strongest, n, mass)
     lists = list(compute.spread(work, (pairs, search), search.tasks(mass), "influence"))
     for end in () if of_sources else pairs.ends:
