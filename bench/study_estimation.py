@@ -63,7 +63,7 @@ def accuracy(runs):
             ]
             agreement = [spearmanr(np.abs(x).sum(axis=1), true.sum(axis=1))[0] for x in found]
             errors = [np.linalg.norm(x - true) / np.linalg.norm(true) for x in found]
-            results.append([*agreement, *errors, fit.supported])
+            results.append([*agreement, *errors, fit.adjusted])
         mean, least, most = (summary(results, axis=0) for summary in (np.mean, np.min, np.max))
         agreement, error = f"{mean[0]:.3f} ({least[0]:.3f})", f"{mean[2]:.2f} ({most[2]:.2f})"
         row(steps, silence, agreement, mean[1], error, mean[3], f"{mean[4]:.0%}")

@@ -28,9 +28,9 @@ def random_panel(seed, size=13, steps=14, kept=0.7, hypotheses=3):
     return sc.fit(net, log_shared=posts, groups=np.arange(size) % 2)._sample.panel, rng
 
 
-def within(panel):
+def within(panel, loadings=1):
     """The matrix that takes each cell's weighted mean out."""
-    return np.eye(panel.size) - (panel.cells[:, None] == panel.cells) * panel.shares
+    return np.eye(panel.size) - (panel.cells[:, None] == panel.cells) * np.outer(loadings, panel.shares)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -98,11 +98,13 @@ def own_errors(panel, state):
 @pytest.mark.parametrize("seed", range(3))
 def test_link_scores_are_products_within_cells_less_each_agents_own_errors(seed):
     panel, state, weights = filtered(seed, held=False)
+    state.adjusted = True
     state.sweep(SERIAL)
     centring, (excess, noise) = within(panel), own_errors(panel, state)
     raw = np.einsum("kjt,ljt->kl", state.residuals[:, :, 1:], state.filtered[:, :, :-1])
     raw += weights @ (excess + 0.3 * noise)
-    for state.adjusted, expected in (False, raw), (True, centring @ raw @ centring.T):
+    for adjusted, expected in (False, raw), (True, centring @ raw @ within(panel, state.loadings).T):
+        state.adjusted = adjusted
         at_links = (expected * panel.rates[:, None])[panel.listeners, panel.sources]
         assert_allclose(LinkScores.at(state, SERIAL).descent, at_links, atol=1e-12)
 
@@ -110,6 +112,7 @@ def test_link_scores_are_products_within_cells_less_each_agents_own_errors(seed)
 @pytest.mark.parametrize("seed", range(3))
 def test_pooled_moments_are_products_within_cells_less_each_agents_own_errors(seed):
     panel, state, weights = filtered(seed, held=False)
+    state.adjusted = True
     state.sweep(SERIAL)
     centring, (excess, noise), one = within(panel), own_errors(panel, state), np.eye(panel.size)
     graph, shape = (panel.matrix(x).toarray() for x in (panel.graph, panel.shape(state.weights)))
@@ -125,7 +128,11 @@ def test_pooled_moments_are_products_within_cells_less_each_agents_own_errors(se
     for (i, (mix, series)), (j, (overlap, x)) in product(enumerate(instruments), enumerate(regressors)):
         x = x - x.mean(axis=2, keepdims=True)
         x = np.concatenate([y + y.mean(axis=2, keepdims=True) for y in np.split(x, [half], axis=2)], axis=2)
-        form = (mix @ centring).T @ np.diag(panel.precisions) @ centring
+        form = (
+            (mix @ within(panel, state.loadings_of(series, panel.cell_means(series, SERIAL)))).T
+            @ np.diag(panel.precisions)
+            @ centring
+        )
         total = np.einsum("ljt,lk,kjt->", series[:, :, :-1], form, x)
         assert pooled.sums[i, j].sum() == pytest.approx(total - (i < 2) * np.trace(form @ overlap @ excess))
         assert pooled.noise[i, j] == pytest.approx((i < 2) * np.trace(form @ overlap @ noise))
@@ -148,7 +155,8 @@ def capped_nnls(x, y, prior, ridge, cap):
 def test_regress_finds_the_constrained_optimum(seed):
     rng = np.random.default_rng(seed)
     size, steps = rng.choice([1, 2, 3, 7, 20, 70]), rng.choice([5, 60, 1300])
-    dimensions, cap, cleaning = rng.integers(1, 3), rng.choice([0.3, 0.99, np.inf]), seed % 2
+    dimensions, cap = rng.integers(1, 3), rng.choice([0.3, 0.99, np.inf])
+    loadings = seed % 2 * np.linspace(0.5, 1.5, size)
     trend = rng.choice([0, 1, 30]) * rng.standard_normal((dimensions, steps)).cumsum(axis=1) / steps**0.5
     values = rng.standard_normal((size, dimensions, steps)) + trend + rng.normal(size=(size, 1, 1))
     values[0, :, 1:] += np.tensordot(rng.normal(0.5, 1, size) / size, values[:, :, :-1], 1)
@@ -157,7 +165,7 @@ def test_regress_finds_the_constrained_optimum(seed):
     posted = (rng.random((1, steps)) < rng.choice([0.5, 1])).astype(np.uint8)
     posted[0, :2] = 1
     rows = np.flatnonzero(posted[0])[1:]
-    x, y = (values - cleaning * means[cells])[:, :, rows - 1], values[0][:, rows]
+    x, y = (values - loadings[:, None, None] * means[cells])[:, :, rows - 1], values[0][:, rows]
     x, y = (x - x.mean(axis=2, keepdims=True)).reshape(size, -1), (y - y.mean(axis=1, keepdims=True)).ravel()
     prior, links = (
         rng.normal(0.5, 1, size) / size,
@@ -167,7 +175,7 @@ def test_regress_finds_the_constrained_optimum(seed):
         weights = rng.random(size) / size
         problem = np.ones(1), x @ (y - weights @ x), prior, ridge, cap
         assert not regression.regress(
-            values, means, cleaning, posted, np.array([0]), *links, *problem, weights, 0, 1
+            values, means, loadings, posted, np.array([0]), *links, *problem, weights, 0, 1
         )
         assert weights.min() >= 0
         assert_allclose(weights, capped_nnls(x, y, prior, ridge, cap), atol=1e-5)

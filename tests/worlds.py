@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import opinions
-from scipy import signal, sparse, spatial
+from scipy import signal, sparse, spatial, special
 
 import socialcausal as sc
 
@@ -97,7 +97,7 @@ class World(NamedTuple):
     news: np.ndarray
 
     def fit(self, log_odds=None, **options):
-        logs = opinions.as_logs((self.log_odds if log_odds is None else log_odds)[..., None])
+        logs = special.log_expit((self.log_odds if log_odds is None else log_odds)[..., None] * [1, -1])
         return sc.fit(self.net, log_shared=logs, rng=0, **options)
 
     @property

@@ -93,10 +93,13 @@ def bisect(const double[:, ::1] points, int64_t[::1] order, uint8_t[::1] opens, 
 
 def centre_links(
     const int64_t[::1] bounds, const int64_t[::1] starts, const int32_t[::1] sources,
-    const int32_t[::1] source_cells, const double[::1] shares, const double[::1] values, double cleaning,
-    double[::1] out,
+    const int32_t[::1] source_cells, const double[::1] shares, const double[::1] summed,
+    const double[::1] spread, const double[::1] values, double[::1] out,
 ):
-    """(I − cleaning·S) B (I − S)ᵀ at the links, for B with `values` and S the cell means by `shares`."""
+    """(I − U) B (I − V) at the links, where B has `values`.
+
+    For agents i and j of one cell, U[i, j] = shares[j] and V[i, j] = summed[i] · spread[j].
+    """
     cdef Py_ssize_t c, k, e
     cdef double[::1] by_speaker = np.zeros(shares.shape[0])
     cdef double[::1] by_cell = np.zeros(bounds.shape[0]), by_both = np.zeros(bounds.shape[0])
@@ -104,14 +107,14 @@ def centre_links(
         for c in range(bounds.shape[0] - 1):
             for k in range(bounds[c], bounds[c + 1]):
                 for e in range(starts[k], starts[k + 1]):
-                    by_cell[source_cells[e]] += shares[sources[e]] * values[e]
+                    by_cell[source_cells[e]] += summed[sources[e]] * values[e]
                     by_speaker[sources[e]] += shares[k] * values[e]
-                    by_both[source_cells[e]] += shares[k] * shares[sources[e]] * values[e]
+                    by_both[source_cells[e]] += shares[k] * summed[sources[e]] * values[e]
                 for e in range(starts[k], starts[k + 1]):
-                    out[e] = values[e] - by_cell[source_cells[e]]
+                    out[e] = values[e] - spread[sources[e]] * by_cell[source_cells[e]]
                 for e in range(starts[k], starts[k + 1]):
                     by_cell[source_cells[e]] = 0
             for e in range(starts[bounds[c]], starts[bounds[c + 1]]):
-                out[e] -= cleaning * (by_speaker[sources[e]] - by_both[source_cells[e]])
+                out[e] -= by_speaker[sources[e]] - spread[sources[e]] * by_both[source_cells[e]]
             for e in range(starts[bounds[c]], starts[bounds[c + 1]]):
                 by_speaker[sources[e]] = by_both[source_cells[e]] = 0

@@ -23,9 +23,10 @@ cdef inline inlined _excess(
 
 
 cdef cloned _link_sums(
-    reads filtered, reads filtered_means, Py_ssize_t stride, const int32_t* sources, const int32_t* cells,
-    Py_ssize_t count, reads residuals, reads residual_means, double cleaning, reads counts, reads signs,
-    Py_ssize_t n, double* work, double* links, Py_ssize_t links_stride, double* own,
+    reads filtered, reads filtered_means, reads loadings, Py_ssize_t stride, const int32_t* sources,
+    const int32_t* cells, Py_ssize_t count, reads residuals, reads residual_means, double cleaning,
+    reads counts, reads signs, Py_ssize_t n, double* work, double* links, Py_ssize_t links_stride,
+    double* own,
 ) noexcept nogil:
     cdef Py_ssize_t i, t
     cdef double dots[8]
@@ -36,7 +37,7 @@ cdef cloned _link_sums(
         work[2 * n + t] = residuals[t] - cleaning * residual_means[t]
         work[t] = work[2 * n + t] * counts[t]
         work[n + t] = work[2 * n + t] * signs[t]
-        work[3 * n + t] = state[t] - level[t]
+        work[3 * n + t] = state[t] - loadings[sources[0]] * level[t]
     own[0] += sc_dot(work + 3 * n, work + 3 * n, n)
     own[1] += sc_dot(work + 2 * n, work + 2 * n, n)
     own[2] += sc_dot(level, level, n)
@@ -49,13 +50,13 @@ cdef cloned _link_sums(
         state, level = filtered + sources[i] * stride, filtered_means + cells[sources[i]] * stride
         sc_dots_4x2(rows, state, level, n, dots)
         links[i] += dots[0]
-        links[links_stride + i] += dots[0] - dots[4]
-        links[2 * links_stride + i] += dots[1] - dots[5]
+        links[links_stride + i] += dots[0] - loadings[sources[i]] * dots[4]
+        links[2 * links_stride + i] += dots[1] - loadings[sources[i]] * dots[5]
         links[3 * links_stride + i] += dots[2]
 
 
 def link_sums(
-    const double[:, :, ::1] filtered, const double[:, :, ::1] filtered_means,
+    const double[:, :, ::1] filtered, const double[:, :, ::1] filtered_means, const double[::1] loadings,
     const double[:, :, ::1] residuals, const double[:, :, ::1] residual_means, double cleaning,
     const int64_t[::1] starts, const int32_t[::1] sources, const int32_t[::1] cells, const double[::1] counts,
     const double[::1] signs, double[:, ::1] links, double[:, ::1] agents, Py_ssize_t first, Py_ssize_t last,
@@ -63,8 +64,8 @@ def link_sums(
     """Add to `links` (4, links) and `agents` (agents, 4).
 
     Let r be the listener's residual less `cleaning` times its cell's mean, L that cell's mean state, f the
-    speaker's state, and s that less its own cell's mean. For each link the sums are of f·r·counts,
-    s·r·counts, s·r·signs and f·L. For each agent they are of s², r², L² and L·r·counts.
+    speaker's state, and s that less its loading times its own cell's mean. For each link the sums are of
+    f·r·counts, s·r·counts, s·r·signs and f·L. For each agent they are of s², r², L² and L·r·counts.
     """
     cdef Py_ssize_t k, j, n = filtered.shape[2] - 1
     cdef double[::1] work = np.empty(4 * n)
@@ -72,7 +73,7 @@ def link_sums(
         for k in range(first, last):
             for j in range(filtered.shape[1]):
                 _link_sums(
-                    &filtered[0, j, 0], &filtered_means[0, j, 0], filtered.shape[1] * (n + 1),
+                    &filtered[0, j, 0], &filtered_means[0, j, 0], &loadings[0], filtered.shape[1] * (n + 1),
                     &sources[starts[k]], &cells[0], starts[k + 1] - starts[k], &residuals[k, j, 1],
                     &residual_means[cells[k], j, 1], cleaning, &counts[1], &signs[1], n, &work[0],
                     &links[0, starts[k]], links.shape[1], &agents[k, 0],
@@ -162,23 +163,30 @@ ctypedef struct Dimension:
     const double* expected_means
     const double* completed
     const double* residuals
+    const double* loadings
+    const double* expected_loadings
     Py_ssize_t stride
 
 
 cdef cloned _add_listener(
     const Dimension* x, const int32_t* sources, const int32_t* cells, reads graph, reads shape, reads typical,
-    Py_ssize_t count, reads mask, double weight, Py_ssize_t n, double* rows, double* sums, double* out,
+    Py_ssize_t count, reads mask, double weight, Py_ssize_t n, writes loaded, double* rows, double* sums,
+    double* out,
 ) noexcept nogil:
     cdef Py_ssize_t t, i, stride = x.stride, own = sources[0] * stride
     fill(rows + n, 0, 2 * n)
     fill(rows + 5 * n, 0, n)
     add_rows(x.filtered, stride, sources + 1, graph + 1, count - 1, 1, n, rows + n)
-    add_rows(x.filtered_means, stride, cells + 1, graph + 1, count - 1, -1, n, rows + n)
+    for i in range(count):
+        loaded[i] = graph[i] * x.loadings[sources[i]]
+    add_rows(x.filtered_means, stride, cells + 1, loaded + 1, count - 1, -1, n, rows + n)
     add_rows(x.completed, stride, sources + 1, shape + 1, count - 1, 1, n, rows + 5 * n)
     add_rows(x.expected, stride, sources, typical, count, 1, n, rows + 2 * n)
-    add_rows(x.expected_means, stride, cells, typical, count, -1, n, rows + 2 * n)
+    for i in range(count):
+        loaded[i] = typical[i] * x.expected_loadings[sources[i]]
+    add_rows(x.expected_means, stride, cells, loaded, count, -1, n, rows + 2 * n)
     for t in range(n):
-        rows[t] = x.filtered[own + t] - x.filtered_means[cells[0] * stride + t]
+        rows[t] = x.filtered[own + t] - x.loadings[sources[0]] * x.filtered_means[cells[0] * stride + t]
     for t in range(n):
         rows[3 * n + t] = x.residuals[own + t + 1]
     for t in range(n):
@@ -196,8 +204,9 @@ cdef cloned _finish_cell(reads sums, double weight, Py_ssize_t n, writes out) no
 
 
 def pooled_sums(
-    const double[:, :, ::1] filtered, const double[:, :, ::1] filtered_means,
+    const double[:, :, ::1] filtered, const double[:, :, ::1] filtered_means, const double[::1] loadings,
     const double[:, :, ::1] expected, const double[:, :, ::1] expected_means,
+    const double[::1] expected_loadings,
     const double[:, :, ::1] completed, const double[:, :, ::1] residuals, const uint8_t[:, ::1] posted,
     const int64_t[::1] firsts, const double[::1] rates, bint held, const int64_t[::1] bounds,
     const int64_t[::1] starts, const int32_t[::1] sources, const int32_t[::1] source_cells,
@@ -207,19 +216,21 @@ def pooled_sums(
     """Add to `out` (3, 3, steps) the within-cell covariances of three instruments with three regressors.
 
     The instruments are the agent's state, those of its in-neighbours weighted by `graph`, and all their
-    expected states weighted by `typical`; each less its cell's mean. The regressors are its residual, its own
-    completed value, and its in-neighbours' weighted by `shape`. Listeners count by their `precisions`, which
-    are 0 in a cell that is left out.
+    expected states weighted by `typical`; each less its loading times its cell's mean. The regressors are its
+    residual, its own completed value, and its in-neighbours' weighted by `shape`. Listeners count by their
+    `precisions`, which are 0 in a cell that is left out.
     """
     cdef Py_ssize_t c, k, j, t, link, n = filtered.shape[2] - 1
     cdef double[::1] rows = np.empty(6 * n), sums = np.empty(6 * n), mask = np.empty(n)
+    cdef double[::1] loaded = np.empty(np.diff(starts[bounds[first] : bounds[last] + 1]).max())
     cdef double total
     cdef Dimension x
     with nogil:
         for j in range(filtered.shape[1]):
             x = Dimension(
                 &filtered[0, j, 0], &filtered_means[0, j, 0], &expected[0, j, 0], &expected_means[0, j, 0],
-                &completed[0, j, 0], &residuals[0, j, 0], filtered.shape[1] * (n + 1),
+                &completed[0, j, 0], &residuals[0, j, 0], &loadings[0], &expected_loadings[0],
+                filtered.shape[1] * (n + 1),
             )
             for c in range(first, last):
                 if precisions[bounds[c]] == 0:
@@ -235,6 +246,7 @@ def pooled_sums(
                     link, total = starts[k], total + precisions[k]
                     _add_listener(
                         &x, &sources[link], &source_cells[link], &graph[link], &shape[link], &typical[link],
-                        starts[k + 1] - link, &mask[0], precisions[k], n, &rows[0], &sums[0], &out[0, 0, 1],
+                        starts[k + 1] - link, &mask[0], precisions[k], n, &loaded[0], &rows[0], &sums[0],
+                        &out[0, 0, 1],
                     )
                 _finish_cell(&sums[0], total, n, &out[0, 0, 1])

@@ -14,17 +14,17 @@ cdef enum:
 
 
 cdef inline inlined _centred(
-    reads row, reads means, double cleaning, const int64_t* steps, Py_ssize_t n, writes out
+    reads row, reads means, double loading, const int64_t* steps, Py_ssize_t n, writes out
 ) noexcept nogil:
-    """row − cleaning · means at `steps`, less its mean there."""
+    """row − loading · means at `steps`, less its mean there."""
     cdef Py_ssize_t t, start = steps[0]
     cdef double centre
     if steps[n - 1] - start != n - 1:
         for t in range(n):
-            out[t] = row[steps[t]] - cleaning * means[steps[t]]
-    elif cleaning:
+            out[t] = row[steps[t]] - loading * means[steps[t]]
+    elif loading:
         for t in range(n):
-            out[t] = row[start + t] - cleaning * means[start + t]
+            out[t] = row[start + t] - loading * means[start + t]
     else:
         for t in range(n):
             out[t] = row[start + t]
@@ -34,7 +34,7 @@ cdef inline inlined _centred(
 
 
 cdef cloned _step(
-    reads states, reads means, double cleaning, Py_ssize_t dimensions, Py_ssize_t length,
+    reads states, reads means, reads loadings, Py_ssize_t dimensions, Py_ssize_t length,
     const int32_t* sources, const int32_t* cells, const int64_t* steps, Py_ssize_t count, Problem* p,
     double* x, double* gram, double* w, double* work, bint* solved,
 ) noexcept nogil:
@@ -47,7 +47,7 @@ cdef cloned _step(
         for j in range(dimensions):
             _centred(
                 states + (sources[i] * dimensions + j) * length, means + (cells[i] * dimensions + j) * length,
-                cleaning, steps, count, x + i * p.n + j * count,
+                loadings[sources[i]], steps, count, x + i * p.n + j * count,
             )
     p.x, p.fitted, p.squares = x, x + size * p.n, squares
     p.gram = gram if size <= MAX_ALWAYS_GRAM or size <= min(MAX_GRAM, p.n // 8) else NULL
@@ -59,7 +59,7 @@ cdef cloned _step(
 
 
 def regress(
-    const double[:, :, ::1] states, const double[:, :, ::1] means, double cleaning,
+    const double[:, :, ::1] states, const double[:, :, ::1] means, const double[::1] loadings,
     const uint8_t[:, ::1] posted, const int64_t[::1] firsts, const int64_t[::1] starts,
     const int32_t[::1] sources, const int32_t[::1] source_cells, const double[::1] variance,
     const double[::1] scores, const double[::1] prior, const double[::1] ridges, double cap,
@@ -67,8 +67,8 @@ def regress(
 ):
     """Improve `weights`, and return how many listeners' did not converge.
 
-    A listener's X has its sources' `states`, less `cleaning` times their cells' `means`, at the steps before
-    its posts but the first. `scores` is X times the residuals at the weights given.
+    A listener's X has its sources' `states`, less their `loadings` times their cells' `means`, at the steps
+    before its posts but the first. `scores` is X times the residuals at the weights given.
     """
     cdef Py_ssize_t k, t, link, count, failed = 0, dimensions = states.shape[1], length = states.shape[2]
     cdef Py_ssize_t longest = np.diff(starts[first : last + 1]).max()
@@ -88,7 +88,7 @@ def regress(
             p.scores, p.prior, p.ridge = &scores[link], &prior[link], &ridges[link]
             p.noise = p.n * variance[k]
             _step(
-                &states[0, 0, 0], &means[0, 0, 0], cleaning, dimensions, length, &sources[link],
+                &states[0, 0, 0], &means[0, 0, 0], &loadings[0], dimensions, length, &sources[link],
                 &source_cells[link], &steps[0], count, &p, &x[0], &gram[0], &weights[link], &work[0], &solved,
             )
             failed += not solved

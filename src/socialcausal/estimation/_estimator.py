@@ -1,11 +1,11 @@
 """From a panel of posts to weights, and draws of them for intervals.
 
 A plain fit comes first, since it is the most precise where there is neither shared news nor measurement
-noise. The pooled moments, which survive both, then check it, as in Hausman's test. If they disagree, the fit
-is made again within cells, and takes its mean weights and its noise from them.
+noise. If its residuals show either, the fit is made again within cells, and takes its mean weights and its
+noise from the pooled moments, which survive both.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,17 +14,17 @@ from scipy import special
 from socialcausal._base.compute import Compute
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats
+from socialcausal.estimation._checks import contradicts, shows_news
 from socialcausal.estimation._filter import Filter
-from socialcausal.estimation._links import Prior, LinkScores
+from socialcausal.estimation._links import LinkScores, Prior
+from socialcausal.estimation._local_news import LocalNews
 from socialcausal.estimation._panel import Panel
+from socialcausal.estimation._peer_test import PeerTest
 from socialcausal.estimation._pooled import PooledMoments
 from socialcausal.estimation._start import first_guess
 
 # Each round filters the posts anew and refits every link. With more, weights move by less than their error.
 PLAIN_ROUNDS, ADJUSTED_ROUNDS = 2, 3
-CHECK_SIGNIFICANCE = 0.01
-# The two fits differ a little in any case: by about this much in a weight, and this much over the steps.
-NEGLIGIBLE, SHORT_SERIES_BIAS = 0.007, 3
 # The cosines that an agent's long-run level is redrawn with. Fewer follow slow news better, but are noisier.
 LEVEL_COSINES = 8
 LEVEL = 0.9
@@ -39,46 +39,56 @@ class Weights(NamedTuple):
 class Estimator:
     """A finished fit."""
 
+    test: PeerTest
     state: Filter
     prior: Prior
-    pooled: PooledMoments
+    pooled: PooledMoments | None  # None where there is no test, since they would mean nothing
+    local_news: LocalNews
 
     @classmethod
-    def of(cls, panel: Panel, silence: str, checkable: bool, compute: Compute) -> Self:
-        """Without `checkable`, the graph or the posts are too poor for the pooled moments to mean much."""
-        state = first_guess(panel, silence, compute)
+    def of(cls, panel: Panel, silence: str, compute: Compute) -> Self:
+        test, state = PeerTest.of(panel, compute), first_guess(panel, silence, compute)
         state.sweep(compute)
         for _ in range(1 if panel.is_complete else PLAIN_ROUNDS):
             prior = _refit(state, compute)
-        pooled = PooledMoments.at(state, compute)
-        if checkable and _contradicts(pooled):
-            state.adjusted = True
-            for _ in range(ADJUSTED_ROUNDS):
-                _calibrate(state, pooled, compute)
-                prior = _refit(state, compute)
-                pooled = PooledMoments.at(state, compute)
+        pooled = PooledMoments.at(state, compute) if test.is_possible else None
+        if pooled is None or not (shows_news(state) or contradicts(pooled)):
+            return cls(test, state, prior, pooled, LocalNews())
+        if silence == "auto" and state.held:  # strong news makes any post look lasting
+            within = replace(panel, values=panel.deviations(compute)[0])
+            state.held = first_guess(within, silence, compute).held
+        state.adjusted = True
+        for _ in range(ADJUSTED_ROUNDS):
             _calibrate(state, pooled, compute)
-        return cls(state, prior, pooled)
+            prior = _refit(state, compute)
+            pooled = PooledMoments.at(state, compute)
+        _calibrate(state, pooled, compute)
+        if (local_news := LocalNews.beside(state, test, compute)).share:
+            _calibrate(state, pooled, compute, local_news.change)
+        return cls(test, state, prior, pooled, local_news)
 
     @property
     def weights(self) -> Weights:
         return Weights(self.state.weights, self.state.intercepts)
 
-    @property
-    def noise(self) -> float:
-        """The variance of a post's measurement noise."""
-        state = self.state
-        return state.noise_share * float(np.average(state.variance, weights=state.panel.posts))
-
     def peer_interval(self) -> tuple[float, float]:
         """For the mean weight on others. Noise that was too faint to allow for may still raise the top."""
-        reach = special.stdtrit(len(self.pooled.blocks) - 1, (1 + LEVEL) / 2) * np.array([-1, 1])
-        fits = (
-            [self.pooled.free] if self.state.noise_share else [self.pooled.jackknife(0.0), self.pooled.free]
-        )
-        ends = np.array([found[1] + reach * np.sqrt(covariance[1, 1]) for found, covariance in fits])
+        if self.pooled is None:
+            return 0.0, 1.0
+        reach = special.stdtrit(self.test.freedom, (1 + LEVEL) / 2) * np.array([-1, 1])
+        fits = [self.pooled.free] if self.state.noise_share else [self.pooled.noiseless, self.pooled.free]
+        ends = self._corrected(np.array([x[1] + reach * np.sqrt(covariance[1, 1]) for x, covariance in fits]))
         estimate = self.state.panel.totals(self.state.weights)[1]
         return float(np.clip(ends[0, 0], 0, estimate)), float(np.clip(ends[:, 1].max(), estimate, 1))
+
+    def _corrected(self, others: Floats) -> Floats:
+        """Pooled weights on others, moved and spread as the correction for local news calls for."""
+        news = self.local_news
+        if self.pooled is None or not news.share:
+            return others
+        found, covariance = self.pooled.free if self.state.noise_share else self.pooled.noiseless
+        stretch = 1 + news.share * max(news.error / np.sqrt(covariance[1, 1]) - 1, 0)
+        return found[1] + news.change + stretch * (others - found[1])
 
     def draw(self, rng: np.random.Generator, block: int, compute: Compute) -> Weights:
         """The fit to a circular block bootstrap of the steps, to first order."""
@@ -87,9 +97,10 @@ class Estimator:
         drawn = (firsts[:, None] + np.arange(block)).ravel()[:count] % count + 1
         counts = np.bincount(drawn, minlength=count + 1) * 1.0
         weights = self.prior.step(state, LinkScores.at(state, compute, counts), compute, rng)
-        if state.adjusted:
+        if state.adjusted and self.pooled is not None:
             share = max(self.pooled.solve(counts[None])[0, 2], 0)
-            weights = state.panel.rescaled(weights, *self.pooled.solve(counts[None], share)[0, :2])
+            own, others, _ = self.pooled.solve(counts[None], share)[0]
+            weights = state.panel.rescaled(weights, own, float(self._corrected(others)))
         # Blocks are too short for the slow swings that make a level uncertain. This is Student's t on those.
         normals = rng.standard_normal(self._swings.shape[2:])
         shifts = self._swings @ normals / np.sqrt(rng.chisquare(len(normals)))
@@ -112,16 +123,8 @@ def _refit(state: Filter, compute: Compute) -> Prior:
     return prior
 
 
-def _calibrate(state: Filter, pooled: PooledMoments, compute: Compute) -> None:
+def _calibrate(state: Filter, pooled: PooledMoments, compute: Compute, change: float = 0) -> None:
     state.noise_share = pooled.noise_share
-    state.weights = state.panel.rescaled(state.weights, *pooled.solve(None, state.noise_share)[0, :2])
+    own, others, _ = pooled.solve(None, state.noise_share)[0]
+    state.weights = state.panel.rescaled(state.weights, own, others + change)
     state.sweep(compute)
-
-
-def _contradicts(pooled: PooledMoments) -> bool:
-    """Hotelling's test that the pooled moments hold at the weights that they were taken at, without noise."""
-    (found, covariance), blocks = pooled.free, len(pooled.blocks)
-    gap, slack = found - [*pooled.totals, 0], NEGLIGIBLE**2 + (SHORT_SERIES_BIAS / pooled.sums.shape[2]) ** 2
-    distance = gap @ np.linalg.solve(covariance + slack * np.eye(3), gap)
-    ratio = distance * (blocks - 3) / (3 * (blocks - 1))
-    return bool(special.fdtrc(3, blocks - 3, ratio) < CHECK_SIGNIFICANCE)

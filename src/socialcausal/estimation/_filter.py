@@ -19,6 +19,8 @@ from socialcausal._core.estimation import filtering
 from socialcausal.estimation._panel import Panel, steadied
 
 MAX_NEWS_MEMORY = 0.9
+# Loadings are thought to lie about 0.5 from 1, and three steps to say as much as one independent one.
+LOADING_RIDGE = 12
 
 
 class Filter:
@@ -47,6 +49,11 @@ class Filter:
     @property
     def expected(self) -> Floats:
         return self.panel.values - self.residuals if self._expected is None else self._expected
+
+    @property
+    def noise(self) -> float:
+        """The variance of a post's measurement noise."""
+        return self.noise_share * float(np.average(self.variance, weights=self.panel.posts))
 
     @property
     def noise_overlap(self) -> Floats:
@@ -88,8 +95,18 @@ class Filter:
         self.variance = steadied(squares / (panel.rates * panel.spans * panel.dimensions), panel.posts - 1, 2)
         self.filtered_means = panel.cell_means(self.filtered, compute)
         self.residual_means = means = panel.cell_means(self.residuals, compute)
+        self.loadings = self.loadings_of(self.filtered, self.filtered_means)
         if self.adjusted:
             # News fades as an AR(1) series does. Predicting it is no adjustment, but makes the states better.
             common = means * np.bincount(panel.cells, panel.precisions)[:, None, None]
             memory = np.vdot(common[..., 1:], means[..., :-1]) / (np.vdot(common, means) or 1)
             self.news[..., 1:] = np.clip(memory, 0, MAX_NEWS_MEMORY) * means[..., :-1]
+
+    def loadings_of(self, series: Floats, means: Floats) -> Floats:
+        """How far each agent moves with its cell's mean. Taking 1 would leave much of any strong news."""
+        panel = self.panel
+        if not self.adjusted:
+            return np.ones(panel.size)
+        squares = np.einsum("cjt,cjt->c", means, means)[panel.cells]
+        products = np.einsum("kjt,kjt->k", series, means[panel.cells])
+        return 1 + (products - squares) / (squares + LOADING_RIDGE * self.variance)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 from scipy.sparse import linalg
 
 from socialcausal._base.compute import Compute
@@ -24,6 +24,8 @@ MAX_SAMPLED_LINKS = 50_000
 SPREAD_ROUNDS, SPEAKER_ROUNDS = 4, 12
 # No spread of weights is thought to have a variance much above this, however little the posts say.
 MAX_SPREAD_ERROR = 0.1
+# In standard errors. With less, intervals would be too narrow where a spread is real but hidden by chance.
+MIN_SPREAD = 0.25
 
 
 class LinkScores(NamedTuple):
@@ -34,7 +36,7 @@ class LinkScores(NamedTuple):
     information: Floats  # the sum of squares behind that
     null: Floats  # its score with the signs of alternate blocks flipped, which leaves only chance
     variance: Floats  # of each agent's residual
-    loadings: Floats  # how far the speaker moves with the mean of the listener's cell
+    slopes: Floats  # how far the speaker moves with the mean of the listener's cell
     responses: Floats  # for each listener, how much more it moves with that mean than the weights imply
     response_information: Floats
 
@@ -52,8 +54,8 @@ class LinkScores(NamedTuple):
 
         def add_up(first: int, last: int) -> None:
             moments.link_sums(
-                state.filtered, state.filtered_means, state.residuals, state.residual_means, cleaning,
-                panel.starts, panel.sources, panel.cells, counts, signs, links, agents, first, last,
+                state.filtered, state.filtered_means, state.loadings, state.residuals, state.residual_means,
+                cleaning, panel.starts, panel.sources, panel.cells, counts, signs, links, agents, first, last,
             )  # fmt: skip
             if state.has_excess:
                 series = panel.values, state.expected, state.filtered, state.completed
@@ -63,7 +65,8 @@ class LinkScores(NamedTuple):
         if state.has_excess or state.noise_share:
             excess += np.outer(state.noise_share * state.noise_overlap, [counts[1:].mean(), signs[1:].mean()])
             drawn, flipped = (state.weights * panel.overlap * x[panel.sources] for x in excess.T)
-            links[:3] += drawn, panel.centred(drawn, cleaning), panel.centred(flipped, cleaning)
+            sides = cleaning * panel.shares, panel.shares, state.loadings
+            links[:3] += drawn, panel.centred(drawn, *sides), panel.centred(flipped, *sides)
         links[:3] *= panel.rates[panel.listeners]
         squares, residuals, levels, responses = agents.T
         posts, span = panel.rates * panel.spans, panel.spans * panel.dimensions
@@ -142,7 +145,7 @@ class Prior(NamedTuple):
         # A listener far steadier than one of its sources would leave its regression singular.
         ridges = np.maximum(self.noise, 1e-5 * state.variance[panel.sources]) / self.link_variances
         arrays = (
-            state.filtered, state.filtered_means, float(state.adjusted), panel.posted, panel.firsts,
+            state.filtered, state.filtered_means, state.adjusted * state.loadings, panel.posted, panel.firsts,
             panel.starts, panel.sources, panel.source_cells, scores.variance, scores.descent,
             self.means(state, scores, rng), ridges, panel.cap, weights,
         )  # fmt: skip
@@ -160,8 +163,8 @@ def _from_responses(
     directly, so this counts only as far as the listeners' responses agree with their speakers'.
     """
     panel = state.panel
-    design = panel.matrix(scores.loadings * panel.graph)
-    misses = np.add.reduceat(scores.loadings * state.weights * panel.others, panel.own)
+    design = panel.matrix(scores.slopes * panel.graph)
+    misses = np.add.reduceat(scores.slopes * state.weights * panel.others, panel.own)
     misses += scores.responses - design @ speakers
     misses -= np.bincount(panel.cells, misses * panel.shares)[panel.cells]
     errors = scores.variance / scores.response_information
@@ -213,8 +216,6 @@ def _spread(estimates: Floats, errors: Floats) -> tuple[float, float]:
 
 
 def _variance(excess: float, information: float) -> float:
-    """The posterior mean of a variance, which is not negative, from its estimate excess / information."""
+    """From its estimate excess / information. It stays above 0, which no estimate can be sure of."""
     precision = information / 2 + MAX_SPREAD_ERROR**-2
-    estimate, error = excess / 2 / precision, precision**-0.5
-    mean = estimate + error * np.sqrt(2 / np.pi) / special.erfcx(-estimate / error / np.sqrt(2))
-    return float(np.clip(mean, 1e-3 * error, 1))
+    return float(np.clip(excess / 2 / precision, MIN_SPREAD * precision**-0.5, 1))

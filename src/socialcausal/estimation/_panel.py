@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 from socialcausal._base.compute import Compute
 from socialcausal._base.threads import Value, balanced_spans, cached_property
 from socialcausal._base.types import Flags, Floats, Integers, Sparse
-from socialcausal._core.estimation import cells, filtering
+from socialcausal._core.estimation import cells, filtering, peer_contrasts
 from socialcausal.estimation._cells import look_alikes
 from socialcausal.estimation._series import Series
 from socialcausal.network.network import Network
@@ -19,6 +20,7 @@ from socialcausal.network.network import Network
 TASK_VALUES = 1 << 20
 # More blocks of steps give errors more degrees of freedom, and fewer are closer to independent.
 MAX_BLOCKS = 20
+OUTLIER = 4  # standard deviations
 # Keeps a direction to scale along where every weight on others is 0.
 MIN_SHAPE = 1e-3
 
@@ -184,15 +186,20 @@ class Panel:
         self.by_cells(lambda *span: filtering.multiply(*arrays, *span), compute)
         return out.reshape(-1, *series.shape[1:])
 
-    def centred(self, values: Floats, cleaning: float = 1.0, shares: Floats | None = None) -> Floats:
-        """What a covariance along the links becomes, once each speaker's cell mean is taken out.
-
-        `cleaning` is how much of its own cell's mean is taken from each listener.
-        """
-        out, links = np.empty(len(values)), (self.starts, self.sources, self.source_cells)
-        cells.centre_links(
-            self.bounds, *links, self.shares if shares is None else shares, values, cleaning, out
+    def deviations(self, compute: Compute) -> tuple[Floats, Floats]:
+        """Each post, without wild outliers, less the mean of its cell's at that step; and their counts."""
+        values = self.values
+        limit = OUTLIER * np.sqrt(np.vdot(values, values) / self.posts.sum() / self.dimensions)
+        out, counts = np.empty_like(values), np.empty((len(self.bounds) - 1, self.steps))
+        self.by_cells(
+            partial(peer_contrasts.deviations, values, self.posted, self.bounds, limit, counts, out), compute
         )
+        return out, counts
+
+    def centred(self, values: Floats, shares: Floats, summed: Floats, spread: Floats) -> Floats:
+        """A matrix on the links, with cell means taken out on both sides, as `cells.centre_links` defines."""
+        out, links = np.empty(len(values)), (self.starts, self.sources, self.source_cells)
+        cells.centre_links(self.bounds, *links, shares, summed, spread, values, out)
         return out
 
     def matrix(self, values: Floats) -> Sparse:

@@ -6,7 +6,6 @@ that adds at least as much to D(0). Influence is supported only if D(1) > 0 and 
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -21,7 +20,6 @@ from socialcausal.estimation._panel import Panel
 
 # Weights on D(−1), D(0), D(1) and D(2): for D(1), and for D(1) − D(0).
 TESTED = np.array([[0.0, 0, 1, 0], [0, -1, 1, 0]])
-OUTLIER = 4  # standard deviations, at which posts are clipped
 POWER = 0.8
 MIN_BLOCKS = 4
 # Where look-alikes hear the same accounts, less than this share of the links' variation is left to test on.
@@ -39,12 +37,7 @@ class PeerTest:
 
     @classmethod
     def of(cls, panel: Panel, compute: Compute) -> Self:
-        values, posted, bounds = panel.values, panel.posted, panel.bounds
-        limit = OUTLIER * np.sqrt(np.vdot(values, values) / panel.posts.sum() / panel.dimensions)
-        deviations, counts = np.empty_like(values), np.empty((len(bounds) - 1, panel.steps))
-        panel.by_cells(
-            partial(kernels.deviations, values, posted, bounds, limit, counts, deviations), compute
-        )
+        (deviations, counts), posted, bounds = panel.deviations(compute), panel.posted, panel.bounds
         by_listener, links = np.zeros((panel.size, 5)), (bounds, panel.starts, panel.sources, panel.graph)
 
         def add_up(first: int, last: int) -> Floats:
@@ -72,25 +65,33 @@ class PeerTest:
 
     @cached_property
     def is_possible(self) -> bool:
-        enough = self.freedom + 1 >= MIN_BLOCKS and self._errors(TESTED).min() > 1e-9 * self.variance
+        enough = self.freedom + 1 >= MIN_BLOCKS and self.errors(TESTED).min() > 1e-9 * self.variance
         return bool(self.has_contrast and enough)
 
     @cached_property
     def p_value(self) -> float:
         return float(self._p_values(TESTED).max())
 
-    def detectable(self, own: float, noise: float) -> float:
-        """The weight on others that both comparisons would find four times in five.
+    def signal(self, noise: float) -> float:
+        """The variance of a belief about its look-alikes', given that of a post's measurement noise."""
+        return max(self.variance - noise, 0.02 * self.variance)
 
-        With own weight a, a link of weight w adds w / (1 − a²) to D(1), a times that to D(0) and a² times it
-        to D(−1), for each unit of variance that is not measurement `noise`. A mutual link adds the mirror.
+    def slopes(self, own: float, noise: float) -> Floats:
+        """What D(0) and D(1) gain for each unit of weight on others, while that is small.
+
+        With own weight a, a link adds 1 / (1 − a²) to D(1), a times that to D(0) and a² times it to D(−1). A
+        mutual link adds the mirror image.
         """
+        shape = np.array([own * (1 + self.mutual), 1 + self.mutual * own**2]) / (1 - own**2)
+        return shape * self.pairs * self.signal(noise)
+
+    def detectable(self, own: float, noise: float) -> float:
+        """The weight on others that both comparisons would find four times in five."""
         if not self.is_possible:
             return np.inf
-        slopes = np.array([(1 + self.mutual * own**2) / (1 - own**2), (1 - self.mutual * own) / (1 + own)])
-        slopes *= self.pairs * max(self.variance - noise, 0.02 * self.variance)
+        slopes = np.maximum(TESTED[:, 1:3] @ self.slopes(own, noise), 1e-9 * self.variance)
         needed = special.stdtrit(self.freedom, [1 - SIGNIFICANCE, POWER]).sum()
-        return float(needed * (self._errors(TESTED) / np.maximum(slopes, 1e-300)).max())
+        return float(needed * (self.errors(TESTED) / slopes).max())
 
     def better_bin(self, own: float) -> str | None:
         """Either "shorter" or "longer", if the covariances lean the way of the links but peak off D(1)."""
@@ -99,7 +100,7 @@ class PeerTest:
         holds = self._p_values(np.array(contrasts)) < SIGNIFICANCE
         return "shorter" if holds[:2].all() else "longer" if holds[2:].all() else None
 
-    def _errors(self, contrasts: Floats) -> Floats:
+    def errors(self, contrasts: Floats) -> Floats:
         """The larger of the standard errors clustered by time and by listener."""
         clusters = contrasts @ self.by_block, contrasts @ self.by_listener
         return np.maximum(*(x.std(axis=1) * x.shape[1] / np.sqrt(max(x.shape[1] - 1, 1)) for x in clusters))
@@ -107,7 +108,7 @@ class PeerTest:
     def _p_values(self, contrasts: Floats) -> Floats:
         if not self.is_possible:
             return np.ones(len(contrasts))
-        t = contrasts @ self.by_block.sum(axis=1) / np.maximum(self._errors(contrasts), 1e-9 * self.variance)
+        t = contrasts @ self.by_block.sum(axis=1) / np.maximum(self.errors(contrasts), 1e-9 * self.variance)
         return np.maximum(special.stdtr(self.freedom, -t), np.finfo(float).tiny)
 
 
@@ -117,7 +118,8 @@ def _distinct(panel: Panel) -> float:
     Within a cell this is Székely and Rizzo's U-centring.
     """
     sizes = np.diff(panel.bounds)
-    centred = panel.centred(panel.graph, shares=1 / sizes[panel.cells])
+    shares = 1 / sizes[panel.cells]
+    centred = panel.centred(panel.graph, shares, shares, np.ones(panel.size))
     squares, sums = (np.bincount(panel.cells, x) for x in (centred[panel.own] ** 2, centred[panel.own]))
     larger = (squares - sums**2 / np.maximum(sizes * (sizes - 1), 1)) * sizes / np.maximum(sizes - 2, 1)
     return max(float(panel.graph @ centred - np.where(sizes > 2, larger, 2 * squares).sum()), 0.0)

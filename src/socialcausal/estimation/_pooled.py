@@ -23,6 +23,8 @@ MAX_POSTS = 2_000_000
 # can hardly be told from chance, and a wild guess at it would scale every weight.
 NOISE_EVIDENCE = 2.0
 MAX_NOISE_SHARE = 0.95
+# A noise share that calls for larger weights only marks where the equations are singular.
+MAX_SANE_WEIGHT = 1.5
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,12 @@ class PooledMoments:
         shape, expected = panel.shape(state.weights), state.expected
         precisions = panel.precisions * panel.sampled(MAX_POSTS)[panel.cells]
         factors = _own_products(state, precisions, shape)
+        means = panel.cell_means(expected, compute)
         arrays = (
-            state.filtered, state.filtered_means, expected, panel.cell_means(expected, compute),
-            state.completed, state.residuals, panel.posted, panel.firsts, panel.rates, state.held,
-            panel.bounds, panel.starts, panel.sources, panel.source_cells, panel.graph, shape,
-            panel.pooled(*np.maximum(totals, 0.01)), precisions,
+            state.filtered, state.filtered_means, state.loadings, expected, means,
+            state.loadings_of(expected, means), state.completed, state.residuals, panel.posted, panel.firsts,
+            panel.rates, state.held, panel.bounds, panel.starts, panel.sources, panel.source_cells,
+            panel.graph, shape, panel.pooled(*np.maximum(totals, 0.01)), precisions,
         )  # fmt: skip
         series = panel.values, expected, state.filtered, state.completed, -factors
 
@@ -63,7 +66,7 @@ class PooledMoments:
         counts = np.ones((1, self.sums.shape[2])) if counts is None else counts
         return self._solve(np.tensordot(counts, self.sums, (1, 2)), counts[:, 1:].mean(axis=1), noise_share)
 
-    def jackknife(self, noise_share: float | None = None) -> tuple[Floats, Floats]:
+    def _jackknife(self, noise_share: float | None) -> tuple[Floats, Floats]:
         """The solution, and its covariance from leaving out one block of steps at a time."""
         parts, steps = np.add.reduceat(self.sums, self.blocks, axis=2).transpose(2, 0, 1), self.sums.shape[2]
         left = 1 - np.r_[0, np.diff(np.maximum(self.blocks, 1), append=steps)] / (steps - 1)
@@ -73,30 +76,41 @@ class PooledMoments:
 
     @cached_property
     def free(self) -> tuple[Floats, Floats]:
-        """`jackknife`, with the noise share estimated too."""
-        return self.jackknife()
+        """The solution with the noise share estimated too, and its covariance."""
+        return self._jackknife(None)
+
+    @cached_property
+    def noiseless(self) -> tuple[Floats, Floats]:
+        return self._jackknife(0.0)
 
     @property
     def noise_share(self) -> float:
         found, covariance = self.free
-        return float(found[2]) if found[2] > NOISE_EVIDENCE * np.sqrt(covariance[2, 2]) else 0.0
+        is_sane = np.abs(found[:2]).max() < MAX_SANE_WEIGHT
+        return float(found[2]) if is_sane and found[2] > NOISE_EVIDENCE * np.sqrt(covariance[2, 2]) else 0.0
 
     def _solve(self, sums: Floats, kept: Floats, noise_share: float | None) -> Floats:
         """`kept` is the share of the steps that is in each of the `sums`."""
         scale = np.abs(sums).max(axis=(1, 2), keepdims=True) + 1e-300
         sums, noise = sums / scale, self.noise * kept[:, None, None] / scale
         shares = _singular_share(sums, noise) if noise_share is None else np.full(len(sums), noise_share)
-        rest = (sums - shares[:, None, None] * noise)[:, :2]
-        return np.c_[self.totals + (np.linalg.pinv(rest[:, :, 1:], 1e-9) @ rest[:, :, :1])[:, :, 0], shares]
+        # Cramer's rule on the first two instruments.
+        (p, a, b), (q, c, d), _ = (sums - shares[:, None, None] * noise).transpose(1, 2, 0)
+        determinant = np.where(a * d == b * c, np.inf, a * d - b * c)
+        changes = np.array([p * d - q * b, q * a - p * c]) / determinant
+        return np.column_stack([changes.T + self.totals, shares])
 
 
 def _own_products(state: Filter, precisions: Floats, shape: Floats) -> Floats:
     """How much of each agent's product with itself is in the moments of the first two instruments."""
     panel = state.panel
     links = np.flatnonzero(precisions[panel.listeners])
-    speakers, own, shares = panel.sources[links], panel.pooled(1, 0), panel.shares[panel.sources]
-    scale = precisions[panel.listeners[links]] * panel.overlap[links] * shares[links]
-    instruments = [scale * panel.centred(x / shares)[links] for x in (own, panel.graph)]
+    speakers, own = panel.sources[links], panel.pooled(1, 0)
+    scale = precisions[panel.listeners[links]] * panel.overlap[links]
+    instruments = [
+        scale * panel.centred(x, panel.shares, state.loadings, panel.shares)[links]
+        for x in (own, panel.graph)
+    ]
     regressors = -state.weights[links], own[links], shape[links]
     return np.column_stack(
         [np.bincount(speakers, x * y, panel.size) for x in instruments for y in regressors]

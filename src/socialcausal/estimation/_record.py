@@ -36,7 +36,6 @@ def record_of(fit: "Fit", sample: Sample, seed: int) -> dict[str, Any]:
         "seed": seed,
         "truth": sample.truth,
         "silence_asked": sample.silence,
-        "testable": sample.checkable,
         "means": sample.means,
         "delta": fit.delta,
         "drive": model.informativeness if isinstance(model, Model) else model.innate,
@@ -71,7 +70,7 @@ def fields_of(values: dict[str, Any]) -> dict[str, Any]:
         scores.swapaxes(1, 2)[posted] = values["scores"]
         noise = values["noise"].reshape(len(members))
         panel = Panel.on(net, members, bounds, scores, posted.view(np.uint8), noise)
-    sample = Sample(net, means, panel, truth, values["silence_asked"], values["testable"])
+    sample = Sample(net, means, panel, truth, values["silence_asked"])
     built = {"model": model, "network": net, "_sample": sample, "_seed": values["seed"]}
     return {name: values[name] for name in PLAIN} | built
 

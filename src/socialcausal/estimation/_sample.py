@@ -24,11 +24,10 @@ class Sample:
     panel: Panel | None  # None if nobody's posts vary
     truth: int | None  # None for numbers
     silence: str
-    checkable: bool
 
     def estimator(self, compute: Compute) -> Estimator | None:
         """The same bits each time. It takes several times the memory of the posts, so a `Fit` keeps none."""
-        return None if self.panel is None else Estimator.of(self.panel, self.silence, self.checkable, compute)
+        return None if self.panel is None else Estimator.of(self.panel, self.silence, compute)
 
     def model(self, found: Weights | None, min_weight: float = 0) -> Model | FriedkinJohnsen:
         """An agent's weights sum to 1 − δ. One whose posts do not vary stays at its mean."""

@@ -30,8 +30,8 @@ def held_out_errors(sample: Sample, compute: Compute) -> dict[str, float]:
     if panel is None or not held_out_posts(panel)[1].any():
         return dict.fromkeys(PREDICTORS, np.nan)
     start, scored = held_out_posts(panel)
-    own = _expected(panel.without_links(), start, sample.silence, False, compute)
-    network = _expected(panel, start, sample.silence, sample.checkable, compute)
+    own = _expected(panel.without_links(), start, sample.silence, compute)
+    network = _expected(panel, start, sample.silence, compute)
 
     latest = np.maximum.accumulate(panel.posted * np.arange(panel.steps, dtype=np.int32), axis=1)
     carried = np.take_along_axis(panel.values, latest[:, None], axis=2)
@@ -48,9 +48,9 @@ def held_out_errors(sample: Sample, compute: Compute) -> dict[str, float]:
     return {name: float(np.square(x).sum() / count) for name, x in zip(PREDICTORS, misses, strict=True)}
 
 
-def _expected(panel: Panel, start: int, silence: str, checkable: bool, compute: Compute) -> Floats:
+def _expected(panel: Panel, start: int, silence: str, compute: Compute) -> Floats:
     """One-step predictions for all steps, with weights from those before `start`."""
-    trained = Estimator.of(panel.until(start), silence, checkable, compute).state
+    trained = Estimator.of(panel.until(start), silence, compute).state
     state = Filter(panel, trained.held, trained.weights)
     state.noise_share, state.adjusted = trained.noise_share, trained.adjusted
     for _ in range(2):  # the second has the news that the first found

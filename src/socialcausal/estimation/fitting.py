@@ -21,7 +21,6 @@ from socialcausal.estimation import _archive
 from socialcausal.estimation._cells import group_numbers
 from socialcausal.estimation._covariates import as_series, take_out
 from socialcausal.estimation._panel import Panel
-from socialcausal.estimation._peer_test import PeerTest
 from socialcausal.estimation._record import record_of
 from socialcausal.estimation._sample import Sample
 from socialcausal.estimation._series import Series, as_logs
@@ -378,7 +377,7 @@ class Fit(Estimate):
         if not self.adjusted:
             checked = ": neither measurement noise nor shared news was found to sway the weights."
             lines[1] = (
-                f"{noise}{checked}" if self._sample.checkable else "The scores' reliability is unknown."
+                f"{noise}{checked}" if self.detectable < np.inf else "The scores' reliability is unknown."
             )
         if self.silence == "drifts":
             lines.append("Beliefs are taken to keep moving between posts.")
@@ -465,7 +464,7 @@ def fit(
     if numbers is not None and truth is not None:
         raise InputError(argument("truth"), " names a hypothesis, and these posts are numbers; leave it out")
     known = group_numbers(net, groups)
-    with serial_blas(), compute.bar(3, "Fitting") as bar:
+    with serial_blas(), compute.bar(2, "Fitting") as bar:
         posts = list(chunks(net, shared, log_shared, keep=True)) if numbers is None else numbers
         series = Series(net.agents, posts, compute)
         if numbers is None:
@@ -478,12 +477,10 @@ def fit(
         panel = Panel.of(net, series, known, compute) if series.varies.any() else None
         del series.values, posts
         bar.advance()
-        test = None if panel is None else PeerTest.of(panel, compute)
-        bar.advance()
-        sample = Sample(net, series.means, panel, truth, silence, test is not None and test.is_possible)
+        sample = Sample(net, series.means, panel, truth, silence)
         fitted = sample.estimator(compute)
         model = sample.model(None if fitted is None else fitted.weights)
-        findings, evidence = conclude(test, fitted, variance)
+        findings, evidence = conclude(fitted, variance)
     mark_fitted(model, evidence, net)
     return Fit(
         model=model, network=net, agents=net.agents, steps=series.steps, posts=series.posts,

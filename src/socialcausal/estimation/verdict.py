@@ -7,7 +7,6 @@ import numpy as np
 from socialcausal._base.evidence import NOT_DETECTED, NOT_TESTABLE, SIGNIFICANCE, SUPPORTED, Evidence
 from socialcausal.errors import Message, argument
 from socialcausal.estimation._estimator import LEVEL, Estimator
-from socialcausal.estimation._peer_test import PeerTest
 
 UNTESTABLE = "Influence is not testable in these data: "
 TOO_FEW = f"{UNTESTABLE}there are too few steps with changing posts for even the strongest to show."
@@ -36,18 +35,18 @@ class Findings(NamedTuple):
     silence: str = "held"
 
 
-def conclude(test: PeerTest | None, fitted: Estimator | None, variance: float) -> tuple[Findings, Evidence]:
+def conclude(fitted: Estimator | None, variance: float) -> tuple[Findings, Evidence]:
     """`variance` is that of a score about its author's mean."""
-    if test is None or fitted is None:
+    if fitted is None:
         return Findings(), Evidence(NOT_TESTABLE, TOO_FEW)
-    state = fitted.state
+    test, state = fitted.test, fitted.state
     own, weight = state.panel.totals(state.weights)
     found = Findings(
         test.p_value,
         weight,
-        fitted.peer_interval() if test.is_possible else (0.0, 1.0),
-        test.detectable(own, fitted.noise),
-        max(1 - fitted.noise / variance, 0.0),
+        fitted.peer_interval(),
+        test.detectable(own, state.noise),
+        max(1 - state.noise / variance, 0.0),
         state.adjusted,
         "drifts" if state.has_excess else "held",
     )

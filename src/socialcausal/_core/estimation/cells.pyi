@@ -7,7 +7,8 @@ def centre_links(
     sources: Integers,
     source_cells: Integers,
     shares: Floats,
+    summed: Floats,
+    spread: Floats,
     values: Floats,
-    cleaning: float,
     out: Floats,
 ) -> None: ...

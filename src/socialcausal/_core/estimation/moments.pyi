@@ -3,6 +3,7 @@ from socialcausal._base.types import Floats, Integers
 def link_sums(
     filtered: Floats,
     filtered_means: Floats,
+    loadings: Floats,
     residuals: Floats,
     residual_means: Floats,
     cleaning: float,
@@ -40,8 +41,10 @@ def excess_by_agent(
 def pooled_sums(
     filtered: Floats,
     filtered_means: Floats,
+    loadings: Floats,
     expected: Floats,
     expected_means: Floats,
+    expected_loadings: Floats,
     completed: Floats,
     residuals: Floats,
     posted: Integers,

@@ -3,7 +3,7 @@ from socialcausal._base.types import Floats, Integers
 def regress(
     states: Floats,
     means: Floats,
-    cleaning: float,
+    loadings: Floats,
     posted: Integers,
     firsts: Integers,
     starts: Integers,
