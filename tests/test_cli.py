@@ -162,7 +162,7 @@ def test_the_strongest_pairs_are_the_head_of_all_pairs(run):
 def test_the_verdict_on_posts_comes_first(run, command, influenced):
     write_posts(influenced)
     printed = run(f"{command} ring.csv --posts posts.csv --resamples 20 --report r.html").out
-    assert printed.startswith("The data support" if influenced else "The data do not support any influence")
+    assert printed.startswith("The data support" if influenced else "No influence above")
     assert ("Do not act on it" in printed) != influenced
     assert re.search("(score|effect)_low", printed)
 
@@ -226,7 +226,7 @@ def test_python_writes_the_commands_page(run, line):
 
 
 def test_python_writes_the_demos_page(run):
-    assert {line.split()[0] for line in PAGES} == set(COMMANDS) - {"demo", "paper"}
+    assert {line.split()[0] for line in PAGES} == set(COMMANDS) - {"demo", "episodes", "paper"}
     run("demo --report command.html")
     model = sc.Model(sc.examples.network(), sc.examples.informativeness(), 0.1)
     assert_same_page(model.rank())

@@ -57,7 +57,10 @@ def results():
     run = sc.simulate(net, sc.Gaussian([[0, 0.5]] * 5), 100, delta=0.2, rng=0)
     days = np.datetime64("2024-01-01") + np.arange(3)
     fit = sc.fit(net, run, rng=0)
+    episodes = sc.read_episodes(np.random.default_rng(0).normal(size=(6, 3, 5)), user=NAMES)
+    learned = sc.fit_episodes(net, episodes)
     made = [
+        *(episodes, learned, learned.rank(), learned.influence(), learned.forecast(net, episodes)),
         *(model.rank(), model.influence(), model.strongest_effects(), model.steady_state(), run),
         sc.read_posts([(name, str(day), 0.7) for name in NAMES for day in days], net),
         *(
@@ -260,7 +263,7 @@ def test_a_ranking_shows_its_leaders_beside_a_centrality():
 def test_intervals_belong_to_their_agents(results):
     intervals = results[sc.RankIntervals]
     ends = [segment[:, 0] for segment in intervals.plot(axes()).collections[0].get_segments()]
-    np.testing.assert_array_equal(ends, intervals.to_frame()[["score_low", "score_high"]])
+    np.testing.assert_array_equal(ends, intervals.to_frame()[["air_low", "air_high"]])
 
 
 def test_a_fit_without_support_says_so_in_the_title():

@@ -8,6 +8,7 @@ FAMILIES = {
     "socialcausal.model.influence": "effects",
     "socialcausal.model.steady_state": "beliefs",
     "socialcausal.model.": "whatif",
+    "socialcausal.estimation.episodes.": "episodes",
     "socialcausal.estimation.": "estimation",
     "socialcausal.bots.": "bots",
     "socialcausal.simulation.": "beliefs",

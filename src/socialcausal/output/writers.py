@@ -127,7 +127,7 @@ def write_json(frame: "pd.DataFrame", file: BinaryIO) -> None:
 def write_graphml(frame: "pd.DataFrame", file: BinaryIO, network: Network | None = None) -> None:
     """Every edge points the way that influence flows."""
     table = flat(frame)
-    if {"source", "target"} <= set(table.columns):
+    if {"source", "target"} <= set(table.columns) and "agent" not in table.columns:
         edges, nodes = table, pd.DataFrame({"agent": pd.concat([table["source"], table["target"]]).unique()})
     elif "agent" in table.columns and table["agent"].is_unique:
         edges, nodes = pd.DataFrame({"source": [], "target": []}), table

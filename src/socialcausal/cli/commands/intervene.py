@@ -39,9 +39,8 @@ def run(job: Job) -> "sc.Intervention":
     if args.initial_file is not None:
         given = job.read_group("initial_file")
         if any(belief is None for belief in given.values()):
-            raise InputError(
-                f"{args.initial_file.name} needs each agent's {job.model.link.pin_name} beside its label"
-            )
+            one = "an opinion" if job.model.link.linear else "a belief"
+            raise InputError(f"{args.initial_file.name} needs {one} beside each label")
         initial = given if initial is None else dict.fromkeys(job.network.agents, initial) | given
     steps = {"horizon": args.horizon, "recovery": args.recovery, "watch": job.agents("watch")}
     result = job.model.intervene(group, args.belief, initial=initial, **steps, **job.running)

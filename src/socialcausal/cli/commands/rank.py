@@ -1,6 +1,6 @@
 """Rank agents by causal influence: how far the others' beliefs move, in the long run, while an
 agent is pinned to another belief. With --posts, the model is learned from what the agents said,
-tested on held-out posts, and ranked with intervals."""
+tested for influence, and ranked by harmonic influence, with intervals."""
 
 import argparse
 
@@ -39,10 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--method",
         choices=("auto", "exact", "approximate"),
-        help="auto, the default, is exact where that fits in memory and a few minutes",
+        help="auto, the default, is exact where that should take under ten seconds",
     )
     group.add_argument(
-        "--tolerance", type=float, metavar="T", help="the error allowed to an approximate ranking"
+        "--tolerance",
+        type=float,
+        metavar="T",
+        help="the error allowed to an approximate ranking (default: 0.01)",
     )
     options.add_model(parser)
     posts.add_posts(parser)
@@ -55,5 +58,5 @@ def run(job: Job) -> "sc.Ranking | sc.RankIntervals":
     if job.args.by is not None:
         how["score"] = job.args.by
     if job.resampling is None:
-        return job.model.rank(**how)
+        return (job.estimate if isinstance(job.estimate, sc.Fit) else job.model).rank(**how)
     return job.estimate.rank_intervals(job.args.top, **job.resampling, **how)

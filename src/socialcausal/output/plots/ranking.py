@@ -28,13 +28,12 @@ def beside_centrality(result: Ranking, ax: Axes, top: int = draw.TOP, centrality
 
 
 def leaders(ranking: Ranking, ax: Axes, top: int, centrality: str, ends: Floats | None, more: str) -> None:
-    """`ends` holds the low and the high end of each agent's score, and `more` continues the title."""
+    """`ends` holds the low and the high end of what is drawn for each agent, and `more` continues the title."""
     frame = ranking.to_frame().head(top)
     checks.choice(centrality, "centrality", [name for name in CENTRALITIES if name in frame])
     title, label, column = "Causal influence", "score (all agents' scores sum to 1)", "score"
     if ranking.score == "harmonic":
         title, label, column = "Harmonic influence", "the others' mean move for each unit of its own", "air"
-        ends = None if ends is None else ends * ranking.air.sum()
     if ends is None:
         draw.sizes(ax, frame.index, frame[column].to_numpy(), frame[f"log_{column}"].to_numpy())
     else:

@@ -45,6 +45,7 @@ class Lines(NamedTuple):
     y_label: str
     note: str = ""
     corner: int = 0  # a row that stays where a long frame is thinned
+    scatter: bool = False  # dots in place of lines, about the line y = x
 
 
 class Explorer(NamedTuple):

@@ -32,7 +32,7 @@ def pairs_report(result: Influence | StrongestEffects, pairs: pd.DataFrame) -> R
     table = _strongest_first(pairs)
 
     def sections() -> list[Section]:
-        head = table.head(MAX_CHARTED)
+        head = table.head(MAX_CHARTED).select_dtypes("number")
         bars = Bars("The strongest effects", head.set_axis(pair_names(head.index, 20)).rename_axis("pair"))
         sources, targets = (table.index.unique(end) for end in ("source", "target"))
         if min(len(sources), len(targets)) <= 1:

@@ -165,12 +165,15 @@ function axis(values, from, to) {
   };
 }
 
-function Lines({ columns: [along, ...columns], y_label: yLabel }) {
+function Lines({ columns: [along, ...columns], y_label: yLabel, scatter }) {
   const [left, right, top, bottom] = [70, 780, 28, 290];
   const lines = columns.map((column) =>
     range(along.values.length).filter((i) => column.values[i] !== null).map((i) => [numberAt(along, i), numberAt(column, i)]));
-  const x = axis(lines.flat().map((point) => point[0]), left, right);
-  const y = axis(lines.flat().map((point) => point[1]), bottom, top);
+  const values = (place) => (scatter ? lines.flat(2) : lines.flat().map((point) => point[place]));
+  const [x, y] = [axis(values(0), left, right), axis(values(1), bottom, top)];
+  const drawn = (line, place) => scatter
+    ? line.map(([a, b]) => svg("circle", { cx: x.pixel(a), cy: y.pixel(b), r: 3, fill: COLOURS[place], opacity: 0.7 }))
+    : svg("polyline", { stroke: COLOURS[place], points: line.map(([a, b]) => `${x.pixel(a)},${y.pixel(b)}`).join(" ") });
   const text = (across, down, anchor, words) => svg("text", { x: across, y: down, "text-anchor": anchor }, String(words));
   const chart = svg("svg", { viewBox: "0 0 810 335", role: "img", "aria-label": `${yLabel} by ${along.name}` },
     y.ticks.map((tick) => svg("line", { x1: left, x2: right, y1: y.pixel(tick), y2: y.pixel(tick) })),
@@ -178,10 +181,10 @@ function Lines({ columns: [along, ...columns], y_label: yLabel }) {
     x.ticks.map((tick) => text(x.pixel(tick), bottom + 20, "middle", tick)),
     text(left, 14, "start", yLabel),
     text((left + right) / 2, bottom + 40, "middle", along.name),
-    lines.map((line, place) =>
-      svg("polyline", { stroke: COLOURS[place], points: line.map(([a, b]) => `${x.pixel(a)},${y.pixel(b)}`).join(" ") })));
+    scatter ? svg("polyline", { stroke: "gray", opacity: 0.5, points: `${left},${bottom} ${right},${top}` }) : [],
+    lines.flatMap(drawn));
   const keys = columns.map((column, place) => filled(label(column.name), { style: `border-color:${COLOURS[place]}` }, []));
-  return [html("div", { class: "legend" }, keys), html("div", { class: "scroll" }, chart)];
+  return [html("div", { class: "legend" }, scatter ? [] : keys), html("div", { class: "scroll" }, chart)];
 }
 
 function Explorer({ labels, sources, targets, effects }) {

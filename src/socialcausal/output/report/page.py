@@ -98,6 +98,7 @@ def _section(section: Section) -> dict[str, Any]:
             frame = frame.iloc[np.union1d(rows, section.corner), :MAX_PAGE_LINES]
             frame = frame.set_axis(frame.index.astype(float).rename(frame.index.name or "step"))
             content = {"kind": "Lines", "columns": _columns(frame), "y_label": section.y_label}
+            content["scatter"] = section.scatter
         case Explorer():
             content = {"kind": "Explorer", **_explorer(section)}
     return content | {"title": section.title, "note": section.note}

@@ -72,7 +72,7 @@ def _leaders(table: pd.DataFrame, noun: str) -> list[str]:
     else:
         lead = f"Agent {names[0]!r} is the most influential, ahead of {' and '.join(map(repr, names[1:]))}."
     air = number(table["air"].iloc[0], table["log_air"].iloc[0])
-    words = f"{lead} Pinning its belief moves the others' {noun} by {air} on average."
+    words = f"{lead} Pinning it moves the others' {noun} by {air} on average."
     if "harmonic" in table:
         words = f"{lead} For each unit that it is moved, the others move by {air} on average."
     counts = table["in_degree"].to_numpy()
