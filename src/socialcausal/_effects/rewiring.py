@@ -7,6 +7,7 @@ import numpy as np
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Flags, Floats, Integers, Sparse
+from socialcausal._effects.ban_harm import Harm
 from socialcausal._effects.dynamics import MILD_DELTA, MILD_STATE, Dynamics
 from socialcausal._effects.groups import Changes, changes
 from socialcausal._effects.link import LOG
@@ -36,23 +37,31 @@ class Rewiring(NamedTuple):
     members: Integers
     doses: Floats
 
-    def solve(self, method: str, compute: Compute) -> tuple[Changes, bool]:
-        """The changes, and whether they are exact."""
-
+    def solve(self, method: str, compute: Compute) -> tuple[Changes, Floats | None, bool]:
+        """The changes, the logs of the members' harm before and after, and whether all are exact."""
         dynamics, solves = self.old.dynamics, 2 * len(self.doses)
         work = Workload(solves, group=len(self.members))
         old, y, before = choose_solver(self.old, method, work, compute, partial(self._before, compute))
         if not len(self.members) and is_uniform(dynamics):
-            return changes(dynamics.link.at(before), before, np.zeros(before.shape)), old.exact
+            return changes(dynamics.link.at(before), before, np.zeros(before.shape)), None, old.exact
         # The new state can then be the old one plus one iterated change.
         mild = dynamics.min_delta >= FAST_MIXING_DELTA and np.abs(y).max() < MILD_STATE
         staying = int(self.kept[self.members].sum())
         work = Workload(solves, group=staying, expected_core=old.core_size if mild else 0)
 
-        def answer(new: Solver) -> tuple[Changes, bool]:
-            return self._changes(new, y, before, mild and not new.exact, compute), old.exact and new.exact
+        def answer(new: Solver) -> tuple[Changes, Floats | None, bool]:
+            found, after = self._changes(new, y, before, mild and not new.exact, compute)
+            harms = self._log_harms(old, before, after, compute) if len(self.members) else None
+            return found, harms, old.exact and new.exact
 
         return choose_solver(self.new, method, work, compute, answer)
+
+    def _log_harms(self, old: Solver, before: Floats, after: Floats | None, compute: Compute) -> Floats:
+        """Among those who are left and are no members, beside the old network with nobody pinned."""
+        left = np.flatnonzero(self.kept)
+        baseline = old.equilibrium(compute).baseline.of(left)
+        harm = Harm.of(old.dynamics.link, baseline, ~np.isin(left, self.members), before)
+        return np.array([harm.log_total(before), -np.inf if after is None else harm.log_total(after)])
 
     def _before(self, compute: Compute, solver: Solver) -> tuple[Solver, Floats, Floats]:
         """The solver, y up to a constant, and the observed states of the kept agents."""
@@ -67,19 +76,20 @@ class Rewiring(NamedTuple):
 
     def _changes(
         self, solver: Solver, y: Floats, before: Floats, by_change: bool, compute: Compute
-    ) -> Changes:
+    ) -> tuple[Changes, Floats | None]:
+        """And the new states, unless they are infinite."""
         dynamics, staying = solver.dynamics, self.kept[self.members]
         members, doses = np.cumsum(self.kept)[self.members[staying]] - 1, self.doses[:, staying]
         baseline = dynamics.link.at(before)
         if not (dynamics.forgets or len(members)):  # under NBSL, all then end up certain
             certain = solver.equilibrium(compute).baseline
             doubt, logs = certain.effects(before), certain.effects(before, None, LOG)
-            return Changes(-doubt, logs, before=baseline.outcomes, after=certain.outcomes)
+            return Changes(-doubt, logs, before=baseline.outcomes, after=certain.outcomes), None
 
         if dynamics.link.linear and min(dynamics.min_delta, self.old.dynamics.min_delta) < MILD_DELTA:
             # A closed group would magnify the rounding of the push below by 1 / δ, and opinions are bounded.
             after = solver.pin(members, compute).settle(doses, solver.equilibrium(compute)).observed
-            return changes(baseline, after, after - before)
+            return changes(baseline, after, after - before), after
 
         # (P′ − P)·y drives the change through the new recursion. It is 0 for all who lost nothing.
         lost_weights = self.lost @ np.ones(len(self.kept))
@@ -89,7 +99,7 @@ class Rewiring(NamedTuple):
         change = moved if dynamics.shared else dynamics.observed(moved) + push
         change[:, members] = 0
         if by_change:
-            return changes(baseline, before + change, change)
+            return changes(baseline, before + change, change), before + change
         after = pinned.settle(doses, solver.equilibrium(compute)).observed
         is_plain = np.abs(after - before) > PLAIN_CHANGE * np.maximum(np.abs(after), 1)
-        return changes(baseline, after, np.where(is_plain, after - before, change))
+        return changes(baseline, after, np.where(is_plain, after - before, change)), after

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from socialcausal._base.compute import Compute
-from socialcausal._base.labels import label_array
+from socialcausal._base.labels import label_array, label_index
 from socialcausal._base.result import PerAgentResult, result_class
 from socialcausal._base.types import Agents, Flags, Floats, Integers, Label, Labels, Sparse
-from socialcausal._base.wording import accuracy_text, counted, some_labels
+from socialcausal._base.wording import accuracy_text, counted, number, some_labels
+from socialcausal._effects.ban_harm import share_undone
 from socialcausal._effects.groups import Changes
 from socialcausal._effects.rewiring import Rewiring, is_uniform
 from socialcausal._effects.solver import POSITIVE_DELTA
@@ -40,6 +41,8 @@ class Removal(BeforeAndAfter, PerAgentResult):
         How many links were named.
     against, beliefs : ndarray
         The labels of the group that was pinned both before and after, and a row with each one's belief.
+    log_harms : ndarray of shape (2,), or None
+        With a group, the logs of its harm before and after, as `Model.ban` measures it. See `undone`.
     effect, log_effect : ndarray
         The fall in each agent's long-run belief in the truth, and the log of its size.
     before, after : ndarray
@@ -65,8 +68,19 @@ class Removal(BeforeAndAfter, PerAgentResult):
     against: Labels
     effect: Floats
     log_effect: Floats
+    log_harms: Floats | None
     rates: Floats | None
     exact: bool
+
+    @property
+    def pinned(self) -> Flags:
+        """Which of `agents` are still pinned."""
+        return label_index(self.agents).isin(label_index(self.against))
+
+    @property
+    def undone(self) -> float | None:
+        """The share of the group's harm to those left that the removal undoes. None without a group."""
+        return None if self.log_harms is None else float(share_undone(*self.log_harms))
 
     def _columns(self) -> dict[str, NDArray[np.generic]]:
         return {name: getattr(self, name) for name in Changes._fields}
@@ -81,24 +95,33 @@ class Removal(BeforeAndAfter, PerAgentResult):
         parts += [counted(self.links, "link")] * bool(self.links)
         opening, link = f"Without {' and '.join(parts)}", self.model.link
         if len(self.against):
-            opening += f", and with {described(link, self.against, self.beliefs)}"
+            opening += f", and with {described(link, self.against, self.beliefs)} as before"
         if self.rates is not None:
             before, after = self.rates.min(axis=1)
             rate = f"a rate of {after:.4g} a step in place of {before:.4g}"
             if min(before, after) <= 0:
                 return f"{opening}, the log-ratios grow at {rate}. The effects assume that both are positive."
             return f"{opening}, everyone still learns the truth, at {rate}."
-        if not len(self.against) and is_uniform(self.model.system.dynamics):
+        if self.log_harms is None and is_uniform(self.model.system.dynamics):
             alike, own = (
                 ("start alike", "opinion") if link.linear else ("are equally informed", "informativeness")
             )
             cause = f"{opening}, nothing changes, since all agents {alike}. Give each its own {own}"
             return Message(cause, ", or name a group that misleads with ", option("against"), ".")
-        change = f"{mean_text(self.effect, self.log_effect)} ({accuracy_text(self.exact)})"
-        return (
-            f"{opening}, the long-run {link.noun} of the {counted(len(self.agents))} left {change}."
-            + self._discord_text()
-        )
+        free = ~self.pinned
+        if not free.any():
+            return f"{opening}, nobody is left whose {link.noun} could change."
+        change = f"{mean_text(self.effect[free], self.log_effect[free])} ({accuracy_text(self.exact)})"
+        who = counted(free.sum(), "other agent" if len(self.against) else "agent")
+        text = f"{opening}, the long-run {link.noun} of the {who} left {change}."
+        return self._harm_text() + text + self._discord_text()
+
+    def _harm_text(self) -> str:
+        if self.log_harms is None or self.undone is None or self.log_harms[0] == -np.inf:
+            return ""
+        before, after = (number(np.exp(x), x) for x in self.log_harms)
+        does = f"undoes {self.undone:.1%} of" if self.undone >= 0 else f"adds {-self.undone:.1%} to"
+        return f"The removal {does} the group's harm, which goes from {before} to {after}.\n"
 
 
 def remove(
@@ -175,18 +198,20 @@ def remove(
     self.system.require_steady_state(compute)
     altered, lost = _without(self, kept, cut, compute)
 
-    rates, exact, ones = None, True, np.ones(len(altered.network))
+    rates, log_harms, exact, ones = None, None, True, np.ones(len(altered.network))
     if self.system.dynamics.forgets or len(group.members):
         rewiring = Rewiring(self.system, altered.system, kept, lost, group.members, group.doses)
-        found, exact = rewiring.solve(method, compute)
+        found, log_harms, exact = rewiring.solve(method, compute)
     else:
         rates = np.array(
             [(x.dynamics.forcing * x.stationary(compute)).sum(axis=1) for x in (self.system, altered.system)]
         )
         found = Changes(0 * ones, -np.inf * ones, before=ones, after=ones)
+    staying = kept[group.members]
     return Removal(
         model=self, altered=altered, agents=altered.network.agents, removed=net.agents[~kept], links=len(cut),
-        against=net.agents[group.members], beliefs=group.beliefs, rates=rates, exact=exact, **found._asdict(),
+        against=net.agents[group.members[staying]], beliefs=group.beliefs[staying], log_harms=log_harms,
+        rates=rates, exact=exact, **found._asdict(),
     )  # fmt: skip
 
 
