@@ -24,6 +24,12 @@ def add_group(question: Any, name: str, help: str) -> None:
     options.add_belief(question, help="the belief of those who have none in the file (default: undecided)")
 
 
+def add_method(question: Any) -> None:
+    """`--method`, for a question that tries every agent."""
+    help = "auto, the default, is exact where that is quick"
+    question.add_argument("--method", choices=("auto", "exact", "approximate"), help=help)
+
+
 def add_picks(question: Any) -> None:
     question.add_argument("--n", type=options.count, default=10, metavar="N", help="how many (default: 10)")
     options.add_agents(question, "candidates", "the agents to choose from (default: all)")

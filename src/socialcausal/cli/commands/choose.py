@@ -17,8 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     question = whatif.add_question(parser)
     whatif.add_picks(question)
     options.add_belief(question, help="the belief that they are pinned to (default: undecided)")
+    whatif.add_method(question)
     whatif.add_rest(parser, top=50)
 
 
 def run(job: Job) -> "sc.Choice":
-    return job.model.choose(job.args.n, job.args.belief, candidates=job.agents("candidates"), **job.running)
+    how = job.given("method") | job.running
+    return job.model.choose(job.args.n, job.args.belief, candidates=job.agents("candidates"), **how)

@@ -22,10 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     counter = "with --opinions, the defenders' (default: the furthest innate one against the group's pull)"
     question.add_argument("--counter", type=float, metavar="X", help=counter)
+    whatif.add_method(question)
     whatif.add_rest(parser, top=50)
 
 
 def run(job: Job) -> "sc.Choice":
     against, candidates = job.group("against"), job.agents("candidates")
-    how = job.given("confidence", "counter") | job.running
+    how = job.given("confidence", "counter", "method") | job.running
     return job.model.defend(against, job.args.n, job.args.belief, candidates=candidates, **how)

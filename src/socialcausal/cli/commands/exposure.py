@@ -16,8 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     question = whatif.add_question(parser)
     question.add_argument("--agent", required=True, metavar="LABEL", help="the agent to watch")
     options.add_belief(question)
+    whatif.add_method(question)
     whatif.add_rest(parser)
 
 
 def run(job: Job) -> "sc.Movers":
-    return job.model.exposure(job.args.agent, job.args.belief, **job.running)
+    return job.model.exposure(job.args.agent, job.args.belief, **job.given("method"), **job.running)

@@ -14,9 +14,11 @@ socialcausal susceptibility follows.csv --edges follows --belief 0.1 --output ex
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_belief(whatif.add_question(parser))
+    question = whatif.add_question(parser)
+    options.add_belief(question)
+    whatif.add_method(question)
     whatif.add_rest(parser)
 
 
 def run(job: Job) -> "sc.Susceptibility":
-    return job.model.susceptibility(job.args.belief, **job.running)
+    return job.model.susceptibility(job.args.belief, **job.given("method"), **job.running)
