@@ -13,13 +13,16 @@ from socialcausal._effects.dynamics import Dynamics
 from socialcausal._effects.link import Link
 from socialcausal._effects.solver import System
 from socialcausal.model.arguments import InitialBeliefs
+from socialcausal.model.banning import ban
 from socialcausal.model.choice import choose, defend
 from socialcausal.model.doses import dose_response
 from socialcausal.model.exposure import exposure, susceptibility
+from socialcausal.model.group_effects import influence_by
 from socialcausal.model.influence import influence, save_influence, strongest_effects
 from socialcausal.model.intervention import intervene
 from socialcausal.model.ranking import rank
 from socialcausal.model.removal import remove
+from socialcausal.model.sensitivity import sensitivity
 from socialcausal.network.network import Network, require_network
 
 
@@ -38,14 +41,17 @@ class NetworkModel(ABC):
 
     # Each query is written in the module of its result.
     influence = influence
+    influence_by = influence_by
     strongest_effects = strongest_effects
     save_influence = save_influence
     rank = rank
+    sensitivity = sensitivity
     intervene = intervene
     dose_response = dose_response
     exposure = exposure
     susceptibility = susceptibility
     remove = remove
+    ban = ban
     choose = choose
     defend = defend
 

@@ -80,7 +80,9 @@ class Choice(PinnedResult, RankedResult):
         name = "harm" if len(self.against) else "total"
         columns = {"pick": np.arange(len(self.totals)), name: self.totals, f"log_{name}": self.log_totals}
         columns |= {"undone": self.undone} if len(self.against) else {}
-        return pd.DataFrame({name: x[1:] for name, x in columns.items()}, label_index(self.chosen))
+        return self._attributed(
+            pd.DataFrame({name: x[1:] for name, x in columns.items()}, label_index(self.chosen))
+        )
 
     def finding(self) -> str:
         link, (first, last) = self.model.link, (number(self.totals[i], self.log_totals[i]) for i in (0, -1))

@@ -30,6 +30,8 @@ from socialcausal._effects.link import LOG, VALUE
 from socialcausal._effects.solver import Solver, Workload, choose_solver
 from socialcausal.errors import Argument, InputError, TooLargeError, argument, option
 from socialcausal.model.arguments import distinct, solve_method
+from socialcausal.model.attributes import given_graph, with_pair_groups
+from socialcausal.model.group_effects import by
 from socialcausal.model.groups import checked_belief
 from socialcausal.model.results import Estimated, PinnedResult, error_text
 from socialcausal.model.solving import exact_or_approximate, moving_pairs
@@ -39,7 +41,9 @@ if TYPE_CHECKING:
 
 
 SMALLER_QUERIES = Argument(
-    "ask for sources= or targets=, or use rank(), strongest_effects() or save_influence()", "sources", "fewer"
+    "ask for sources= or targets=, or use rank(), influence_by(), strongest_effects() or save_influence()",
+    "sources",
+    "fewer",
 )
 TABLE_BYTES_PER_PAIR = 48
 MANY_SOURCES = 256  # a solve for each of more would take much longer than estimating from the targets' side
@@ -81,6 +85,8 @@ class Influence(PinnedResult, RankedResult):
     error: float | None = None
     _make_logs: Callable[[], Floats]
 
+    by = by
+
     @cached_property
     def log_matrix(self) -> Floats:
         """log |C|, which tells apart effects that underflow in `matrix`. It is made on first use."""
@@ -96,7 +102,7 @@ class Influence(PinnedResult, RankedResult):
             logs = self.log_matrix[rows, columns]
         else:
             logs = np.log(np.abs(self.matrix[rows, columns]))
-        return _pair_frame(self.sources, rows, self.targets, columns, self.matrix[rows, columns], logs)
+        return _pair_frame(self, self.sources, rows, self.targets, columns, self.matrix[rows, columns], logs)
 
     def _strongest(self, n: int, in_logs: bool) -> tuple[Integers, Integers]:
         table = self.log_matrix if in_logs else self.matrix
@@ -113,7 +119,7 @@ class Influence(PinnedResult, RankedResult):
         require_memory(TABLE_BYTES_PER_PAIR * self.matrix.size, "a table of these pairs", remedy)
         rows, columns = np.indices(self.matrix.shape, np.int32).reshape(2, -1)
         return _pair_frame(
-            self.sources, rows, self.targets, columns, self.matrix.ravel(), self.log_matrix.ravel()
+            self, self.sources, rows, self.targets, columns, self.matrix.ravel(), self.log_matrix.ravel()
         )
 
     def finding(self) -> str:
@@ -165,7 +171,7 @@ class StrongestEffects(Estimated, RankedResult):
         order = np.argsort(-self.log_effects, kind="stable")
         rows = np.repeat(np.arange(len(self.agents)), np.diff(self.matrix.indptr))[order]
         columns, values = self.matrix.indices[order], self.matrix.data[order]
-        return _pair_frame(self.agents, rows, self.agents, columns, values, self.log_effects[order])
+        return _pair_frame(self, self.agents, rows, self.agents, columns, values, self.log_effects[order])
 
     def finding(self) -> str:
         side = {"source": "of", "target": "on", "both": "of and on"}[self.per]
@@ -406,8 +412,16 @@ def save_influence(
 
 
 def _pair_frame(
-    sources: Labels, rows: Integers, targets: Labels, columns: Integers, values: Floats, logs: Floats
+    result: PinnedResult,
+    sources: Labels,
+    rows: Integers,
+    targets: Labels,
+    columns: Integers,
+    values: Floats,
+    logs: Floats,
 ) -> "pd.DataFrame":
     levels = [label_index(sources), label_index(targets)]
     index = pd.MultiIndex(levels, [rows, columns], names=["source", "target"], verify_integrity=False)
-    return pd.DataFrame({"effect": values, "log_effect": logs}, index)
+    return with_pair_groups(
+        pd.DataFrame({"effect": values, "log_effect": logs}, index), given_graph(result.model)
+    )

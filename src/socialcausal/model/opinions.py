@@ -126,6 +126,11 @@ class FriedkinJohnsen(NetworkModel):
     influence = for_opinions(
         NetworkModel.influence, "influence([3], [0], opinion=0).matrix", "array([[1.63333333]])"
     )
+    influence_by = for_opinions(
+        NetworkModel.influence_by,
+        'replace(network=model.network.with_attributes({0: "a", 1: "b"})).influence_by("group").groups',
+        "array(['a', 'b'], dtype=object)",
+    )
     strongest_effects = for_opinions(NetworkModel.strongest_effects, "strongest_effects(1).matrix.nnz", "4")
     save_influence = for_opinions(NetworkModel.save_influence, 'save_influence("pairs.npy")')
     rank = for_opinions(NetworkModel.rank, "rank().harmonic.round(2)", "array([0.16, 0.16, 0.16, 0.16])")
@@ -140,6 +145,8 @@ class FriedkinJohnsen(NetworkModel):
         NetworkModel.susceptibility, "susceptibility().top(1).index.tolist()", "[0]"
     )
     remove = for_opinions(NetworkModel.remove, "remove([3]).after.round(2)", "array([1.  , 1.67, 2.56])")
+    ban = for_opinions(NetworkModel.ban, "ban([0, 2], 1, opinion=9).chosen", "array([0])")
+    sensitivity = for_opinions(NetworkModel.sensitivity, "sensitivity().ranks.shape", "(6, 4)")
     choose = for_opinions(NetworkModel.choose, "choose(1, opinion=0).chosen", "array([3])")
 
     def replace(

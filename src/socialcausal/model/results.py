@@ -8,6 +8,7 @@ import numpy as np
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.evidence import Evidence, under_verdict
+from socialcausal._base.lazy import pd
 from socialcausal._base.result import Result, result_class
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats, Sparse
@@ -15,6 +16,7 @@ from socialcausal._base.wording import number
 from socialcausal._effects import discord
 from socialcausal._linalg.logspace import signed_mean
 from socialcausal.errors import Message
+from socialcausal.model.attributes import given_graph, with_agent_attributes
 
 if TYPE_CHECKING:
     from socialcausal.model.base import NetworkModel
@@ -27,6 +29,9 @@ class ModelResult(Result):
     @property
     def evidence(self) -> Evidence | None:
         return self.model.evidence
+
+    def _attributed(self, frame: "pd.DataFrame") -> "pd.DataFrame":
+        return with_agent_attributes(frame, given_graph(self.model))
 
     @abstractmethod
     def finding(self) -> str:

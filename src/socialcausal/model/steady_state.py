@@ -53,7 +53,7 @@ class SteadyState(ModelResult):
 
     def to_frame(self) -> "pd.DataFrame":
         columns = [f"belief_{hypothesis}" for hypothesis in range(self.beliefs.shape[1])]
-        return pd.DataFrame(self.beliefs, label_index(self.agents), columns, copy=True)
+        return self._attributed(pd.DataFrame(self.beliefs, label_index(self.agents), columns, copy=True))
 
 
 @result_class
@@ -94,7 +94,8 @@ class SteadyOpinions(ModelResult):
         )
 
     def to_frame(self) -> "pd.DataFrame":
-        return pd.DataFrame({"opinion": self.opinions, "innate": self.model.innate}, label_index(self.agents))
+        columns = {"opinion": self.opinions, "innate": self.model.innate}
+        return self._attributed(pd.DataFrame(columns, label_index(self.agents)))
 
 
 def steady_state(self: "Model", *, threads: int | None = None, progress: bool | None = None) -> SteadyState:
