@@ -23,10 +23,12 @@ from .estimation.gcl import gcl as gcl
 from .estimation.intervals import InfluenceIntervals as InfluenceIntervals
 from .estimation.intervals import RankIntervals as RankIntervals
 from .estimation.loading import load as load
+from .model.banning import Ban as Ban
 from .model.choice import Choice as Choice
 from .model.doses import DoseResponse as DoseResponse
 from .model.exposure import Movers as Movers
 from .model.exposure import Susceptibility as Susceptibility
+from .model.group_effects import GroupInfluence as GroupInfluence
 from .model.influence import Influence as Influence
 from .model.influence import StrongestEffects as StrongestEffects
 from .model.intervention import Intervention as Intervention
@@ -34,6 +36,7 @@ from .model.model import Model as Model
 from .model.opinions import FriedkinJohnsen as FriedkinJohnsen
 from .model.ranking import Ranking as Ranking
 from .model.removal import Removal as Removal
+from .model.sensitivity import Sensitivity as Sensitivity
 from .model.steady_state import SteadyOpinions as SteadyOpinions
 from .model.steady_state import SteadyState as SteadyState
 from .network.network import Network as Network

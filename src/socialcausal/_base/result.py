@@ -125,6 +125,10 @@ class Result(ABC):
 
         return plot(self, ax, kind, **options)
 
+    def _attributed(self, frame: "pd.DataFrame") -> "pd.DataFrame":
+        """A table indexed by agent, with the agents' attributes where the result knows them."""
+        return frame
+
     def _preview(self) -> "pd.DataFrame":
         """The rows shown under the summary. Override it where `to_frame` is large or slow."""
         return self.to_frame().head(PREVIEW_ROWS)
@@ -194,6 +198,9 @@ class PerAgentResult(RankedResult):
         return np.argsort(np.negative(list(self._columns().values())[1]), kind="stable")
 
     def _head(self, n: int) -> "pd.DataFrame":
+        return self._attributed(self._rows(n))
+
+    def _rows(self, n: int) -> "pd.DataFrame":
         rows = self._order[:n]
         return pd.DataFrame(
             {name: x[rows] for name, x in self._columns().items()}, label_index(self.agents[rows])
