@@ -134,16 +134,6 @@ class System:
         self._require_learning(compute)
         return self._factorized
 
-    def factorized_for(self, question: str, compute: Compute) -> FactorizedSolver:
-        """For a question that tries every agent, which iteration cannot answer."""
-        try:
-            return self.factorized(compute, LARGE_CORE)
-        except CoreTooLargeError:
-            raise TooLargeError(
-                f"{question} tries every agent, which needs a factorization, and this network's dense core "
-                "is too large for one; rank the agents, and try the leaders with intervene"
-            ) from None
-
     def iterative(self, compute: Compute) -> IterativeSolver:
         self.require_steady_state(compute)
         self._iterative = self._iterative or IterativeSolver(self.dynamics)

@@ -23,6 +23,7 @@ from socialcausal._ranking.approximate.verification import LEADERS, MAX_CHECKED
 from socialcausal._ranking.harmonic import harmonic, harmonic_scores
 from socialcausal._ranking.scores import DAMPED, DEFAULT_DAMPING, DEFAULT_TOLERANCE
 from socialcausal.errors import ConvergenceError, InputError, TooLargeError, argument
+from socialcausal.model.attributes import given_graph
 from socialcausal.model.groups import checked_belief
 from socialcausal.model.results import PinnedResult
 from socialcausal.network.centrality import followers
@@ -108,11 +109,12 @@ class Ranking(PinnedResult, PerAgentResult):
         return np.argsort(self.ranks, kind="stable")
 
     def to_frame(self) -> "pd.DataFrame":
-        return super().to_frame().assign(**{name: x[self._order] for name, x in self._centralities.items()})
+        centralities = {name: x[self._order] for name, x in self._centralities.items()}
+        return self._attributed(self._rows(len(self.agents)).assign(**centralities))
 
     @cached_property
     def _centralities(self) -> dict[str, NDArray[Any]]:
-        network = self.model.network
+        network = given_graph(self.model)
         columns = {
             "in_degree": followers(network.listening),
             "pagerank": pagerank(network.listening, Compute()),

@@ -59,6 +59,17 @@ def exact_scores(rows: EffectRows, damping: float | None, compute: Compute) -> S
     return Scores(vector.x, sums.first_totals, None, vector.error, exact=True)
 
 
+def eigenvector_among(rows: EffectRows, members: Integers, compute: Compute) -> Scores:
+    """CausalRank within one strong component. Everyone else scores 0."""
+    start = np.full(rows.size, -np.inf)
+    start[members] = 0
+    vector = _Eigenvector(passes := Passes(rows, members, compute), start)
+    _converge(passes, vector)
+    if vector.level == -np.inf:
+        raise NoEigenvector
+    return Scores(vector.x, vector.first_totals, None, vector.error, exact=True)
+
+
 def _small_eigenvector(rows: EffectRows) -> Scores | None:
     """Iterate on the whole matrix, without the overhead of passes. None where that does not settle."""
     size = rows.size
