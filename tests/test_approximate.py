@@ -90,6 +90,22 @@ def test_real_graphs(data, name, edges):
     assert_close(sc.Model(net, 10 * draws(len(net)), 0.1))
 
 
+def test_the_default_tolerance_finds_the_leaders_where_effects_are_far_from_linear(data):
+    net = sc.read_network(data / "soc-sign-bitcoinotc.csv.gz", "follows")
+    model = sc.Model(net, 10 * draws(len(net)), 0.1)
+    found, exact = (model.rank(method=method) for method in ("approximate", "exact"))
+    assert found.leaders_sure
+    assert np.count_nonzero(exact.ranks[found.ranks <= 100] <= 100) >= 98
+
+
+def test_agents_who_all_but_tie_are_said_to():
+    rng = np.random.default_rng(0)
+    cycles = np.array([rng.permutation(3000) for _ in range(3)])
+    net = sc.Network.from_edges(cycles.ravel(), np.roll(cycles, 1, 1).ravel(), "both")
+    ranking = sc.Model(net, 0.1, 0.1).rank(method="approximate")
+    assert not ranking.leaders_sure and "too close to each other" in ranking.summary()
+
+
 def test_a_smaller_tolerance_gives_a_smaller_error():
     model = sc.Model(social_network(700, connected=False), 10 * draws(700), 0.1)
     exact = model.rank(method="exact").log_air

@@ -48,6 +48,7 @@ class Scores(NamedTuple):
     damping: float | None
     error: float
     exact: bool
+    sure: bool = True  # of who the leaders are
 
     def ranked(self) -> tuple[Floats, Integers]:
         """Log-scores that sum to 1 and are equal where they are within their error, and their ranks."""

@@ -19,7 +19,7 @@ from socialcausal._effects.link import EXTREME_STATE
 from socialcausal._effects.solver import LARGEST_COMPONENT, Workload, choose_solver
 from socialcausal._linalg.stationary import pagerank
 from socialcausal._ranking import score_agents
-from socialcausal._ranking.approximate.verification import LEADERS, MAX_CHECKED
+from socialcausal._ranking.approximate.verification import LEADERS
 from socialcausal._ranking.harmonic import harmonic, harmonic_scores
 from socialcausal._ranking.scores import DAMPED, DEFAULT_DAMPING, DEFAULT_TOLERANCE
 from socialcausal.errors import ConvergenceError, InputError, TooLargeError, argument
@@ -67,6 +67,8 @@ class Ranking(PinnedResult, PerAgentResult):
     fell_back : bool
         True if no score was named, and the damped one stands in for a CausalRank that the network does not
         have or that did not settle.
+    leaders_sure : bool
+        False if an approximate ranking left the first 100 in doubt, as where very many agents all but tie.
 
     Examples
     --------
@@ -88,6 +90,7 @@ class Ranking(PinnedResult, PerAgentResult):
     exact: bool
     error: float
     fell_back: bool
+    leaders_sure: bool
 
     @property
     def effective_agents(self) -> float:
@@ -162,12 +165,8 @@ class Ranking(PinnedResult, PerAgentResult):
                     f"The leaders depend on the score: {kept or 'none'} of the first {FIRST_FEW} would be "
                     f"among the first {FIRST_FEW} by average influence (air)."
                 )
-        if not self.exact and len(self.agents) > MAX_CHECKED:
-            last, rival = self.log_scores[self._order[[LEADERS - 1, MAX_CHECKED - 1]]]
-            if last - self.error < rival:
-                cautions.append(
-                    f"Too many agents are within that error of each other to be sure of the first {LEADERS}."
-                )
+        if not self.leaders_sure:
+            cautions.append(f"Too many agents are too close to each other to be sure of the first {LEADERS}.")
         return cautions
 
 
@@ -281,6 +280,7 @@ def ranking_of(
         model=model, agents=model.network.agents, score=score, belief=held, ranks=ranks,
         scores=np.exp(log_scores), log_scores=log_scores, air=np.exp(log_air), log_air=log_air,
         damping=found.damping, exact=found.exact, error=found.error, fell_back=fell_back,
+        leaders_sure=found.sure,
     )  # fmt: skip
 
 

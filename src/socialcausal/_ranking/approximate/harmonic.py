@@ -39,15 +39,12 @@ def approximate_harmonic(solver: IterativeSolver, tolerance: float, compute: Com
     push = ForwardPush(krylov, compute, arrivals)
     for effort in EFFORTS:
         estimate = verification.LogEstimate(log_totals(push.run(effort).returns, slice(None)))
-        error = float(
-            verification.sample_error([estimate], exact, heard, np.array([tolerance]), rng).relative[0]
-        )
-        if error <= tolerance:
-            verification.correct_leaders(
-                [estimate], exact, verification.top(estimate.logs, FLOAT_LANES), tolerance
-            )
+        errors = verification.sample_error([estimate], exact, heard, np.array([tolerance]), rng).relative
+        if (error := max(float(errors[0]), verification.SOLVE_SHARE * tolerance)) <= tolerance:
+            first = verification.top(estimate.logs, FLOAT_LANES)
+            doubt = verification.correct_leaders([estimate], exact, first, errors, tolerance)[1]
             logs = estimate.logs if solver.stand_ins is None else estimate.logs[solver.stand_ins]
-            return Scores(logs, logs, None, max(error, verification.SOLVE_SHARE * tolerance), exact=False)
+            return Scores(logs, logs, None, error, exact=False, sure=not doubt)
         best = min(best, error)
     raise inaccurate(
         best, tolerance, "changes travel too far in this network", "a larger delta or stubbornness"

@@ -63,6 +63,7 @@ def approximate_scores(
 
 class _Rounds:
     sketch: Sketch
+    doubt: float  # the margin within which the leaders were left in doubt
 
     def __init__(
         self,
@@ -86,7 +87,7 @@ class _Rounds:
         self.large = dynamics.transition.nnz > MANY_LINKS
 
     def run(self) -> Scores:
-        scores, best = self.scores, np.inf
+        scores, best, found = self.scores, np.inf, None
         # Where the last round takes in every target, it is exact.
         small = self.size <= FIRST_TARGETS * GROWTH ** (SKETCH_ROUNDS - 2)
         for done in range(SKETCH_ROUNDS):
@@ -104,16 +105,27 @@ class _Rounds:
                 last = hopeless or done == SKETCH_ROUNDS - 1 or need > resident_bytes()
                 # More effort seldom settles an eigenvector, so a large network gets no second try.
                 stuck = scores.damping is None and error == np.inf and self.large
-                if scores.damping is None and self.may_damp and (stuck or (last and error > self.tolerance)):
+                if (
+                    scores.damping is None
+                    and self.may_damp
+                    and not found
+                    and (stuck or (last and error > self.tolerance))
+                ):
                     scores.fall_back(DEFAULT_DAMPING)
                     self._solve(0)
                     best, error, stuck = np.inf, self._check(), False
             if error <= self.tolerance:
-                return Scores(scores.ranked.logs, scores.total.logs, scores.damping, error, exact=False)
+                logs = (scores.ranked.logs.copy(), scores.total.logs.copy())
+                found = Scores(*logs, scores.damping, error, exact=False, sure=not self.doubt)
+                # Another round can tell leaders apart unless they all but tie.
+                if self.doubt <= self.tolerance:
+                    return found
             best = min(best, error)
             del self.sketch
             if last or stuck:
                 break
+        if found:
+            return found
         if best < np.inf:
             if self.forgets:
                 raise inaccurate(best, self.tolerance, "the effects are far from linear", HARMONIC)
@@ -165,7 +177,9 @@ class _Rounds:
             return error
         scores.log_radius -= sample.bias[0]
         scores.polish(self.sketch, stale=False)
-        changes = verification.correct_leaders(scores.vectors, self._exact, self._first_leaders(), tolerance)
+        changes, self.doubt = verification.correct_leaders(
+            scores.vectors, self._exact, self._first_leaders(), sample.relative, tolerance
+        )
         scores.polish(self.sketch, stale=changes[0].max(initial=0) > verification.SOLVE_SHARE * tolerance)
         error = max(error, gain * verification.SOLVE_SHARE * tolerance)
         # Large corrections move the weights for which they were measured, so the top is measured again.

@@ -112,26 +112,30 @@ def correct(estimates: Sequence[LogEstimate], exact: ExactLogs, agents: Integers
 
 
 def correct_leaders(
-    estimates: Sequence[LogEstimate], exact: ExactLogs, first: Integers, tolerance: float
-) -> list[Floats]:
-    """Correct the `first` agents, and then every leader whose place is in doubt. Returns the first changes.
+    estimates: Sequence[LogEstimate], exact: ExactLogs, first: Integers, typical: Floats, tolerance: float
+) -> tuple[list[Floats], float]:
+    """Correct the `first` agents, and then every leader whose place is in doubt, given the `typical` errors.
 
-    The order that counts is the first estimate's, and the second's where its error passes the tolerance.
+    Returns the first changes, and the margin of any doubt that is left. The order that counts is the first
+    estimate's, and the second's where its error passes the tolerance.
     """
     done, step = first, FLOAT_LANES
     changes = gaps = correct(estimates, exact, first)
-    while len(done) < MAX_CHECKED:
-        margins = [MARGIN * each.max(initial=0) for each in gaps[:2]]
-        margins[1:] = [margin for margin in margins[1:] if margin > tolerance]
-        lists = [_in_doubt(each.logs, margin) for each, margin in zip(estimates, margins, strict=False)]
-        # Where more are in doubt than can be checked, they all but tie, and checks would settle nothing.
-        if len(lists[0]) > MAX_CHECKED - LEADERS and len(done) > 2 * FLOAT_LANES:
-            break
-        if not len(batch := in_turn(lists, done)[:step]):
-            break
+    least = np.minimum(typical, 1)
+    while True:
+        margins = np.maximum(least, [MARGIN * each.max(initial=0) for each in gaps[: len(least)]])
+        # Large errors are too uneven for the last few to speak for the rest.
+        least = np.where(margins > tolerance, margins, 0)
+        lists = [_in_doubt(estimates[0].logs, margins[0])]
+        lists += [_in_doubt(x.logs, margin) for x, margin in zip(estimates[1:], least[1:], strict=False)]
+        batch, crowded = in_turn(lists, done)[:step], max(map(len, lists)) > MAX_CHECKED - LEADERS
+        # Where more are in doubt than can be checked, further checks would settle nothing.
+        if len(done) >= (2 * FLOAT_LANES if crowded else MAX_CHECKED):
+            return changes, float(margins.max())
+        if not len(batch):
+            return changes, 0.0
         gaps = correct(estimates, exact, batch)
         done, step = np.r_[done, batch], min(2 * step, 4 * FLOAT_LANES)
-    return changes
 
 
 def _in_doubt(logs: Floats, margin: float) -> Integers:
