@@ -9,6 +9,7 @@ import numpy as np
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memcpy
 
 from common cimport cloned, inlined, sc_add_scaled_floats, sc_prefetch
 
@@ -97,6 +98,7 @@ cdef class Pusher:
     cdef int32_t* starts
     cdef float* residual  # mass that has arrived and not gone on
     cdef float* passed  # and that has
+    cdef float* first  # and that went on first, and so had not been there before; −1 until then
     cdef Py_ssize_t origins, reached, open, budget
     cdef float masses[WIDTH]
 
@@ -106,23 +108,24 @@ cdef class Pusher:
         cdef Py_ssize_t room = min(steps + WIDTH, len(degrees))
         cdef int32_t[:, ::1] table = np.column_stack([np.full_like(degrees, -1), degrees])
         cdef int32_t[::1] lists = np.empty(5 * room + 2 * steps + 1, np.int32)
-        cdef float[::1] mass = np.empty(WIDTH * (2 * room + 1), np.float32)
+        cdef float[::1] mass = np.empty(WIDTH * (3 * room + 1), np.float32)
         self.arrays = links, back, table, lists, mass
         self.links, self.back, self.pivots = _rows(links), _rows(back), pivots
         self.table, self.nodes = <Entry*>&table[0, 0], <Node*>&lists[0]
         self.steps, self.starts = <Step*>&lists[4 * room], &lists[4 * room + 2 * steps]
         self.residual = &mass[0] + (-<size_t>&mass[0] // sizeof(float)) % WIDTH  # the start of a cache line
-        self.passed = self.residual + WIDTH * room
+        self.passed, self.first = self.residual + WIDTH * room, self.residual + 2 * WIDTH * room
 
     def push(self, const int32_t[::1] origins, const double[::1] masses, double[:, ::1] found,
              int32_t[:, ::1] pairs, float[::1] visits, const float[::1] shifts=None, double least_shift=0,
-             double kept_share=0):
+             double kept_share=0, float[::1] firsts=None):
         """Push `masses` from the `origins`. Each gets a row of `found`: its returns, the share of its mass
         that is left over, and its echo, which is Σ left² / degree times its own degree.
 
         With `shifts`, this also lists the pairs (source, origin) whose visits times the source's shift pass
         `least_shift`, and returns their number, which is at most `kept_share` of the mass. Where the source
-        was on the frontier the visits are first visits, and are given a minus sign.
+        was on the frontier the visits are first visits, and are given a minus sign. `firsts` gets a lower
+        bound on the chance of any visit.
         """
         cdef Py_ssize_t batch, first, count, i, kept = 0
         cdef double total
@@ -138,7 +141,8 @@ cdef class Pusher:
                 _measure(self, &found[first, 0])
                 if shifts is not None:
                     i = <Py_ssize_t>(kept_share * total)
-                    kept += _list_pairs(self, &shifts[0], least_shift, i, &pairs[kept, 0], &visits[kept])
+                    kept += _list_pairs(self, &shifts[0], least_shift, i, &pairs[kept, 0], &visits[kept],
+                                        NULL if firsts is None else &firsts[kept])
                 for i in range(self.reached):
                     self.table[self.nodes[i].agent].slot = -1
         return kept
@@ -180,7 +184,7 @@ cdef inlined _open(Pusher p, Node* node) noexcept nogil:
         steps[j].slot = p.table[p.links.indices[first + j]].slot
         steps[j].chance = <float>(scale * p.links.data[first + j] + NEGLIGIBLE)
     _clear(p.passed + WIDTH * p.open)
-    node.opened = <int32_t>p.open
+    p.first[WIDTH * p.open], node.opened = -1, <int32_t>p.open
     p.open += 1
     p.starts[p.open] = p.starts[p.open - 1] + node.degree
 
@@ -225,6 +229,8 @@ cdef cloned _spread(Pusher p, const int32_t* origins) noexcept nogil:
                 mass[lane] = p.residual[WIDTH * i + lane] if p.residual[WIDTH * i + lane] > NEGLIGIBLE else 0
             _clear(p.residual + WIDTH * i)
             _add(p.passed + WIDTH * <Py_ssize_t>node.opened, 1, mass)
+            if p.first[WIDTH * <Py_ssize_t>node.opened] < 0:
+                memcpy(p.first + WIDTH * <Py_ssize_t>node.opened, mass, sizeof(mass))
             total, node.mass, moved, work = node.mass, 0, True, work + node.degree
             _pass_on(p, node, mass, total)
 
@@ -256,12 +262,13 @@ cdef cloned _measure(Pusher p, double* found) noexcept nogil:
 
 
 cdef Py_ssize_t _list_pairs(Pusher p, const float* shifts, double least_shift, Py_ssize_t most,
-                            int32_t* pairs, float* visits) noexcept nogil:
+                            int32_t* pairs, float* visits, float* firsts) noexcept nogil:
     """Where there are more than `most`, those with the least mass times shift give way."""
     cdef Py_ssize_t i, lane, count = 0
     cdef float least[WIDTH]
     cdef float bar = 0, sign, shift
     cdef float* mass
+    cdef float* first
     cdef Node* node
     for lane in range(WIDTH):
         least[lane] = <float>least_shift * p.masses[lane]
@@ -282,9 +289,13 @@ cdef Py_ssize_t _list_pairs(Pusher p, const float* shifts, double least_shift, P
         node, mass = p.nodes + i, p.residual + WIDTH * i
         sign, shift = -1 if node.opened < 0 else 1, node.mass
         if _passing(mass, shift, least):
+            first = mass if node.opened < 0 else p.first + WIDTH * <Py_ssize_t>node.opened
+            first = mass if first[0] < 0 else first
             for lane in range(p.origins):
                 pairs[2 * count], pairs[2 * count + 1] = node.agent, p.nodes[lane].agent
                 visits[count] = sign * mass[lane] / p.masses[lane]
+                if firsts != NULL:
+                    firsts[count] = first[lane] / p.masses[lane]
                 count += mass[lane] * shift > least[lane]
     return count
 

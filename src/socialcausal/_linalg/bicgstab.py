@@ -266,7 +266,8 @@ class _BlockIteration:
         while (excess := self._excess(maxima := self._relax(), 1)).max() > 1:
             if maxima[0, excess > 1].max() < smallest / 2:
                 smallest = maxima[0, excess > 1].max()
-                np.copyto(self.best, self.p)
+                if self.sweeps_done > 1:  # until then 0 will do, and takes no memory
+                    np.copyto(self.best, self.p)
                 self._accelerate(maxima, patience)
                 continue
             # BiCGSTAB can stall or diverge, as on long cycles. Plain sweeps are slow but sure.

@@ -37,7 +37,16 @@ class PairFilter(NamedTuple):
 class Pushed(NamedTuple):
     returns: Floats  # V[m, m] − 1
     residuals: Floats  # the share of each agent's mass that could have gone further
-    pairs: Sparse | None  # V[k, m] at [m, k]; or where negative, minus the chance of any visit
+    pairs: Sparse | None  # at [m, k], the chance that a walk from k reaches m
+
+
+class _Found(NamedTuple):
+    """What the kernel gives for some origins."""
+
+    measures: Floats
+    pairs: Integers
+    visits: Floats
+    firsts: Floats
 
 
 class _Pushes(NamedTuple):
@@ -50,14 +59,14 @@ class _Pushes(NamedTuple):
     wanted: PairFilter | None
     scratch: ScratchPool[kernel.Pusher]
 
-    def run(self, task: tuple[Integers, Floats]) -> tuple[Floats, Integers, Floats]:
+    def run(self, task: tuple[Integers, Floats]) -> _Found:
         origins, masses = task
         room = int(self.wanted.kept_share * masses.sum()) + 2 if self.wanted else 0
         found = np.empty((len(origins), 3))
-        pairs, visits = np.empty((room, 2), np.int32), np.empty(room, np.float32)
+        pairs, (visits, firsts) = np.empty((room, 2), np.int32), np.empty((2, room), np.float32)
         with self.scratch.borrow(lambda: kernel.Pusher(*self[:4])) as pusher:
-            kept = pusher.push(origins, masses, found, pairs, visits, *self.wanted or ())
-        return found, pairs[:kept].copy(), visits[:kept].copy()
+            kept = pusher.push(origins, masses, found, pairs, visits, *self.wanted or (), firsts=firsts)
+        return _Found(found, pairs[:kept].copy(), visits[:kept].copy(), firsts[:kept].copy())
 
 
 class ForwardPush:
@@ -75,20 +84,22 @@ class ForwardPush:
         """Each agent's mass is about `effort` times its degree and its `boost`. The work is in proportion."""
         degrees = np.diff(self.krylov.links.indptr)
         masses = effort * (degrees + degrees.mean() + 1) / 2 * boost
-        measures, pairs = self._push(self.order, masses[self.order], wanted)
-        found = np.empty_like(measures)
-        found[self.order] = measures
+        parts, found = self._push(self.order, masses[self.order], wanted), np.empty((self.size, 3))
+        found[self.order] = np.concatenate([part.measures for part in parts])
         returns, echoes = self._returns(found, slice(None))
 
         count = int(np.clip(self.size // DEEP_ONE_IN, FEWEST_DEEP, MOST_DEEP))
         sample = np.random.default_rng(0).choice(self.size, min(count, self.size), replace=False)
-        deep = self._push(sample.astype(np.int32), DEPTH * masses[sample], None)[0]
+        deep = np.concatenate(
+            [x.measures for x in self._push(sample.astype(np.int32), DEPTH * masses[sample])]
+        )
         deep_returns, deep_echoes = self._returns(deep, sample)
         lost, gained = np.array([echoes[sample] - deep_echoes, deep_returns - returns[sample]]) / (
             1 + deep_returns
         )
         gain = max(0.0, float(lost @ gained / (lost @ lost + len(lost) * FAINT_ECHO**2)))
-        return Pushed(returns + gain * echoes, found[:, 1].copy(), pairs)
+        returns, residuals = returns + gain * echoes, found[:, 1].copy()
+        return Pushed(returns, residuals, self._shares(parts, 1 + returns, residuals) if wanted else None)
 
     def _returns(self, found: Floats, agents: Integers | slice) -> tuple[Floats, Floats]:
         """The returns, and what those that were missed nearby are in proportion to.
@@ -98,9 +109,7 @@ class ForwardPush:
         returns, residuals, echoes = found.T
         return returns + residuals * self.typical[agents], echoes * returns / (1 + returns)
 
-    def _push(
-        self, origins: Integers, masses: Floats, wanted: PairFilter | None
-    ) -> tuple[Floats, Sparse | None]:
+    def _push(self, origins: Integers, masses: Floats, wanted: PairFilter | None = None) -> list[_Found]:
         krylov, batches = self.krylov, np.add.reduceat(masses, np.arange(0, len(masses), kernel.BATCH))
         walks = (krylov.links, krylov.transposed_links, krylov.pivots)
         job = _Pushes(*walks, 1.001 * batches.max(), wanted, ScratchPool())
@@ -109,23 +118,29 @@ class ForwardPush:
         )
         parts = [slice(kernel.BATCH * start, kernel.BATCH * stop) for start, stop in cuts]
         compute = self.compute if len(parts) > 1 else self.compute.local  # one task is not worth sending
-        results = compute.gather(_Pushes.run, job, [(origins[part], masses[part]) for part in parts])
-        found = np.concatenate([result[0] for result in results])
-        return found, self._by_source(results) if wanted else None
+        return compute.gather(_Pushes.run, job, [(origins[part], masses[part]) for part in parts])
 
-    def _by_source(self, results: list[tuple[Floats, Integers, Floats]]) -> Sparse:
-        """Uses up `results`, so that two whole copies are never held."""
-        if (count := sum(len(visits) for _, _, visits in results)) > MAX_LINKS:
+    def _shares(self, parts: list[_Found], own: Floats, residuals: Floats) -> Sparse:
+        """Uses up `parts`, so that two whole copies are never held."""
+        if (count := sum(len(part.visits) for part in parts)) > MAX_LINKS:
             raise TooLargeError(
                 f"the approximate ranking needs over {MAX_LINKS:,} pairs; use a larger tolerance"
             )
+
+        def to_shares(part: _Found) -> None:
+            # A push may miss more returns to a source than the source's own did. First visits need none.
+            sources, targets = part.pairs.T
+            missed, counts = residuals[targets] * self.typical[sources], own[sources]
+            part.visits[:] = np.maximum(part.firsts, part.visits / counts) + missed / counts
+
+        self.compute.map(to_shares, parts)
         starts = np.zeros(self.size + 1, np.int32)
-        for _, pairs, _ in results:
-            np.add.at(starts[1:], pairs[:, 0], np.int32(1))
+        for part in parts:
+            np.add.at(starts[1:], part.pairs[:, 0], np.int32(1))
         starts.cumsum(out=starts)
         cursors, targets, values = starts.copy(), np.empty(count, np.int32), np.empty(count, np.float32)
-        while results:
-            kernel.sort_pairs(*results.pop()[1:], cursors, targets, values)
+        while parts:
+            kernel.sort_pairs(*parts.pop()[1:3], cursors, targets, values)
         return sparse.csr_array((values, targets, starts), (self.size, self.size))
 
 

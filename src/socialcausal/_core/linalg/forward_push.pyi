@@ -16,6 +16,7 @@ class Pusher:
         shifts: Floats | None = None,
         least_shift: float = 0,
         kept_share: float = 0,
+        firsts: Floats | None = None,
     ) -> int: ...
 
 def sort_pairs(

@@ -23,7 +23,7 @@ SENSITIVE_SHARE, SENSITIVE_QUANTILE, MAX_BOOST = 0.3, 0.99, 30
 PAIR_CHUNK = 1 << 17  # in a task, where an agent counts as this many pairs:
 PAIRS_PER_AGENT = 4
 FLOAT_RANGE = 80  # of logs that single precision holds
-BYTES_PER_PAIR = 16  # at the peak
+BYTES_PER_PAIR = 24  # at the peak
 
 
 class NearPairs(NamedTuple):
@@ -74,10 +74,8 @@ def find_near_pairs(effects: "PairEffects", push: ForwardPush, effort: float) ->
     def evaluate(span: Span) -> None:
         part = slice(*indptr[list(span)])
         sources = np.repeat(np.arange(*span), np.diff(indptr[span[0] : span[1] + 1]))
-        targets, own, visits = pairs.indices[part].astype(np.intp), 1 + returns[sources], shares[part]
-        missed = residuals[targets] * push.typical[sources]
-        shares[part] = found = np.where(visits < 0, missed / own - visits, (visits + missed) / own)
-        log_effects[part] = effects.log_effects(targets, sources, found, own)
+        targets = pairs.indices[part].astype(np.intp)
+        log_effects[part] = effects.log_effects(targets, sources, shares[part], 1 + returns[sources])
 
     chunks = balanced_spans(indptr + PAIRS_PER_AGENT * np.arange(push.size + 1), PAIR_CHUNK)
     push.compute.map(evaluate, chunks)

@@ -29,7 +29,7 @@ GROWTH = 4  # of the effort and the targets, from one round to the next
 # The first round's effort is the least from this many links on, and grows below it, where it costs little.
 LEAST_EFFORT, LARGE_LINKS, MOST_FIRST_EFFORT, MOST_EFFORT = 4, 1e7, 32, 2048
 FIRST_TARGETS = 16  # in the second round; the first has none
-BYTES_PER_AGENT, BYTES_PER_LINK = 700, 50
+BYTES_PER_AGENT, BYTES_PER_LINK = 600, 40
 MIN_RESIDUAL = 0.05  # a target whose push left nothing still counts for this much
 # For scores that only serve to choose targets; and for an eigenvector that the damped score can replace, on
 # a network with so many links that waiting for it would take long.
