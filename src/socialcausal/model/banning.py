@@ -101,12 +101,13 @@ class Ban(ModelResult, RankedResult):
         Returns
         -------
         pandas.DataFrame
-            A row for each suspect, the most harmful first. One who pulls against the rest has a negative part.
+            A row for each suspect, the most harmful first. A pull against the rest is negative.
 
         Examples
         --------
         >>> import socialcausal as sc
-        >>> sc.Model(sc.Network.ring(4), 0.1, delta=0.1).ban([0, 1], 1).suspect_frame()["share"].round(3).tolist()
+        >>> bans = sc.Model(sc.Network.ring(4), 0.1, delta=0.1).ban([0, 1], 1)
+        >>> bans.suspect_frame()["share"].round(3).tolist()
         [1.0, 0.0]
         """
         index = label_index(self.suspects)
@@ -129,11 +130,12 @@ class Ban(ModelResult, RankedResult):
         )
         if not count:
             return f"No ban within the limit would lower the harm.\n{harm}"
+        suspects = counted(len(self.suspects), "suspect")
         these = "this account" if count == 1 else f"these {count:,} accounts"
         return (
-            f"Banning {these} undoes {self.undone:.1%} of the harm of {counted(len(self.suspects), 'suspect')}."
-            f"\n{harm}\nBanning the most followed suspects would undo {self.alternatives['followers']:.1%}, and "
-            f"those with the highest PageRank {self.alternatives['pagerank']:.1%}."
+            f"Banning {these} undoes {self.undone:.1%} of the harm of {suspects}."
+            f"\n{harm}\nBanning the most followed suspects would undo {self.alternatives['followers']:.1%}, "
+            f"and those with the highest PageRank {self.alternatives['pagerank']:.1%}."
         )
 
 

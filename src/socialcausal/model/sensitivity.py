@@ -13,7 +13,7 @@ from socialcausal._base.result import RankedResult, result_class
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Integers, Labels
 from socialcausal._base.wording import counted, range_text, some_labels
-from socialcausal._ranking.exact.fixed_point import eigenvector_among
+from socialcausal._ranking.exact import fixed_point
 from socialcausal._ranking.scores import NoEigenvector
 from socialcausal.errors import ConvergenceError, InputError, Message, argument
 from socialcausal.model.ranking import Ranking
@@ -248,5 +248,5 @@ def _ranks(model: "NetworkModel", like: Ranking, score: str, compute: Compute) -
     if like.exact and inside.sum() >= max(2, dynamics.size / 2):
         with model.system.blas_limit(), suppress(NoEigenvector):
             rows = model.system.factorized(compute).rows(model.link.states(like.belief))
-            return eigenvector_among(rows, np.flatnonzero(inside), compute).ranked()[1] * inside
+            return fixed_point.eigenvector_among(rows, np.flatnonzero(inside), compute).ranked()[1] * inside
     return None
