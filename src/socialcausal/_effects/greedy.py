@@ -57,7 +57,7 @@ class LazyGreedy:
         self.defending = defending = harm_sign != 0
         self.dynamics = dynamics = factorization.dynamics
         self.sign, self.moves_others, size = -1 if defending else 1, dynamics.out_weights > 0, dynamics.size
-        # What a self-loop alone makes of N's diagonal, whoever is pinned.
+        self.reference = factorization.reference
         self.loops = 1 / (1 + UNIT_ERROR - (1 - dynamics.delta) * dynamics.transition.diagonal())
         # Columns of N are kept from one pick to the next, while there is room.
         room = min(KEPT_COLUMN_BYTES // (8 * size), int(self.moves_others.sum()))
@@ -98,7 +98,6 @@ class LazyGreedy:
     def best(self, now: SearchState, allowed: Flags) -> SearchState:
         """`now` with the best of the `allowed` agents pinned too."""
         waiting, rows = np.flatnonzero(allowed), self.rows_beside(now)
-        self.min_diagonal = np.where(np.arange(rows.size) == rows.factorization.reference, 0, self.loops)
         bounds = self.linear_bounds(now, rows.terms)[waiting]
         tight, batch = ~self.moves_others[waiting], FIRST_BATCH
         incumbent, to_beat = None, -np.inf
@@ -124,7 +123,7 @@ class LazyGreedy:
         if not isinstance(now.pinned, WoodburyUpdate):  # the group is made part of a new factorization
             anew = Factorization(self.dynamics.holding(now.pinned.members, now.doses), self.compute)
             self.update = WoodburyUpdate(anew, now.pinned.members[:0], self.compute)
-            self.slots[:], self.used = -1, 0
+            self.reference, self.slots[:], self.used = anew.reference, -1, 0
             return EffectRows(anew, self.dose)
         self.update = now.pinned
         if not len(now.pinned.members):
@@ -134,6 +133,11 @@ class LazyGreedy:
         return EffectRows(
             self.factorization, self.dose, pinned=(now.pinned.terms(now.doses, now.settled.y), baseline)
         )
+
+    @property
+    def min_diagonal(self) -> Floats:
+        """What a self-loop alone makes of N's diagonal, whoever is pinned. The reference node has none."""
+        return np.where(np.arange(len(self.loops)) == self.reference, 0, self.loops)
 
     def linear_bounds(self, now: SearchState, terms: RankOneTerms) -> Floats:
         """No outcome moves by more than max_slope · scale · F · gap, and the sum over F takes one solve."""

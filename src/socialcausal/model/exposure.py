@@ -18,7 +18,7 @@ from socialcausal._effects.link import LOG, VALUE
 from socialcausal._linalg.logspace import softmax
 from socialcausal.model.groups import checked_belief, one_agent
 from socialcausal.model.results import Estimated
-from socialcausal.model.solving import exact_or_approximate, moving_pairs
+from socialcausal.model.solving import DIAGONAL_SHARE, exact_or_approximate, moving_pairs
 
 if TYPE_CHECKING:
     from socialcausal.model.base import NetworkModel
@@ -168,7 +168,8 @@ def exposure(
         found = sweeps.EffectsOnTargets(pairs_of(solver, dose, compute), sources, target, compute)
         return [found.matrix(form) for form in (VALUE, LOG)], found.error
 
-    columns, error = exact_or_approximate(self.system, method, exact, approximate, compute)
+    pairs = DIAGONAL_SHARE * moving_pairs(self.system)
+    columns, error = exact_or_approximate(self.system, method, exact, approximate, compute, pairs)
     effect, logs = (column[:, 0] for column in columns)
     return Movers(
         model=self, agent=agents[target].item(), agents=np.delete(agents, target), belief=held,

@@ -34,7 +34,7 @@ from socialcausal.model.attributes import given_graph, with_pair_groups
 from socialcausal.model.group_effects import by
 from socialcausal.model.groups import checked_belief
 from socialcausal.model.results import Estimated, PinnedResult, error_text
-from socialcausal.model.solving import exact_or_approximate, moving_pairs
+from socialcausal.model.solving import DIAGONAL_SHARE, exact_or_approximate, moving_pairs
 
 if TYPE_CHECKING:
     from socialcausal.model.base import NetworkModel
@@ -46,7 +46,7 @@ SMALLER_QUERIES = Argument(
     "fewer",
 )
 TABLE_BYTES_PER_PAIR = 48
-MANY_SOURCES = 256  # a solve for each of more would take much longer than estimating from the targets' side
+FEW_TARGETS = 256  # with no more, and more sources, a solve for each target is the quick way
 
 
 @result_class
@@ -270,8 +270,9 @@ def influence(
             matrix=found.matrix(VALUE), _make_logs=partial(found.matrix, LOG),
         )  # fmt: skip
 
-    if method == "auto" and len(rows) > max(MANY_SOURCES, 2 * len(watched)) and columns is not None:
-        return exact_or_approximate(self.system, method, answer, by_target, compute, solves=len(columns))
+    if method == "auto" and columns is not None and len(columns) <= FEW_TARGETS < len(rows):
+        pairs = DIAGONAL_SHARE * moving_pairs(self.system) * len(rows) / len(agents)
+        return exact_or_approximate(self.system, method, answer, by_target, compute, pairs)
     return choose_solver(self.system, method, Workload(len(rows)), compute, answer)
 
 

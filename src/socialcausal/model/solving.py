@@ -14,6 +14,7 @@ from socialcausal._effects.solver import Solver, System, Workload, choose_solver
 Answer = TypeVar("Answer")
 
 APPROXIMATION_SOLVES = 200  # about what an approximate answer costs
+DIAGONAL_SHARE = 1 / 6  # of a pass over a source's pairs: the cost of its exact entry on the diagonal
 
 
 def exact_or_approximate(
@@ -23,9 +24,8 @@ def exact_or_approximate(
     approximate: Callable[[IterativeSolver], Answer],
     compute: Compute,
     pairs: float = 0,
-    solves: float = 0,
 ) -> Answer:
-    """`pairs` are those that the exact answer passes over, and `solves` any more that the other takes."""
+    """`pairs` are those that the exact answer passes over."""
 
     def answer(solver: Solver) -> Answer:
         if isinstance(solver, FactorizedSolver):
@@ -36,7 +36,7 @@ def exact_or_approximate(
     method = checks.choice(method, "method", ("auto", "exact", "approximate"))
     # Without forgetting, approximations are rough, so a long factorization is worth its time.
     rough = system.dynamics.delta.mean() < MILD_DELTA
-    work = Workload(APPROXIMATION_SOLVES + solves, 1 if rough else pairs)
+    work = Workload(APPROXIMATION_SOLVES, 1 if rough else pairs)
     return choose_solver(system, "iterative" if method == "approximate" else method, work, compute, answer)
 
 

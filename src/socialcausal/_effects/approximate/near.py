@@ -64,7 +64,7 @@ class NearSearch:
         if self.from_sources:
             shares *= (self.pivots[origins] / own)[places] / self.pivots[others]
             missed = self.typical[origins] - np.bincount(places, shares, count) / len(self.own)
-            shares += np.maximum(missed, 0)[places]
+            shares += (1 - shares) * np.maximum(missed, 0)[places]
         else:
             shares = shares / self.own[others] + found[places, 1] * self.typical[others]
         return Neighbourhoods(places, others, np.minimum(shares, 1), own)

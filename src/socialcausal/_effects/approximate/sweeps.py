@@ -79,7 +79,7 @@ def log_column_sums(pairs: Pairs, compute: Compute) -> tuple[Floats, float]:
     sample, witnesses = _samples(search)
     truth = np.array([log_sum(logs) for logs in _true_effects(pairs, sample, False, compute)])
     mass, error = _enough_mass(
-        lambda mass, targets: _sums(mass, (pairs, search), targets), sample, truth, witnesses, pairs.size
+        lambda mass, targets: _sums(mass, (pairs, search), targets), sample, truth, witnesses, pairs
     )
     tasks, logs = search.tasks(mass), np.empty(pairs.size)
     found = compute.spread(partial(_sums, mass), (pairs, search), tasks, "susceptibility")
@@ -167,7 +167,7 @@ def _one_side(pairs: Pairs, n: int, of_sources: bool, compute: Compute) -> tuple
         return np.array([log_sum(found.logs[origins == agent]) for agent in agents])
 
     least = min(max(FIRST_MASS, 8 * n), MAX_MASS // GROWTH)
-    mass, error = _enough_mass(list_sums, sample, truth, witnesses, pairs.size, least)
+    mass, error = _enough_mass(list_sums, sample, truth, witnesses, pairs, least)
     error = _accepted(error + (0 if of_sources else _diagonal_error(pairs, compute)), truth)
     work = partial(_strongest, n, mass)
     lists = list(compute.spread(work, (pairs, search), search.tasks(mass), "influence"))
@@ -207,7 +207,7 @@ def _enough_mass(
     sample: Integers,
     truth: Floats,
     witnesses: Integers,
-    size: int,
+    pairs: Pairs,
     mass: float = FIRST_MASS,
 ) -> tuple[float, float]:
     """The least mass whose error meets the goal, or else the most that is affordable; and that error.
@@ -220,25 +220,32 @@ def _enough_mass(
         parts = slices(len(witnesses), SAMPLE)
         return np.concatenate([np.empty(0), *(estimate(mass, witnesses[part]) for part in parts)])
 
+    # Under NBSL no push comes near the end of a walk, so only an effect's exponent is within reach.
+    goal = max(GOAL, MAX_EXPONENT_ERROR / 2 * _exponent(truth) * pairs.baseline.certain)
     while True:
         deepest = min(GROWTH**2 * mass, MAX_MASS)
         floor, gap = (
             _error(estimate(deepest, sample), truth),
             _error(on_witnesses(mass), on_witnesses(deepest)),
         )
-        affordable = GROWTH * mass <= min(MAX_MASS / GROWTH, MAX_TOTAL_MASS / size)
-        if floor + gap <= GOAL or gap <= floor / 2 or not affordable:
+        affordable = GROWTH * mass <= min(MAX_MASS / GROWTH, MAX_TOTAL_MASS / pairs.size)
+        if floor + gap <= goal or gap <= floor / 2 or not affordable:
             return mass, floor + gap
         mass *= GROWTH
 
 
 def _accepted(error: float, logs: Floats) -> float:
     """The error, unless it leaves the answer without meaning. Tiny effects need only the right exponent."""
-    finite = logs[logs > -np.inf]
-    if error > max(MAX_ERROR, MAX_EXPONENT_ERROR * np.abs(finite).mean() if len(finite) else 0):
+    if error > max(MAX_ERROR, MAX_EXPONENT_ERROR * _exponent(logs)):
         cause = f"no sound approximation: its measured error is {error:.2g} in the log of an effect"
         raise ConvergenceError(cause, "; use a larger delta or stubbornness, or ", option("method", "exact"))
     return error
+
+
+def _exponent(logs: Floats) -> float:
+    """The mean size of the finite logs."""
+    finite = logs[logs > -np.inf]
+    return float(np.abs(finite).mean()) if len(finite) else 0.0
 
 
 def _largest(logs: Floats, count: int) -> Integers:
