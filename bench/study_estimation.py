@@ -1,11 +1,13 @@
-"""The figures of docs/estimation.md: python bench/study_estimation.py accuracy|coverage|null|real."""
+"""The figures of docs/estimation.md: python bench/study_estimation.py null|size|effects|accuracy|coverage|real."""
 
 import argparse
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import csgraph
 from scipy.stats import spearmanr
 
 import socialcausal as sc
@@ -13,6 +15,7 @@ import socialcausal as sc
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 import opinions  # noqa: E402
+import worlds  # noqa: E402
 
 DATA = Path(os.environ.get("SOCIALCAUSAL_DATA", ROOT.parent / "shared" / "data"))
 SIZE = 50
@@ -63,21 +66,21 @@ def accuracy(runs):
             ]
             agreement = [spearmanr(np.abs(x).sum(axis=1), true.sum(axis=1))[0] for x in found]
             errors = [np.linalg.norm(x - true) / np.linalg.norm(true) for x in found]
-            results.append([*agreement, *errors, fit.adjusted])
+            results.append([*agreement, *errors, fit.supported])
         mean, least, most = (summary(results, axis=0) for summary in (np.mean, np.min, np.max))
         agreement, error = f"{mean[0]:.3f} ({least[0]:.3f})", f"{mean[2]:.2f} ({most[2]:.2f})"
         row(steps, silence, agreement, mean[1], error, mean[3], f"{mean[4]:.0%}")
 
 
 def coverage(runs):
-    row("steps", "silence", "effects", "AIR", "scores", "ranks")
+    row("steps", "silence", "effects", "harmonic influence", "scores", "ranks")
     for steps, silence in SCENARIOS:
         shares = []
         for seed in range(runs):
             net, logs, model = simulated(seed, steps, silence)
             fit = sc.fit(net, log_shared=logs, rng=seed)
             effects, ranks = fit.influence_intervals(resamples=99), fit.rank_intervals(resamples=99)
-            true = model.rank(damping=ranks.ranking.damping)
+            true = model.rank(score="harmonic")
             triples = [
                 (effects.low[OTHERS], model.influence().matrix[OTHERS], effects.high[OTHERS]),
                 (ranks.air_low, true.air, ranks.air_high),
@@ -88,30 +91,72 @@ def coverage(runs):
         row(steps, silence, *(f"{share:.0%}" for share in np.mean(shares, axis=0)))
 
 
+def real_graph(name, edges, **how):
+    """Its largest strong component, in two camps by the sign of Fiedler's vector."""
+    links = sc.read_network(DATA / name, edges, self_loops=False, **how).largest_component().listening
+    heard = (links.toarray() > 0) & ~np.eye(links.shape[0], dtype=bool)
+    fiedler = np.linalg.eigh(csgraph.laplacian(1.0 * (heard | heard.T), normed=True))[1][:, 1]
+    return lambda _: (np.argwhere(heard), 1 * (fiedler > 0))
+
+
 def null(runs):
-    shapes = [(50, 2000), (300, 200), (12, 3000), (20, 3000), (5, 5000)]
-    complete = (20, 5)
-    row(
-        "shared shock",
-        "silence",
-        *(f"{size} × {steps}{', complete' * (size in complete)}" for size, steps in shapes),
-    )
-    shocks = {"none": (0, False), "weak": (0.2, False), "strong": (1, False), "strong, remembered": (1, True)}
-    for name, shock in shocks.items():
-        for silent in (False, True):
-            counts = np.zeros(len(shapes), int)
-            for seed, shape in np.ndindex(runs, len(shapes)):
-                rng, (size, steps) = np.random.default_rng(seed), shapes[shape]
-                logs = opinions.independent(size, steps, rng, *shock)
-                if silent:
-                    logs = opinions.with_gaps(logs, rng.beta(1, 4, size), rng)
-                net = (
-                    sc.Network.fully_connected(size)
-                    if size in complete
-                    else opinions.follower_graph(size, rng)
-                )
-                counts[shape] += sc.fit(net, log_shared=logs).supported
-            row(name, "yes" if silent else "no", *counts)
+    """How often influence is claimed where there is none."""
+    nulls, opposite = dict(worlds.NULLS), worlds.NULLS["one shock, with opposite signs"]["news"]
+    graphs = {
+        "polblogs": partial(real_graph, "polblogs.gml", "follows"),
+        "Congress": partial(real_graph, "congress/congress.edgelist", "influences"),
+        "Delhi": partial(real_graph, "twitter-delhi/edges_twitter.txt", "follows"),
+    }
+    for name, graph in graphs.items() if DATA.exists() else ():
+        for kind, news in {
+            "camps": worlds.camp_news,
+            "opposite signs": opposite,
+            "along links": worlds.local,
+        }.items():
+            nulls[f"{name}, {kind}"] = worlds.NO_INFLUENCE | {"graph": graph(), "news": news, "steps": 200}
+    row("no influence", "supported")
+    shares = []
+    for name, options in nulls.items():
+        shares.append(np.mean([worlds.world(seed, **options).fit().supported for seed in range(runs)]))
+        row(name, f"{shares[-1]:.0%}")
+    row("mean", f"{np.mean(shares):.1%}")
+
+
+def size(runs):
+    """Ratios to the truth are medians. The effects are those of the five most followed, on everyone."""
+    row("world", "found", "weight / truth", "its interval covers", "effects / truth", "Spearman, top 60")
+    for name, options in worlds.INFLUENCED.items():
+        results = []
+        for seed in range(runs):
+            world = worlds.world(seed, **options)
+            fit, top, weight = world.fit(), world.most_followed(60), world.peer_weight
+            effects = fit.model.influence(top[:5]).matrix[others(world)[top[:5]]].sum()
+            results.append([
+                fit.supported, fit.peer_weight / weight, fit.peer_interval[0] <= weight <= fit.peer_interval[1],
+                effects / max(world.effects()[top[:5]].sum(), 1e-9),
+                spearmanr(fit.rank().air[top], world.harmonic()[top])[0],
+            ])  # fmt: skip
+        mean, median = np.nanmean(results, axis=0), np.median(results, axis=0)
+        row(name, f"{mean[0]:.0%}", median[1], f"{mean[2]:.0%}", median[3], mean[4])
+
+
+def others(world):
+    return ~np.eye(len(world.net), dtype=bool)
+
+
+def effects(runs):
+    """How often 90% intervals hold the effects of the five most followed."""
+    row("world", "on anyone", "on their followers")
+    for name, options in worlds.INFLUENCED.items():
+        if options["weight"] == 0.3 and name != "clean":
+            shares = []
+            for seed in range(runs):
+                world = worlds.world(seed, **options)
+                top = world.most_followed(5)
+                ends, true = world.fit().influence_intervals(top, resamples=39), world.effects()[top]
+                covered, pairs = (ends.low <= true) & (true <= ends.high), others(world)[top]
+                shares.append([covered[pairs].mean(), covered[pairs & (world.weights.T[top] > 0)].mean()])
+            row(name, *(f"{share:.0%}" for share in np.mean(shares, axis=0)))
 
 
 def real_sets():
@@ -127,7 +172,7 @@ def real_sets():
 def real(_):
     for name, net, posts in real_sets():
         fit, paper = sc.fit(net, posts, rng=0), sc.gcl(net, posts, 0)
-        print(f"## {name}\n{fit.summary()}\n{fit.rank_intervals(top=3).top(4).round(3).to_string()}")
+        print(f"## {name}\n{fit.summary()}\nDetectable weight: {fit.detectable:.2g}. Errors: {fit.errors}")
         hub, ranking = np.argmax(np.bincount(net.listening.indices)), paper.model.rank()
         ratios = posts.log_shared[:, :, paper.truth] - posts.log_shared[:, :, 1 - paper.truth]
         latest = np.maximum.accumulate(~np.isnan(ratios) * np.arange(len(ratios))[:, None], axis=0)
@@ -135,12 +180,13 @@ def real(_):
         print(
             f"{paper.summary()}\nAlgorithm 2's Spearman with mean sentiment: "
             f"{spearmanr(-ranking.ranks, sentiment)[0]:.3f}. The most followed account, {net.agents[hub]}, "
-            f"ranks {ranking.ranks[hub]} by Algorithm 2 and {fit.model.rank().ranks[hub]} by fit.\n"
+            f"ranks {ranking.ranks[hub]} by Algorithm 2 and {fit.rank().ranks[hub]} by fit.\n"
         )
 
 
 if __name__ == "__main__":
-    studies = {"accuracy": (accuracy, 20), "coverage": (coverage, 10), "null": (null, 50), "real": (real, 1)}
+    studies = {"null": (null, 100), "size": (size, 100), "effects": (effects, 100), "real": (real, 1)}
+    studies |= {"accuracy": (accuracy, 20), "coverage": (coverage, 10)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--runs", type=int)

@@ -15,7 +15,7 @@ import socialcausal as sc
 from socialcausal import _ranking
 from socialcausal._base.evidence import CAUTION
 from socialcausal._effects import solver
-from socialcausal.estimation import _panel, _series, intervals
+from socialcausal.estimation import _bootstrap, _panel, _series
 
 
 def case(seed, size=20, steps=1000, hypotheses=2, active=1.0):
@@ -286,7 +286,7 @@ def test_the_same_rng_gives_the_same_bits_anywhere(monkeypatch):
     assert not table(2).equals(first)
     with ProcessPoolExecutor(2, get_context("spawn")) as executor:
         assert table(executor=executor).equals(first)
-    monkeypatch.setattr(intervals, "MAX_CONCURRENT_VALUES", 0)
+    monkeypatch.setattr(_bootstrap, "MAX_CONCURRENT_VALUES", 0)
     assert table().equals(first)
     assert pickle.dumps(np.random.get_state()) == state  # noqa: NPY002
 

@@ -10,6 +10,8 @@ from .errors import InputError as InputError
 from .errors import MissingExtraError as MissingExtraError
 from .errors import SocialCausalError as SocialCausalError
 from .errors import TooLargeError as TooLargeError
+from .estimation.comparison import FitComparison as FitComparison
+from .estimation.comparison import compare as compare
 from .estimation.episodes.data import Episodes as Episodes
 from .estimation.episodes.fitted import EpisodeFit as EpisodeFit
 from .estimation.episodes.fitting import fit_episodes as fit_episodes
@@ -20,6 +22,7 @@ from .estimation.fitting import Fit as Fit
 from .estimation.fitting import fit as fit
 from .estimation.gcl import GclEstimate as GclEstimate
 from .estimation.gcl import gcl as gcl
+from .estimation.intervals import GroupIntervals as GroupIntervals
 from .estimation.intervals import InfluenceIntervals as InfluenceIntervals
 from .estimation.intervals import RankIntervals as RankIntervals
 from .estimation.loading import load as load

@@ -10,7 +10,7 @@ from typing import Any
 
 import socialcausal as sc
 from socialcausal._base.wording import some_labels
-from socialcausal.cli import opinions, options, posts
+from socialcausal.cli import estimation, opinions, options, posts
 from socialcausal.cli.advice import flag, for_command_line
 from socialcausal.errors import InputError
 from socialcausal.output.display import printable
@@ -61,8 +61,11 @@ class Job:
     @cached_property
     def _whole_network(self) -> "sc.Network":
         how = self.given("edges", "rule", "self_loops", *options.EDGE_OPTIONS)
-        net = self.read_file("graph", sc.read_network, **how)
-        self.was_read(net.origin.summary(), "graph")
+        if self.args.graph is not None:
+            net = self.read_file("graph", sc.read_network, **how)
+            self.was_read(net.origin.summary(), "graph")
+        else:
+            net = estimation.saved(self.args).network
         if self.args.users is not None:
             net = self.read_file("users", net.with_attributes)
             known = net.attributes.notna().sum()
@@ -83,30 +86,21 @@ class Job:
 
     @cached_property
     def estimate(self) -> Any:
-        """The `Fit` or `GclEstimate` that is learned from --posts, or None without them."""
-        if getattr(args := self.args, "posts", None) is None:
+        """The `Fit` or `GclEstimate` of --posts or --model, or None without them."""
+        if (saved := estimation.saved(args := self.args)) is not None:
+            return estimation.on_network(self, saved)
+        if getattr(args, "posts", None) is None:
             return None
         net, how = self.network, self.given(*posts.READING) | self.running
         said = self.read_file("posts", sc.read_posts, net, model=args.text_model, **how)
         self.was_read(said.summary(), "posts")
-        found: sc.Fit | sc.GclEstimate
-        if args.estimator == "gcl":
-            delta, beta = self.values("delta", options.DELTA), self.values("beta", options.BETA)
-            found = sc.gcl(net, said, delta, beta, args.truth, **self.running)
-        else:
-            found = sc.fit(net, said, args.truth, rng=args.seed or 0, **self.running)
-            self.assumed.append("agents hear each other only along the graph's links")
-            self.assumed.append("no lasting outside cause is shared by neighbours alone")
-        self.was_read(found.details())
-        chosen = "as the posts suggest" if args.truth is None else "as given"
-        self.assumed.append(f"the truth is {said.hypotheses[found.truth]!r} ({chosen})")
-        return found
+        return estimation.learned(self, said)
 
     @property
     def resampling(self) -> dict[str, Any] | None:
         """The arguments for a fit's intervals, or None if there are to be none."""
-        wanted = self.args.posts is not None and self.args.estimator != "gcl" and self.args.resamples != 0
-        return self.given(*posts.RESAMPLING) if wanted else None
+        is_fit = (self.args.posts or self.args.model) is not None and self.args.estimator != "gcl"
+        return self.given(*posts.RESAMPLING) if is_fit and self.args.resamples != 0 else None
 
     @cached_property
     def model(self) -> "sc.Model | sc.FriedkinJohnsen":

@@ -19,7 +19,10 @@ FILE_OPTIONS = ("separator", "decimal", "encoding", "header", "member", "missing
 def add_graph(parser: argparse.ArgumentParser, required: bool = True) -> None:
     """GRAPH and how to read it, for `job.network`."""
     what = "an edge list, a matrix or a graph file"
-    parser.add_argument("graph", type=path, nargs=None if required else "?", metavar="GRAPH", help=what)
+    graph = parser.add_argument(
+        "graph", type=path, nargs=None if required else "?", metavar="GRAPH", help=what
+    )
+    parser.set_defaults(graph_argument=graph)  # for --model, which lifts the need for it
     group = parser.add_argument_group("the graph")
     add = group.add_argument
     add(

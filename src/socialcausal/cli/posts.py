@@ -2,25 +2,19 @@
 
 import argparse
 
-from socialcausal.cli import options
+from socialcausal.cli import estimation, options
 from socialcausal.cli.advice import flag
 from socialcausal.errors import InputError
 
-READING: tuple[str, ...] = (
-    "layout",
-    "user",
-    "time",
-    "score",
-    "text",
-    "scale",
-    "bin",
-    "clip",
-    "repeats",
-    "dayfirst",
-)
-READING += ("timezone", "since", "until", "where", "pool")
+READING = (
+    "layout", "user", "time", "score", "text", "scale", "bin", "clip", "repeats", "dayfirst", "timezone",
+    "since", "until", "where", "pool",
+)  # fmt: skip
 RESAMPLING = ("resamples", "level", "block")
 LEARNED = {"fit": ("informativeness", "delta", "beta"), "gcl": ("informativeness",)}
+FITTING = ("groups", "covariates", "save")
+FOR_POSTS = (*READING, *FITTING, "text_model", "estimator", "seed")
+SETTLED = (*LEARNED["fit"], "truth", "opinions", "posts", "largest_component")
 
 
 def add_posts(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +61,8 @@ def add_posts(parser: argparse.ArgumentParser) -> None:
     add("--until", metavar="TIME", help="the last time to use")
     add("--where", action=options.Where, metavar="COLUMN=VALUE", help="use only these posts; may be repeated")
     add("--pool", action="store_true", default=None, help="average posts on several topics")
-    add("--seed", type=options.whole, metavar="N", help="for the test and the intervals (default: 0)")
+    add("--seed", type=options.whole, metavar="N", help="for the intervals (default: 0)")
+    estimation.add_fitting(group)
 
 
 def scale(text: str) -> object:
@@ -97,12 +92,17 @@ def refuse_unused(args: argparse.Namespace) -> None:
     if "posts" not in args:
         return
     unused: tuple[str, ...]
-    if args.posts is None:
-        unused, reason = (*READING, *RESAMPLING, "text_model", "estimator", "seed"), "needs --posts"
+    if args.model is not None:
+        unused, reason = (*FOR_POSTS, *SETTLED), "does not apply to a fit from --model; leave it out"
+    elif args.posts is None:
+        unused, reason = (*FOR_POSTS, *RESAMPLING), "needs --posts"
     elif args.estimator == "gcl":
-        unused, reason = (*LEARNED["gcl"], *RESAMPLING), "does not apply to --estimator gcl; leave it out"
+        unused, reason = (
+            (*LEARNED["gcl"], *RESAMPLING, *FITTING),
+            "does not apply to --estimator gcl; leave it out",
+        )
     else:
         unused, reason = LEARNED["fit"], "is learned from --posts; leave it out"
     for name in unused:
-        if getattr(args, name, None) is not None:
+        if getattr(args, name, None) is not None and (name != "largest_component" or args.largest_component):
             raise InputError(f"{flag(name)} {reason}")

@@ -17,6 +17,7 @@ from socialcausal._base.types import Flags, Floats, Integers, Labels, Sparse
 from socialcausal._base.wording import some_labels
 from socialcausal._core.estimation import cells, filtering
 from socialcausal.errors import InputError, argument
+from socialcausal.model.attributes import Grouping
 from socialcausal.network.network import Network
 
 # Smaller cells follow local news more closely, but their means are noisier and hide more of the influence.
@@ -32,14 +33,9 @@ def group_numbers(net: Network, groups: object) -> Integers:
     """A number for each agent's group. Agents with no group make one."""
     if groups is None:
         return np.zeros(len(net), np.int64)
-    known = net.attributes
-    names = [groups] if isinstance(groups, str) else groups
-    if isinstance(groups, str) or (isinstance(names, list | tuple) and 0 < len(names) != len(net)):
-        if all(isinstance(name, str) and name in known for name in cast(list[str], names)):
-            groups = known[list(cast(list[str], names))]
-        elif isinstance(groups, str):
-            has = f"it has {some_labels(label_array(known.columns))}" if known.shape[1] else "it has none"
-            raise InputError(argument("groups"), f": the network has no attribute {groups!r}; {has}")
+    names = [groups] if isinstance(groups, str) else groups if isinstance(groups, list | tuple) else []
+    if names and all(isinstance(x, str) for x in names) and (len(names) != len(net) or names == [groups]):
+        groups = np.transpose([Grouping.of(net, name).codes for name in names])
     if isinstance(groups, Mapping):
         labels, table = list(groups), pd.DataFrame({"group": label_array(groups.values())})
     elif isinstance(groups, pd.Series | pd.DataFrame):

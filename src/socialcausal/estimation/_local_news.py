@@ -43,7 +43,7 @@ class LocalNews(NamedTuple):
 
 
 def _simulated(state: Filter) -> Floats:
-    """Posts at the same steps, from these weights alone. The seed is fixed, so a fit is the same each time."""
+    """Posts at the same steps, from these weights alone. A fixed seed keeps the fit repeatable."""
     panel, rng = state.panel, np.random.default_rng(0)
     weights, sizes = panel.matrix(state.weights), np.sqrt(state.variance)[:, None]
     moves = np.ascontiguousarray(panel.posted.T[:, :, None]) | (not state.held)
@@ -52,7 +52,5 @@ def _simulated(state: Filter) -> Floats:
         fresh = weights @ latest + sizes * rng.standard_normal(latest.shape)
         latest = states[max(step, 0)] = np.where(moves[step % panel.steps], fresh, latest)
     values = np.ascontiguousarray(states.transpose(1, 2, 0)) * panel.posted[:, None]
-    return (
-        values
-        - (values.sum(axis=2) / np.maximum(panel.posts, 1)[:, None])[:, :, None] * panel.posted[:, None]
-    )
+    means = values.sum(axis=2, keepdims=True) / np.maximum(panel.posts, 1)[:, None, None]
+    return values - means * panel.posted[:, None]

@@ -111,6 +111,11 @@ class Panel:
         return np.asarray(self.sources != self.listeners)
 
     @cached_property
+    def hearers(self) -> int:
+        """How many agents hear another, or 1 if none does."""
+        return int(np.count_nonzero(np.diff(self.starts) > 1)) or 1
+
+    @cached_property
     def cells(self) -> Integers:
         return np.repeat(np.arange(len(self.bounds) - 1, dtype=np.int32), np.diff(self.bounds))
 
@@ -208,9 +213,7 @@ class Panel:
 
     def totals(self, weights: Floats) -> tuple[float, float]:
         """The mean own weight, and the mean total on others among those who hear any."""
-        own = weights[self.own].sum()
-        hearing = np.count_nonzero(np.diff(self.starts) > 1)
-        return float(own / self.size), float(weights @ self.others) / (int(hearing) or 1)
+        return float(weights[self.own].mean()), float(weights @ self.others) / self.hearers
 
     def pooled(self, own: float, others: float) -> Floats:
         """The weights if all agents were alike."""

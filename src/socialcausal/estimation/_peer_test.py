@@ -121,5 +121,7 @@ def _distinct(panel: Panel) -> float:
     shares = 1 / sizes[panel.cells]
     centred = panel.centred(panel.graph, shares, shares, np.ones(panel.size))
     squares, sums = (np.bincount(panel.cells, x) for x in (centred[panel.own] ** 2, centred[panel.own]))
-    larger = (squares - sums**2 / np.maximum(sizes * (sizes - 1), 1)) * sizes / np.maximum(sizes - 2, 1)
-    return max(float(panel.graph @ centred - np.where(sizes > 2, larger, 2 * squares).sum()), 0.0)
+    hidden = (squares - sums**2 / np.maximum(sizes * (sizes - 1), 1)) * sizes / np.maximum(sizes - 2, 1)
+    # A link within a cell needs two more agents there.
+    is_seen = (panel.source_cells != panel.cells[panel.listeners]) | (sizes[panel.source_cells] >= 4)
+    return max(float((panel.graph * is_seen) @ centred - hidden[sizes >= 4].sum()), 0.0)

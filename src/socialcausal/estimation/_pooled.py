@@ -19,9 +19,9 @@ from socialcausal.estimation._filter import Filter
 
 # Past this many listeners' posts, the model's misfit dwarfs what more would add, so cells are sampled.
 MAX_POSTS = 2_000_000
-# Noise is allowed for only once it is this many standard errors above 0: where beliefs have little memory, it
+# In standard errors, before noise is allowed for: where beliefs have little memory, it
 # can hardly be told from chance, and a wild guess at it would scale every weight.
-NOISE_EVIDENCE = 2.0
+NOISE_EVIDENCE, MEMORY_EVIDENCE = 2.0, 3.0
 MAX_NOISE_SHARE = 0.95
 # A noise share that calls for larger weights only marks where the equations are singular.
 MAX_SANE_WEIGHT = 1.5
@@ -62,7 +62,10 @@ class PooledMoments:
         return cls(sums, np.r_[state.noise_overlap @ factors, 0, 0, 0].reshape(3, 3), totals, panel.blocks)
 
     def solve(self, counts: Floats | None = None, noise_share: float | None = None) -> Floats:
-        """The own weight, the weight on others and the noise share, for each row of `counts` of the steps."""
+        """The own weight, the weight on others and the noise share, for each row of `counts` of the steps.
+
+        If the share is given, its place has the misfit of the third instrument.
+        """
         counts = np.ones((1, self.sums.shape[2])) if counts is None else counts
         return self._solve(np.tensordot(counts, self.sums, (1, 2)), counts[:, 1:].mean(axis=1), noise_share)
 
@@ -85,9 +88,11 @@ class PooledMoments:
 
     @property
     def noise_share(self) -> float:
-        found, covariance = self.free
-        is_sane = np.abs(found[:2]).max() < MAX_SANE_WEIGHT
-        return float(found[2]) if is_sane and found[2] > NOISE_EVIDENCE * np.sqrt(covariance[2, 2]) else 0.0
+        """0 unless the moments cannot hold without noise, and posts have the memory to measure it by."""
+        (found, _), (plain, covariance) = self.free, self.noiseless
+        own, others, misfit = plain / (np.sqrt(covariance.diagonal()) + 1e-300)
+        is_clear = misfit > NOISE_EVIDENCE and max(own, others) > MEMORY_EVIDENCE
+        return max(float(found[2]), 0) if is_clear and np.abs(found[:2]).max() < MAX_SANE_WEIGHT else 0.0
 
     def _solve(self, sums: Floats, kept: Floats, noise_share: float | None) -> Floats:
         """`kept` is the share of the steps that is in each of the `sums`."""
@@ -95,10 +100,11 @@ class PooledMoments:
         sums, noise = sums / scale, self.noise * kept[:, None, None] / scale
         shares = _singular_share(sums, noise) if noise_share is None else np.full(len(sums), noise_share)
         # Cramer's rule on the first two instruments.
-        (p, a, b), (q, c, d), _ = (sums - shares[:, None, None] * noise).transpose(1, 2, 0)
+        (p, a, b), (q, c, d), third = (sums - shares[:, None, None] * noise).transpose(1, 2, 0)
         determinant = np.where(a * d == b * c, np.inf, a * d - b * c)
         changes = np.array([p * d - q * b, q * a - p * c]) / determinant
-        return np.column_stack([changes.T + self.totals, shares])
+        misfit = third[0] - (third[1:] * changes).sum(axis=0)
+        return np.column_stack([changes.T + self.totals, shares if noise_share is None else misfit])
 
 
 def _own_products(state: Filter, precisions: Floats, shape: Floats) -> Floats:

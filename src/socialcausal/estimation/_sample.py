@@ -25,6 +25,10 @@ class Sample:
     truth: int | None  # None for numbers
     silence: str
 
+    @property
+    def hearers(self) -> int:
+        return 1 if self.panel is None else self.panel.hearers
+
     def estimator(self, compute: Compute) -> Estimator | None:
         """The same bits each time. It takes several times the memory of the posts, so a `Fit` keeps none."""
         return None if self.panel is None else Estimator.of(self.panel, self.silence, compute)

@@ -18,6 +18,7 @@ from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Agents, Executor, FilePath, Floats, Label, Seed, Sparse
 from socialcausal.errors import InputError, argument
 from socialcausal.estimation import _archive
+from socialcausal.estimation._bootstrap import Bootstrap
 from socialcausal.estimation._cells import group_numbers
 from socialcausal.estimation._covariates import as_series, take_out
 from socialcausal.estimation._panel import Panel
@@ -26,7 +27,14 @@ from socialcausal.estimation._sample import Sample
 from socialcausal.estimation._series import Series, as_logs
 from socialcausal.estimation._shared import SharedBeliefs, chunks, plain_numbers
 from socialcausal.estimation._validation import held_out_errors, held_out_posts
-from socialcausal.estimation.intervals import Bootstrap, InfluenceIntervals, RankIntervals
+from socialcausal.estimation.intervals import (
+    GroupIntervals,
+    InfluenceIntervals,
+    RankIntervals,
+    group_intervals,
+    influence_intervals,
+    rank_intervals,
+)
 from socialcausal.estimation.results import Estimate
 from socialcausal.estimation.verdict import conclude
 from socialcausal.model.model import mark_fitted
@@ -239,9 +247,8 @@ class Fit(Estimate):
         """
         compute = Compute.checked(threads, progress, executor)
         bootstrap = self._bootstrap(level, resamples, block, rng, compute)
-        return bootstrap.rank(
-            self.network, top, self._score(score, belief, damping), belief, damping, method, tolerance
-        )
+        score = self._score(score, belief, damping)
+        return rank_intervals(self.model, bootstrap, top, score, belief, damping, method, tolerance)
 
     def influence_intervals(
         self,
@@ -306,7 +313,49 @@ class Fit(Estimate):
         (1, 2)
         """
         compute = Compute.checked(threads, progress, executor)
-        return self._bootstrap(level, resamples, block, rng, compute).influence(sources, targets, belief)
+        bootstrap = self._bootstrap(level, resamples, block, rng, compute)
+        return influence_intervals(self.model, bootstrap, sources, targets, belief)
+
+    def influence_by(
+        self,
+        attribute: str,
+        belief: ArrayLike | None = None,
+        *,
+        harmonic: bool = False,
+        level: float = 0.9,
+        resamples: int = 200,
+        block: int | None = None,
+        rng: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+        executor: Executor | None = None,
+    ) -> GroupIntervals:
+        """Find the mean effect of each group on each, as `model.influence_by` does, with intervals.
+
+        Parameters
+        ----------
+        attribute, belief, harmonic
+            As in `Model.influence_by`.
+        level, resamples, block, rng, threads, progress, executor : optional
+            As in `rank_intervals`, whose resamples these are.
+
+        Returns
+        -------
+        GroupIntervals
+            The means, and the ends of their intervals.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> net = sc.examples.network().with_attributes({agent: "ab"[agent % 2] for agent in range(1, 12)})
+        >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
+        >>> sc.fit(net, run, rng=0).influence_by("group", resamples=20).top(1).columns.tolist()
+        ['effect', 'effect_low', 'effect_high', 'pairs']
+        """
+        bootstrap = self._bootstrap(
+            level, resamples, block, rng, Compute.checked(threads, progress, executor)
+        )
+        return group_intervals(self.model, bootstrap, attribute, belief, harmonic)
 
     def with_attributes(self, table: object) -> Self:
         """Give the agents more attributes, for questions about groups. Nothing is fitted again.
@@ -358,13 +407,8 @@ class Fit(Estimate):
     def _bootstrap(
         self, level: float, resamples: int, block: int | None, rng: Seed, compute: Compute
     ) -> Bootstrap:
-        level = checks.number(level, "level", "(0, 1)")
-        # Fewer would leave no resample outside an end of the interval.
-        resamples = checks.integer(resamples, "resamples", int(np.ceil(2 / (1 - level) - 1e-9)))
-        block = round(self.steps ** (1 / 3)) if block is None else block
-        block = checks.integer(block, "block", 1, (self.steps - 1) // 2)
         seed = self._seed if rng is None else _draw_seed(rng)
-        return Bootstrap(self.model, self._sample, level, resamples, block, seed, compute)
+        return Bootstrap.checked(self._sample, self.steps, level, resamples, block, seed, compute)
 
     def details(self) -> str:
         fitted = (

@@ -1,41 +1,32 @@
-"""Block-bootstrap intervals for effects, scores and ranks."""
+"""Block-bootstrap intervals for effects, groups, scores and ranks."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.random import SeedSequence
 from numpy.typing import ArrayLike, NDArray
 
 from socialcausal._base import checks
-from socialcausal._base.blas import serial_blas
 from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
 from socialcausal._base.lazy import pd
 from socialcausal._base.memory import require_memory
 from socialcausal._base.result import PerAgentResult, RankedResult, result_class
-from socialcausal._base.threads import Value, cached_property, slices
+from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Agents, Floats, Integers, Labels
 from socialcausal.errors import Message, argument
-from socialcausal.estimation._sample import Sample
+from socialcausal.estimation._bootstrap import Bootstrap
 from socialcausal.model.base import NetworkModel
+from socialcausal.model.group_effects import GroupInfluence
 from socialcausal.model.influence import Influence
 from socialcausal.model.ranking import Ranking, ranking_of
 from socialcausal.model.results import ModelResult
 from socialcausal.network.network import Network
 
-Resampler = Callable[[SeedSequence], NetworkModel]
-
 # A resample's sampling noise dwarfs this error, and a smaller one would take more rounds.
 RESAMPLE_TOLERANCE = 0.02
 # A resample keeps every link, at no less than this weight, so that CausalRank's eigenvector stays defined.
 MIN_RESAMPLED_WEIGHT = 1e-12
-# With more agents, or more values in the series, resamples take turns and each uses all threads. This bounds
-# memory, and lets Ctrl-C act inside one.
-MAX_CONCURRENT_AGENTS, MAX_CONCURRENT_VALUES = 2000, 1 << 22
-# Sorting copies the draws, so more at once would take more memory, and fewer more calls.
-DRAWS_PER_SORT = 1 << 21
 
 
 @result_class
@@ -140,6 +131,37 @@ class InfluenceIntervals(Intervals, RankedResult):
     influence: Influence
     low: Floats
     high: Floats
+    _bootstrap: Bootstrap
+
+    def by(self, attribute: str) -> "pd.DataFrame":
+        """Average the effects within and between groups, with intervals from the same resamples.
+
+        `Fit.influence_by` gives the same for all pairs, without holding them.
+
+        Parameters
+        ----------
+        attribute : str
+            The column of `network.attributes` that forms the groups.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group of sources and group of targets, with `effect`, `effect_low` and
+            `effect_high`.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> net = sc.examples.network().with_attributes({agent: "ab"[agent % 2] for agent in range(1, 12)})
+        >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
+        >>> sc.fit(net, run, rng=0).influence_intervals(resamples=20).by("group").shape
+        (4, 3)
+        """
+        found, means = self.influence, self.influence.by(attribute)
+        asked = found.sources, found.targets, found.belief, self._bootstrap.compute.quiet
+        low, high = self._bootstrap.interval(partial(_chosen_means, attribute, *asked), means.to_numpy())
+        columns = {"effect": means.to_numpy().ravel(), "effect_low": low.ravel(), "effect_high": high.ravel()}
+        return pd.DataFrame(columns, pd.MultiIndex.from_product([means.index, means.columns]))
 
     def _rows(self, pairs: "pd.MultiIndex", cells: tuple[Integers, ...] | slice) -> "pd.DataFrame":
         columns = {"effect": self.influence.matrix, "effect_low": self.low, "effect_high": self.high}
@@ -157,112 +179,129 @@ class InfluenceIntervals(Intervals, RankedResult):
         return Message(self.influence.finding(), self._method())
 
 
-class Bootstrap(NamedTuple):
-    """One call's resampling of a fitted `model`."""
+@result_class
+class GroupIntervals(Intervals, RankedResult):
+    """The mean effects from `Fit.influence_by`. Its table has a row for each pair of groups, strongest first.
 
-    model: NetworkModel
-    sample: Sample
-    level: float
-    resamples: int
-    block: int
-    seed: int
-    compute: Compute
+    Attributes
+    ----------
+    model : Model or FriedkinJohnsen
+        The fitted model.
+    influence : GroupInfluence
+        The estimate.
+    low, high : ndarray
+        The ends of the intervals, laid out like `influence.matrix`.
+    level, resamples
+        As they were given.
 
-    def rank(
-        self,
-        network: Network,
-        top: int,
-        score: str | None,
-        belief: ArrayLike | None,
-        damping: float | None,
-        method: str,
-        tolerance: float | None,
-    ) -> RankIntervals:
-        size, top = len(network), checks.integer(top, "top", 1)
-        require_memory(12 * size * self.resamples, f"{self.resamples:,} resamples", "ask for fewer")
-        rank = partial(ranking_of, belief=belief, method=method, rough=True)
-        ranking = rank(
-            self.model, damping=damping, tolerance=tolerance, compute=self.compute.local, score=score
-        )
-        if tolerance is None and method == "auto":
-            tolerance = RESAMPLE_TOLERANCE
-        query = partial(
-            rank,
-            damping=ranking.damping,
-            tolerance=tolerance,
-            compute=self.compute.quiet,
-            score=ranking.score,
-        )
-        scores, air = np.empty((2, self.resamples, size), np.float32)
-        ranks, places = np.empty((self.resamples, size), np.int32), np.zeros(size)
-        for i, drawn in enumerate(
-            self._draw(partial(_ranked, query), connected=ranking.score == "causalrank")
-        ):
-            scores[i], air[i], ranks[i] = drawn
-            places += np.clip((top + 1 - ranks[i]) / np.bincount(ranks[i])[ranks[i]], 0, 1)
-        score_low, score_high = self._ends(scores, ranking.scores)
-        air_low, air_high = self._ends(air, ranking.air)
-        rank_low, rank_high = self._ends(ranks, ranking.ranks)
-        return RankIntervals(
-            model=self.model, level=self.level, resamples=self.resamples,
-            network=network, agents=network.agents, ranking=ranking,
-            score_low=score_low, score_high=score_high, air_low=air_low, air_high=air_high,
-            rank_low=rank_low, rank_high=rank_high, top_chance=places / self.resamples, top_size=top,
-        )  # fmt: skip
+    Examples
+    --------
+    >>> import socialcausal as sc
+    >>> net = sc.examples.network().with_attributes({agent: "ab"[agent % 2] for agent in range(1, 12)})
+    >>> run = sc.simulate(net, sc.Gaussian(sc.examples.means()), 500, delta=0.2, rng=0)
+    >>> sc.fit(net, run, rng=0).influence_by("group", resamples=20).low.shape
+    (2, 2)
+    """
 
-    def influence(self, sources: Agents, targets: Agents, belief: ArrayLike | None) -> InfluenceIntervals:
-        net = self.model.network
-        # Arrays, since an iterator would serve only the first query.
-        sources = None if sources is None else net.agents[net.positions(sources, "sources")]
-        targets = None if targets is None else net.agents[net.positions(targets, "targets")]
-        rows, columns = (len(net if x is None else x) for x in (sources, targets))
-        what = f"{self.resamples:,} resamples of {rows:,} x {columns:,} effects"
-        remedy = "choose fewer ", argument("sources"), " or ", argument("targets")
-        require_memory((4 * self.resamples + 24) * rows * columns, what, *remedy)
-        influence = self.model.influence(sources, targets, belief, **self.compute.options)
-        options = {"sources": sources, "targets": targets, "belief": belief} | self.compute.quiet.options
-        effects = np.empty((self.resamples, rows * columns), np.float32)
-        for i, drawn in enumerate(self._draw(partial(_effects, options), connected=False)):
-            effects[i] = drawn
-        low, high = (end.reshape(rows, columns) for end in self._ends(effects, influence.matrix.ravel()))
-        return InfluenceIntervals(
-            model=self.model, level=self.level, resamples=self.resamples,
-            influence=influence, low=low, high=high,
-        )  # fmt: skip
+    influence: GroupInfluence
+    low: Floats
+    high: Floats
 
-    def _draw(self, task: Callable[[Resampler, SeedSequence], Value], connected: bool) -> Iterator[Value]:
-        sample, compute, floor = self.sample, self.compute, MIN_RESAMPLED_WEIGHT if connected else 0
-        with serial_blas():
-            resample = partial(
-                sample.resample, sample.estimator(compute.quiet), self.block, floor, compute.quiet
-            )
-            values = 0 if sample.panel is None else sample.panel.values.size
-            if len(sample.network) > MAX_CONCURRENT_AGENTS or values > MAX_CONCURRENT_VALUES:
-                compute = compute.one_at_a_time
-            yield from compute.spread(
-                task, resample, SeedSequence(self.seed).spawn(self.resamples), "Resampling"
-            )
+    def to_frame(self) -> "pd.DataFrame":
+        frame = self.influence.to_frame()
+        cells = tuple(np.searchsorted(self.influence.groups, frame.index.get_level_values(i)) for i in (0, 1))
+        frame.insert(1, "effect_low", self.low[cells])
+        frame.insert(2, "effect_high", self.high[cells])
+        return frame
 
-    def _ends(self, draws: NDArray[Any], estimate: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Percentile intervals, stretched where need be to hold the estimate."""
-        outside = int((1 - self.level) / 2 * (self.resamples + 1) + 1e-9) - 1
-        low, high = np.empty_like(estimate), np.empty_like(estimate)
-        for part in slices(len(estimate), max(1, DRAWS_PER_SORT // self.resamples)):
-            ordered = np.ascontiguousarray(draws[:, part].T)
-            ordered.sort()
-            low[part], high[part] = ordered[:, outside], ordered[:, -1 - outside]
-        # An end that differs from the estimate only by the draws' single precision is the estimate.
-        rounded = estimate.astype(draws.dtype)
-        return np.where(low < rounded, low, estimate), np.where(high > rounded, high, estimate)
+    def finding(self) -> str:
+        return Message(self.influence.finding(), self._method())
 
 
-def _ranked(
-    rank: Callable[[NetworkModel], Ranking], resample: Resampler, seed: SeedSequence
-) -> tuple[Any, ...]:
-    """Only the arrays, so that the resample's model does not travel back from a worker."""
-    ranking = rank(resample(seed))
+def rank_intervals(
+    model: NetworkModel,
+    bootstrap: Bootstrap,
+    top: int,
+    score: str | None,
+    belief: ArrayLike | None,
+    damping: float | None,
+    method: str,
+    tolerance: float | None,
+) -> RankIntervals:
+    size, count, top = len(model.graph), bootstrap.resamples, checks.integer(top, "top", 1)
+    require_memory(12 * size * count, f"{count:,} resamples", "ask for fewer")
+    ranking = ranking_of(model, belief, damping, method, tolerance, bootstrap.compute.local, True, score)
+    if tolerance is None and method == "auto":
+        tolerance = RESAMPLE_TOLERANCE
+    # The estimate's own pin, since the default for opinions would differ between resamples.
+    pin = None if ranking.score == "harmonic" else ranking.belief
+    asked = pin, ranking.damping, method, tolerance, bootstrap.compute.quiet, True, ranking.score
+    floor = MIN_RESAMPLED_WEIGHT if ranking.score == "causalrank" else 0
+    scores, air = np.empty((2, count, size), np.float32)
+    ranks, places = np.empty((count, size), np.int32), np.zeros(size)
+    for i, drawn in enumerate(bootstrap.answers(partial(_ranked, asked), floor)):
+        scores[i], air[i], ranks[i] = drawn
+        places += np.clip((top + 1 - ranks[i]) / np.bincount(ranks[i])[ranks[i]], 0, 1)
+    score_low, score_high = bootstrap.ends(scores, ranking.scores)
+    air_low, air_high = bootstrap.ends(air, ranking.air)
+    rank_low, rank_high = bootstrap.ends(ranks, ranking.ranks)
+    return RankIntervals(
+        model=model, level=bootstrap.level, resamples=count, network=model.graph, agents=model.graph.agents,
+        ranking=ranking, score_low=score_low, score_high=score_high, air_low=air_low, air_high=air_high,
+        rank_low=rank_low, rank_high=rank_high, top_chance=places / count, top_size=top,
+    )  # fmt: skip
+
+
+def influence_intervals(
+    model: NetworkModel, bootstrap: Bootstrap, sources: Agents, targets: Agents, belief: ArrayLike | None
+) -> InfluenceIntervals:
+    net, count, compute = model.network, bootstrap.resamples, bootstrap.compute
+    # Arrays, since an iterator would serve only the first query.
+    sources = None if sources is None else net.agents[net.positions(sources, "sources")]
+    targets = None if targets is None else net.agents[net.positions(targets, "targets")]
+    rows, columns = (len(net if x is None else x) for x in (sources, targets))
+    what = f"{count:,} resamples of {rows:,} x {columns:,} effects"
+    remedy = "choose fewer ", argument("sources"), " or ", argument("targets")
+    require_memory((4 * count + 24) * rows * columns, what, *remedy)
+    influence = model.influence(sources, targets, belief, **compute.options)
+    low, high = bootstrap.interval(
+        partial(_effects, sources, targets, influence.belief, compute.quiet), influence.matrix
+    )
+    return InfluenceIntervals(
+        model=model, level=bootstrap.level, resamples=count, influence=influence, low=low, high=high,
+        _bootstrap=bootstrap._replace(compute=compute.local),
+    )  # fmt: skip
+
+
+def group_intervals(
+    model: NetworkModel, bootstrap: Bootstrap, attribute: str, belief: ArrayLike | None, harmonic: bool
+) -> GroupIntervals:
+    found = model.influence_by(attribute, belief, harmonic=harmonic, **bootstrap.compute.options)
+    asked = attribute, None if harmonic else found.belief, harmonic, bootstrap.compute.quiet
+    low, high = bootstrap.interval(partial(_group_means, *asked), found.matrix)
+    return GroupIntervals(
+        model=model, level=bootstrap.level, resamples=bootstrap.resamples, influence=found, low=low, high=high
+    )
+
+
+def _ranked(asked: tuple[Any, ...], model: NetworkModel) -> tuple[Floats, Floats, Integers]:
+    ranking = ranking_of(model, *asked)
     return ranking.scores, ranking.air, ranking.ranks
 
 
-def _effects(options: dict[str, Any], resample: Resampler, seed: SeedSequence) -> Floats:
-    return resample(seed).influence(**options).matrix.astype(np.float32).ravel()
+def _effects(
+    sources: Agents, targets: Agents, belief: Floats, compute: Compute, model: NetworkModel
+) -> Floats:
+    return model.influence(sources, targets, belief, **compute.options).matrix.astype(np.float32)
+
+
+def _chosen_means(
+    attribute: str, sources: Agents, targets: Agents, belief: Floats, compute: Compute, model: NetworkModel
+) -> Floats:
+    return np.asarray(model.influence(sources, targets, belief, **compute.options).by(attribute))
+
+
+def _group_means(
+    attribute: str, belief: Floats | None, harmonic: bool, compute: Compute, model: NetworkModel
+) -> Floats:
+    return model.influence_by(attribute, belief, harmonic=harmonic, **compute.options).matrix

@@ -1,5 +1,6 @@
 """Opening a saved fit of either kind."""
 
+from dataclasses import fields
 from typing import Any
 
 from socialcausal._base.types import FilePath
@@ -44,9 +45,9 @@ def _posts(values: dict[str, Any]) -> Fit | EpisodeFit:
 
 
 def _episodes(values: dict[str, Any]) -> Fit | EpisodeFit:
-    seats = len(values["_sitters"])
-    _archive.require_indices(values["_sitters"], len(values["agents"]))
-    _archive.require_indices(values["_sources"], seats)
-    _archive.require_indices(values["_starts"], seats, ascending=True)
-    _archive.require_indices(values["_link_starts"], len(values["_sources"]), ascending=True)
-    return EpisodeFit(**values)
+    seats = len(values["sitters"])
+    _archive.require_indices(values["sitters"], len(values["agents"]))
+    _archive.require_indices(values["sources"], seats)
+    _archive.require_indices(values["starts"], seats, ascending=True)
+    _archive.require_indices(values["link_starts"], len(values["sources"]), ascending=True)
+    return EpisodeFit(**{x.name: values[x.name.lstrip("_")] for x in fields(EpisodeFit)})

@@ -16,6 +16,7 @@ COMMANDS = {
     "remove": "what would change without some accounts or links",
     "choose": "the agents who together move the rest most",
     "defend": "the agents who would undo most of the harm of a group",
+    "compare": "how influence changed between two saved fits",
     "episodes": "learn from experiments, panels or debates, and forecast them",
     "bots": "how far bots could mislead the network, and how to defend it",
     "paper": "rerun the simulations of the paper behind the method, and draw its figures",

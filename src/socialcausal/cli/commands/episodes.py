@@ -8,7 +8,7 @@ import argparse
 from typing import Any
 
 import socialcausal as sc
-from socialcausal.cli import options, posts
+from socialcausal.cli import estimation, options, posts
 from socialcausal.cli.advice import flag
 from socialcausal.cli.job import Job
 from socialcausal.errors import InputError
@@ -25,9 +25,7 @@ socialcausal episodes links.csv --edges follows --answers answers.csv --forecast
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the episodes")
-    options.add_file(
-        group, "answers", "a table with a row for each answer, or a column for each round", required=True
-    )
+    options.add_file(group, "answers", "a table with a row for each answer, or a column for each round")
     add = group.add_argument
     columns: dict[str, Any] = {"nargs": "+", "metavar": "COLUMN"}
     add("--user", help="the columns that together name a person", **columns)
@@ -51,6 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--resamples", type=options.count, metavar="N", help="for the intervals (default: 200)")
     add("--seed", type=options.whole, default=0, metavar="N", help="for the resamples (default: 0)")
 
+    estimation.add_storage(group)
+
     group = parser.add_argument_group("a forecast")
     options.add_file(group, "forecast", "first answers, laid out as --answers (default: those)")
     options.add_file(group, "rewired", "the network to forecast on, read as GRAPH is (default: that)")
@@ -67,9 +67,19 @@ def run(job: Job) -> "sc.EpisodeFit | sc.EpisodeRanking | sc.EpisodeInfluence | 
         raise InputError(f"--show and {flag(next(iter(asked)))} ask for different tables; give one")
     if args.graph is None and args.rewired is None and (unused := job.given("edges", *options.EDGE_OPTIONS)):
         raise InputError(f"{flag(next(iter(unused)))} needs GRAPH")
-    net, episodes = None if args.graph is None else job.network, _read(job, "answers")
-    job.assumed += ["anyone in an episode may hear anyone"] * (net is None) + ["people were seated at random"]
-    fit = sc.fit_episodes(net, episodes, args.seed, threads=args.threads, **job.given("resamples"))
+    if args.model is not None and (unused := job.given("save", "resamples", "control")):
+        raise InputError(f"{flag(next(iter(unused)))} does not apply to a fit from --model; leave it out")
+    if args.answers is None and (args.model is None or (asked and args.forecast is None)):
+        raise InputError("give --answers FILE" + ", or first answers as --forecast FILE" * bool(args.model))
+    net = None if args.graph is None else job.network
+    if args.model is not None and asked and net is None and args.rewired is None:
+        job.note("Without GRAPH or --rewired, the forecast has everyone in an episode hear everyone.")
+    episodes: Any = None if args.answers is None else _read(job, "answers")
+    is_open = net is None and args.model is None
+    job.assumed += ["anyone in an episode may hear anyone"] * is_open + ["people were seated at random"]
+    if (fit := estimation.saved(args)) is None:
+        fit = sc.fit_episodes(net, episodes, args.seed, threads=args.threads, **job.given("resamples"))
+        estimation.save(job, fit)
     if not asked:
         return fit if args.show in (None, "people") else getattr(fit, args.show)()
     if args.rewired is not None:

@@ -1,5 +1,6 @@
 """The fit to episodes, which answers from its own arrays."""
 
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.labels import label_index
 from socialcausal._base.lazy import pd
 from socialcausal._base.result import result_class
-from socialcausal._base.types import Flags, Floats, Integers, Labels, Sparse
+from socialcausal._base.types import FilePath, Flags, Floats, Integers, Labels, Sparse
 from socialcausal._base.wording import counted
 from socialcausal.errors import InputError, joined, option
+from socialcausal.estimation import _archive
 from socialcausal.estimation.episodes import forecasting, influence
 from socialcausal.estimation.episodes._dynamics import CROWD, FAR
 from socialcausal.estimation.episodes._pins import Pins
@@ -244,6 +246,22 @@ class EpisodeFit(EpisodeResult):
             rounds=self.rounds,
             **self._carried,
         )
+
+    def save(self, path: FilePath) -> None:
+        """Write the fit to an .npz file, for `load`. It holds who sat with whom, and none of their answers.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file. It appears whole or not at all, and replaces any file of that name.
+
+        Examples
+        --------
+        >>> import socialcausal as sc
+        >>> net, answers = sc.examples.experiment()
+        >>> sc.fit_episodes(net, sc.read_episodes(answers)).save("fit.npz")
+        """
+        _archive.write(path, "episodes", {x.name.lstrip("_"): getattr(self, x.name) for x in fields(self)})
 
     @property
     def _carried(self) -> dict[str, Any]:

@@ -4,9 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from socialcausal.errors import InputError
+from socialcausal.estimation.comparison import FitComparison
 from socialcausal.estimation.fitting import Fit
 from socialcausal.estimation.gcl import GclEstimate
-from socialcausal.estimation.intervals import InfluenceIntervals, RankIntervals
+from socialcausal.estimation.intervals import GroupIntervals, InfluenceIntervals, RankIntervals
 from socialcausal.model.model import Model
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws, effects, ranking
@@ -53,3 +54,20 @@ def strongest_pairs(result: InfluenceIntervals, ax: Axes, top: int = draw.TOP) -
 @draws(InfluenceIntervals, "heatmap")
 def heat_map(result: InfluenceIntervals, ax: Axes, top: int = draw.MAX_AGENT_BARS) -> None:
     effects.heat_map(result.influence, ax, top)
+
+
+@draws(GroupIntervals, "pairs")
+def group_pairs(result: GroupIntervals, ax: Axes, top: int = draw.TOP) -> None:
+    pairs = result.top(top)
+    ends = pairs[["effect_low", "effect_high"]].to_numpy().T
+    draw.bars(ax, effects.names(pairs), pairs["effect"].to_numpy(), ends)
+    draw.finish(ax, f"How far each group moves each, with {result.level:.0%} intervals", "mean effect")
+
+
+@draws(FitComparison, "change")
+def changes(result: FitComparison, ax: Axes, top: int = draw.TOP) -> None:
+    rows = result.to_frame().loc[measure := result.measures[-1]].head(top)  # weights have another scale
+    draw.bars(
+        ax, effects.names(rows), rows["change"].to_numpy(), rows[["change_low", "change_high"]].to_numpy().T
+    )
+    draw.finish(ax, f"The change in {measure}, with {result.level:.0%} intervals", "after less before")

@@ -6,9 +6,10 @@ import pandas as pd
 
 from socialcausal._base.wording import range_text
 from socialcausal.errors import Message
+from socialcausal.estimation.comparison import FitComparison
 from socialcausal.estimation.fitting import Fit
 from socialcausal.estimation.gcl import GclEstimate
-from socialcausal.estimation.intervals import InfluenceIntervals, RankIntervals
+from socialcausal.estimation.intervals import GroupIntervals, InfluenceIntervals, Intervals, RankIntervals
 from socialcausal.output.report import Bars, Report, Section, ViewContext, view
 from socialcausal.output.report.effects import pairs_report
 from socialcausal.output.report.ranking import leader_bars, ranking
@@ -69,7 +70,30 @@ def influence_intervals(result: InfluenceIntervals, context: ViewContext) -> Rep
     return _tested(pairs_report(result.influence, pairs), result, _ends_meaning(result))
 
 
-def _ends_meaning(result: RankIntervals | InfluenceIntervals) -> str:
+@view.register
+def group_intervals(result: GroupIntervals, context: ViewContext) -> Report:
+    table = result.to_frame()
+    chart = Bars("How far each group moves each", table.filter(like="effect"))
+    title = f"Influence within and between groups of {result.influence.attribute!r}"
+    return Report(title, result.finding(), table, _ends_meaning(result), lambda: [chart])
+
+
+@view.register
+def comparison(result: FitComparison, context: ViewContext) -> Report:
+    table = result.to_frame()
+    meaning = (
+        "weight is what an agent gives to others in a step. influence is how far one agent moves for each "
+        f"unit that another is moved. _low and _high bound {result.level:.0%} intervals."
+    )
+
+    def sections() -> list[Section]:
+        changes = table.filter(like="change").groupby("measure", sort=False)
+        return [Bars(f"The change in {name}", rows.droplevel("measure")) for name, rows in changes]
+
+    return Report("How influence changed", result.finding(), table, meaning, sections)
+
+
+def _ends_meaning(result: Intervals) -> str:
     return f"_low and _high bound {result.level:.0%} intervals, from {result.resamples:,} resamples."
 
 
