@@ -1,6 +1,7 @@
 """Questions that try every agent, by iteration, against the factorization."""
 
 import pickle
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
@@ -168,3 +169,14 @@ def test_networks_in_which_hardly_anyone_is_heard(edges):
     for ask in (model.susceptibility, lambda **x: model.exposure(0, **x), model.strongest_effects):
         np.testing.assert_allclose(ask(**APPROXIMATE).to_frame(), ask().to_frame(), rtol=1e-4)
     np.testing.assert_allclose(model.choose(1, **APPROXIMATE).totals, model.choose(1).totals)
+
+
+def test_a_hub_does_not_make_room_for_its_audience_in_every_push():
+    size = 30_000
+    net = sc.Network.from_edges(np.arange(1, size), np.zeros(size - 1, int), "follows")
+    tracemalloc.start()
+    try:
+        assert sc.Model(net, 0.1, 0.1).choose(1, **APPROXIMATE).chosen.tolist() == [0]
+        assert tracemalloc.get_traced_memory()[1] < 200 << 20
+    finally:
+        tracemalloc.stop()

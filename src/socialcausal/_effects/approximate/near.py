@@ -17,6 +17,7 @@ TASK_MASS = 1 << 16  # a task's pairs stay in cache
 PROBE, WHOLE = (4096, 0.2), (1 << 22, 2e-3)
 MIN_LOCAL_SIZE = 20_000  # a smaller network is solved as quickly
 MIN_LOCAL_FLOOR = 1e-12  # below it, entries are wanted that such a push does not reach
+OVERRUN = 3  # the most links that the kernel opens for each unit of mass, beside the origins' own
 LEAST_MASS = 0.25  # of a unit: a pair that got less is not listed
 
 
@@ -79,11 +80,12 @@ def _push(
     """For each pair, the place of its origin, the other agent and the visits; and the kernel's measures."""
     # Each lane may list every agent that its batch can reach, so that no hub crowds out the rest.
     count, degrees = len(origins), links.indptr[origins + 1] - links.indptr[origins]
-    room = min(kernel.BATCH * (3 * mass + degrees.max(initial=0) + 1), len(ones) + 1)
-    found, pairs = np.empty((count, 3)), np.empty((int(room * count) + 2, 2), np.int32)
+    reached = count * (OVERRUN * mass + 1) + int(degrees.sum())
+    room = int(min(kernel.BATCH * reached, count * len(ones))) + kernel.BATCH
+    found, pairs = np.empty((count, 3)), np.empty((room, 2), np.int32)
     visits, masses = np.empty(len(pairs), np.float32), np.full(count, float(mass))
     kept = pusher.push(
-        origins.astype(np.int32), masses, found, pairs, visits, ones, LEAST_MASS / mass, room / mass
+        origins.astype(np.int32), masses, found, pairs, visits, ones, LEAST_MASS / mass, len(ones) / mass + 1
     )
     order, (others, theirs) = origins.argsort(), pairs[:kept].T
     return order[origins[order].searchsorted(theirs)], others.astype(np.intp), visits[:kept], found
