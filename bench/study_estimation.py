@@ -1,4 +1,4 @@
-"""The figures of docs/estimation.md: python bench/study_estimation.py null|size|effects|accuracy|coverage|real."""
+"""The figures of docs/estimation.md. Run it with --help for the studies."""
 
 import argparse
 import os
@@ -131,8 +131,9 @@ def size(runs):
             world = worlds.world(seed, **options)
             fit, top, weight = world.fit(), world.most_followed(60), world.peer_weight
             effects = fit.model.influence(top[:5]).matrix[others(world)[top[:5]]].sum()
+            low, high = fit.peer_interval
             results.append([
-                fit.supported, fit.peer_weight / weight, fit.peer_interval[0] <= weight <= fit.peer_interval[1],
+                fit.supported, fit.peer_weight / weight, low <= weight <= high,
                 effects / max(world.effects()[top[:5]].sum(), 1e-9),
                 spearmanr(fit.rank().air[top], world.harmonic()[top])[0],
             ])  # fmt: skip

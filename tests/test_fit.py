@@ -1,3 +1,4 @@
+import inspect
 import io
 import pickle
 import sys
@@ -332,9 +333,9 @@ def test_the_tolerance_reaches_the_estimate_and_the_resamples(method, tolerance,
     net, logs, *_ = case(12, 60, 300)
     fit, given, approximate = sc.fit(net, log_shared=logs, rng=0), [], _ranking.approximate_scores
 
-    def recorded(solver, dose, damping, tolerance, compute):
-        scores = approximate(solver, dose, damping, tolerance, compute)
-        given.append(tolerance)
+    def recorded(*arguments):
+        scores = approximate(*arguments)
+        given.append(inspect.signature(approximate).bind(*arguments).arguments["tolerance"])
         return scores
 
     monkeypatch.setattr(_ranking, "approximate_scores", recorded)

@@ -85,8 +85,8 @@ def test_the_filter_follows_its_recursion(held):
     state.sweep(SERIAL)
     counted = (panel.posted / panel.rates[:, None] if held else np.ones(panel.posted.shape))[:, None, 1:]
     misses = state.completed[:, :, 1:] - np.tensordot(weights, state.completed[:, :, :-1], 1)
-    assert_allclose(state.intercepts, (misses * counted).mean(axis=2), atol=1e-12)
-    assert_allclose(state.residuals[:, :, 1:], (misses - state.intercepts[:, :, None]) * counted, atol=1e-12)
+    misses -= (misses * counted).mean(axis=2, keepdims=True)
+    assert_allclose(state.residuals[:, :, 1:], misses * counted, atol=1e-12)
 
 
 def own_errors(panel, state):

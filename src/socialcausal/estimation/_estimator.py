@@ -124,7 +124,7 @@ def _refit(state: Filter, compute: Compute) -> Prior:
 
 
 def _calibrate(state: Filter, pooled: PooledMoments, compute: Compute, change: float = 0) -> None:
-    state.noise_share = pooled.noise_share
+    state.noise_share = pooled.noise_share(state.noise_share)
     own, others, _ = pooled.solve(None, state.noise_share)[0]
     state.weights = state.panel.rescaled(state.weights, own, others + change)
     state.sweep(compute)

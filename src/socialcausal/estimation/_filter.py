@@ -19,6 +19,7 @@ from socialcausal._core.estimation import filtering
 from socialcausal.estimation._panel import Panel, steadied
 
 MAX_NEWS_MEMORY = 0.9
+TREND = 1.0  # the intercepts' mean squared t-value. Without a trend, centring leaves it far lower.
 # Loadings are thought to lie about 0.5 from 1, and three steps to say as much as one independent one.
 LOADING_RIDGE = 12
 
@@ -91,6 +92,9 @@ class Filter:
             self.weights, self.held, self.residuals, self.intercepts, squares,
         )  # fmt: skip
         panel.by_agents(partial(filtering.residuals, *arrays), compute)
+        # The posts are centred, so only a trend needs intercepts. Chance ones would add up in a long silence.
+        if (self.intercepts**2).sum(axis=1) @ (panel.spans**2 / (squares + 1e-300)) < TREND * panel.size:
+            self.intercepts[:] = 0
         squares = squares if self._expected is None else self._squares
         self.variance = steadied(squares / (panel.rates * panel.spans * panel.dimensions), panel.posts - 1, 2)
         self.filtered_means = panel.cell_means(self.filtered, compute)

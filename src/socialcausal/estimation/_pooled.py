@@ -86,13 +86,12 @@ class PooledMoments:
     def noiseless(self) -> tuple[Floats, Floats]:
         return self._jackknife(0.0)
 
-    @property
-    def noise_share(self) -> float:
-        """0 unless the moments cannot hold without noise, and posts have the memory to measure it by."""
+    def noise_share(self, before: float) -> float:
+        """0 until the moments cannot hold without noise, and posts have the memory to measure it by."""
         (found, _), (plain, covariance) = self.free, self.noiseless
         own, others, misfit = plain / (np.sqrt(covariance.diagonal()) + 1e-300)
-        is_clear = misfit > NOISE_EVIDENCE and max(own, others) > MEMORY_EVIDENCE
-        return max(float(found[2]), 0) if is_clear and np.abs(found[:2]).max() < MAX_SANE_WEIGHT else 0.0
+        is_clear = before > 0 or (misfit > NOISE_EVIDENCE and max(own, others) > MEMORY_EVIDENCE)
+        return max(float(found[2]), 0) if is_clear and np.abs(found[:2]).max() < MAX_SANE_WEIGHT else before
 
     def _solve(self, sums: Floats, kept: Floats, noise_share: float | None) -> Floats:
         """`kept` is the share of the steps that is in each of the `sums`."""

@@ -17,10 +17,13 @@ ALIKE = (
 HINTS = {
     "shorter": "Posts echo those heard in the same step, as faster influence would make them: try a shorter ",
     "longer": "Posts follow those heard several steps before, which the weights miss: try a longer ",
+    "noisy": "Averaging more posts would make the scores more reliable: try a longer ",
     "sparse": "Most accounts are silent at nearly every step: try a longer ",
 }
 # Where accounts post at a smaller share of steps, few posts have a neighbour's just before them.
 MIN_RATE = 0.1
+# Below this, averaging more posts into a step gains more than the steps that it costs.
+MIN_RELIABILITY = 0.3
 
 
 class Findings(NamedTuple):
@@ -52,20 +55,27 @@ def conclude(fitted: Estimator | None, variance: float) -> tuple[Findings, Evide
     )
     if not test.has_contrast:
         return found, Evidence(NOT_TESTABLE, ALIKE)
-    verdict, words = _verdict(found)
+    verdict, words = _verdict(found, test.detectable(own * found.reliability, 0))
     hint = test.better_bin(own)
-    if hint is None and verdict != SUPPORTED and state.panel.rates.mean() < MIN_RATE:
-        hint = "sparse"
+    if hint is None and verdict != SUPPORTED:
+        is_sparse, is_noisy = state.panel.rates.mean() < MIN_RATE, found.reliability < MIN_RELIABILITY
+        hint = "sparse" if is_sparse else "noisy" if is_noisy else None
     return found, Evidence(verdict, Message(words, " ", HINTS[hint], argument("bin"), ".") if hint else words)
 
 
-def _verdict(found: Findings) -> tuple[str, str]:
+def _verdict(found: Findings, on_posts: float) -> tuple[str, str]:
+    """`on_posts` is the detectable weight if what agents hear is the scores themselves, noise and all."""
     test, (low, high) = f"(p = {found.p_value:.2g})", found.peer_interval
     if found.p_value < SIGNIFICANCE:
         return SUPPORTED, (
             f"The data support influence {test}: accounts follow those whom they hear more closely than "
             f"their look-alikes do. They give them a total weight of {found.peer_weight:.2f} "
             f"({LEVEL:.0%} interval {low:.2f} to {high:.2f})."
+        )
+    if found.detectable >= 1 > on_posts and found.reliability < MIN_RELIABILITY:
+        return NOT_TESTABLE, (
+            f"{UNTESTABLE}the scores are mostly noise, and there are too few steps to see the beliefs behind "
+            f"them. On the scores themselves, no weight above {on_posts:.2g} was detected {test}."
         )
     if found.detectable >= 1:
         return NOT_TESTABLE, TOO_FEW
