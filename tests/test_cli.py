@@ -73,7 +73,7 @@ def write_posts(influenced):
 
 def test_rank_prints_the_leaders_and_writes_everyone(run):
     printed = run(f"rank {GRAPH} --top 2 --output all.csv")
-    expected = sc.Model(cascade(), 0.1, 0.1).rank().to_frame()
+    expected = sc.Model(cascade(), 0.1, 0.1).sensitivity().to_frame()
     pd.testing.assert_frame_equal(table("all.csv"), expected, check_index_type=False, check_dtype=False)
     assert re.findall(r"^(\w+) +\d ", printed.out, re.M) == list(expected.index[:2])
     assert "informativeness 0.1 (the default); delta 0.1 (the default)" in printed.out
@@ -104,7 +104,7 @@ def test_every_option_reaches_the_model_that_posts_give(run, monkeypatch, resamp
     result = fit.rank_intervals(2, 0.8, 12, block=5, **how) if resamples else fit.model.rank(**how)
 
     # So small a network is ranked alike at any tolerance, so watch for it.
-    owner, name = (sc.Fit, "rank_intervals") if resamples else (sc.Model, "rank")
+    owner, name = sc.Fit, "rank_intervals" if resamples else "rank"
     query, asked = getattr(owner, name), []
     monkeypatch.setattr(
         owner, name, lambda *args, **options: asked.append(options) or query(*args, **options)
@@ -197,8 +197,9 @@ def assert_same_page(result):
 BOTS = {"theta": 0.7, "eta": 0.8, "steps": 20, "prior": (2, 1), "accounts": ["cy"]}
 BOTS_OPTIONS = "--theta 0.7 --eta 0.8 --steps 20 --prior 2 1 --accounts cy"
 PAGES = {
-    "rank": lambda m: m.rank(),
-    "rank --method approximate": lambda m: m.rank(method="approximate"),
+    "rank": lambda m: m.sensitivity(),
+    "rank --no-sensitivity": lambda m: m.rank(),
+    "rank --method approximate --no-sensitivity": lambda m: m.rank(method="approximate"),
     "influence": lambda m: m.influence(),
     "influence --strongest 2": lambda m: m.strongest_effects(2, "both"),
     "intervene --group ann": lambda m: m.intervene("ann"),
@@ -225,8 +226,27 @@ def test_python_writes_the_commands_page(run, line):
     assert_same_page(PAGES[line](sc.Model(cascade(), 0.1, 0.1)))
 
 
+def test_an_audit_writes_one_page_that_opens_with_the_bans(run):
+    Path("suspects.txt").write_text("ann\ncy\n")
+    printed = run(f"audit {GRAPH} --suspects suspects.txt --ban 1 --belief 0.1")
+    expected = sc.Model(cascade(), 0.1, 0.1).ban(["ann", "cy"], 1, [0.1, 0.9])
+    assert printed.out.startswith(f"Banning this account undoes {expected.undone:.1%} of the harm")
+    assert page_content("audit.html")["sections"][0]["columns"][0]["values"] == expected.chosen.tolist()
+
+
+def test_groups_come_from_a_table_of_users_and_stay_text(run):
+    Path("users.csv").write_text("agent,party\nann,=1+1\nbo,=1+1\ncy,007\ndee,007\n")
+    run(f"influence {GRAPH} --users users.csv --group-by party --output groups.csv --report groups.html")
+    expected = sc.Model(cascade().with_attributes("users.csv"), 0.1, 0.1).influence().by("party")
+    assert sorted(pd.read_csv("groups.csv")["effect"]) == pytest.approx(sorted(expected.to_numpy().ravel()))
+    printed = run(f"rank {GRAPH} --users users.csv --output all.csv")
+    assert "None" not in printed.out
+    assert {"007", "'=1+1"} == set(pd.read_csv("all.csv", dtype=str)["party"].dropna())
+    assert "no attribute 'side'" in run(f"rank {GRAPH} --users users.csv --group-by side", cli.FAILED).err
+
+
 def test_python_writes_the_demos_page(run):
-    assert {line.split()[0] for line in PAGES} == set(COMMANDS) - {"demo", "episodes", "paper"}
+    assert {line.split()[0] for line in PAGES} == set(COMMANDS) - {"audit", "demo", "episodes", "paper"}
     run("demo --report command.html")
     model = sc.Model(sc.examples.network(), sc.examples.informativeness(), 0.1)
     assert_same_page(model.rank())
@@ -238,7 +258,7 @@ def test_python_writes_the_demos_page(run):
     ("line", "ask"),
     [
         ("rank ring.csv --resamples 20", lambda fit: fit.rank_intervals(resamples=20)),
-        ("rank ring.csv --resamples 0", lambda fit: fit.model.rank()),
+        ("rank ring.csv --resamples 0", lambda fit: fit.rank()),
         ("rank ring.csv --estimator gcl", lambda fit: fit.model.rank()),
         ("influence ring.csv --resamples 20", lambda fit: fit.influence_intervals(resamples=20)),
         ("exposure ring.csv --agent u1", lambda fit: fit.model.exposure("u1")),
@@ -346,7 +366,7 @@ def test_a_label_neither_commands_the_terminal_nor_is_reworded(run):
     printed = run("rank graph.csv")
     assert "\x1b" not in printed.out + printed.err
     assert r"\x1b[2J" in printed.out
-    assert printed.out.startswith("Agent 'delta=3'")
+    assert printed.out.startswith("'delta=3' leads")
 
 
 def test_file_names_are_not_reworded(run):

@@ -53,6 +53,7 @@ def results():
     net = sc.Network.from_edges(
         NAMES * 2, np.r_[np.roll(NAMES, 1), np.roll(NAMES, 3)], "follows", agents=NAMES
     )
+    net = net.with_attributes({NAMES[0]: dict(zip(NAMES, [*NAMES[:2], *NAMES[:2], None], strict=True))})
     model, first = sc.Model(net, np.linspace(0.1, 0.5, 5), 0.2), NAMES[0]
     run = sc.simulate(net, sc.Gaussian([[0, 0.5]] * 5), 100, delta=0.2, rng=0)
     days = np.datetime64("2024-01-01") + np.arange(3)
@@ -70,6 +71,8 @@ def results():
             sc.gcl(net, run, 0.2),
         ),
         *(model.intervene([first], horizon=5), model.dose_response(first), model.exposure(first)),
+        *(model.sensitivity(), model.influence_by(first), model.ban(NAMES[:3], 2)),
+        sc.FriedkinJohnsen(net, np.arange(5), 0.5).steady_state(),
         *(model.susceptibility(), model.remove(["bo"]), model.choose(2)),
         *(sc.bots.expected_belief(net, 1, record="all"), sc.bots.simulate(net, 1, rng=0)),
         *(sc.bots.compare(net, 2, rng=0), sc.bots.exposure(net, 1), sc.bots.shield(net, 1, 2)),
@@ -112,7 +115,7 @@ def test_every_exported_result_has_a_view_with_a_title_and_a_chart(results, cls,
     assert cls in report.view.registry
     content = json.loads(re.search('/json">(.*?)</script>', (tmp_path / "out.html").read_text("utf-8"))[1])
     assert " " in content["title"]
-    assert content["sections"][0]["kind"] in ("Bars", "Lines")
+    assert content["sections"][content["leading"]]["kind"] in ("Bars", "Lines")
     assert "Model: " not in content["finding"]
 
 
@@ -140,7 +143,7 @@ def test_a_users_own_result_has_a_plain_page(tmp_path):
         Tally().plot(axes())
 
 
-@pytest.mark.parametrize("options", [{"fit": 0.5}, {"threads": 0}, {"progress": "yes"}])
+@pytest.mark.parametrize("options", [{"threads": 0}, {"progress": "yes"}])
 def test_a_reports_options_are_checked(results, tmp_path, options):
     with pytest.raises(sc.InputError, match=f"{next(iter(options))} must be"):
         sc.write_report(results[sc.Posts], tmp_path / "out.html", **options)
@@ -178,7 +181,7 @@ def curves(ax):
 def test_a_what_if_plot_has_the_largest_values_beside_all_sizes(ask, column):
     result = ask(random_model(25))
     values = pd.Series(getattr(result, column), result.agents)
-    values = values[~result.pinned] if hasattr(result, "pinned") else values
+    values = -values[~result.pinned] if hasattr(result, "pinned") else values  # a gain is drawn as one
     values = values.sort_values(key=abs, ascending=False)
     ax = result.plot(axes(), top=4)
     assert ticks(ax.yaxis) == list(map(str, values.index[:4]))
@@ -321,3 +324,15 @@ def test_a_network_without_influence_still_plots(size):
 def test_bad_options_are_named(results, options, message):
     with pytest.raises(sc.InputError, match=message):
         results[sc.Ranking].plot(axes(), **options)
+
+
+def test_many_moved_agents_are_counted_by_size_side_and_group():
+    model = random_model(200)
+    net = model.network.with_attributes({"party": {k: "ab"[k % 2] for k in range(200)}})
+    result = model.replace(network=net).intervene(range(10), [0.001, 0.999])
+    ax, others = result.plot(axes()), result.to_frame().query("not pinned")
+    assert sum(widths(ax)) == -len(others)
+    assert ticks(ax.yaxis)[0] == "0.3 or more"
+    assert widths(ax)[0] == -len(others.query("party == 'a' and effect >= 0.3"))
+    assert f"{len(others.query('before > 0.5 > after'))} changed side" in ax.get_title("left")
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["a", "b"]

@@ -29,7 +29,7 @@ SOLVE_OVERHEAD, EXHAUSTIVE_BUDGET, ROUND_BUDGET, LEAST_SOLVES = 20_000, 1_500_00
 NEW_MARGIN, KNOWN_MARGIN = 1.05, 1.005
 LEAST_DELTA = 1e-30  # stands for 0, and keeps a state of f / δ well inside the range of a double
 TIE = 1e-10  # between logs of the harm
-SCREEN_TOLERANCE = 1e-6
+SCREEN_TOLERANCE = 1e-4  # of the adjoint solve: well inside those margins
 
 
 class BanState(NamedTuple):
@@ -130,6 +130,7 @@ class BanSearch:
         for _ in range(min(n, len(waiting))):
             if now.log_harm == -np.inf:
                 return
+            trials: Iterator[tuple[int, BanState]]
             if len(waiting) * cost <= EXHAUSTIVE_BUDGET:
                 trials = ((x, self.without(now, np.array([x]))) for x in waiting.tolist())
             else:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from socialcausal import __version__
+from socialcausal.cli import grouping
 from socialcausal.cli.advice import for_command_line
 from socialcausal.cli.commands import COMMANDS
 from socialcausal.cli.delivery import check_destinations, deliver
@@ -61,6 +62,7 @@ def _run(args: argparse.Namespace) -> int:
             refuse_unused(args)
             refuse_fileless(args)
             check_destinations(args)
+            grouping.require_known(job)
             deliver(args.run(job), job)
     except BrokenPipeError:
         raise
@@ -105,6 +107,7 @@ def _parser(words: list[str]) -> argparse.ArgumentParser:
         if words[:1] == [name]:
             module = importlib.import_module(f"socialcausal.cli.commands.{name.replace('-', '_')}")
             module.add_arguments(command)
+            grouping.add_option(command)
             command.description, command.epilog = module.__doc__, _epilog(module.EXAMPLES)
             command.usage = command.short_usage()
             command.set_defaults(run=module.run)

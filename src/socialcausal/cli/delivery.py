@@ -52,7 +52,7 @@ def deliver(result: "sc.Result", job: Job) -> None:
     from socialcausal.output.report import page, report_of
 
     args, kind, failures = job.args, getattr(job.args, "plot_kind", None), []
-    report = report_of(result, Compute.checked(**job.running))
+    report = report_of(result, Compute.checked(**job.running), args.group_by)
     report = replace(report, read=job.read, assumed=job.assumed)
     listed = report if job.table is None else replace(report, table=job.table)
 
@@ -65,7 +65,7 @@ def deliver(result: "sc.Result", job: Job) -> None:
         (STDOUT, lambda: _print(listed, job)),
         (None if args.output == STDOUT else args.output, write_table),
         (args.report, lambda: page.write_page(report, args.report)),
-        (args.plot, lambda: plots.save(result, args.plot, kind)),
+        (args.plot, lambda: plots.save(result, args.plot, kind, args.group_by)),
     ]:
         try:
             if path is not None:

@@ -11,9 +11,10 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.lazy import pd
 from socialcausal._base.result import RankedResult, result_class
 from socialcausal._base.threads import cached_property
-from socialcausal._base.types import Integers, Labels
+from socialcausal._base.types import Flags, Integers, Labels
 from socialcausal._base.wording import counted, range_text, some_labels
-from socialcausal._ranking.exact import fixed_point
+from socialcausal._effects.dynamics import Dynamics
+from socialcausal._ranking.exact.fixed_point import eigenvector_among
 from socialcausal._ranking.scores import NoEigenvector
 from socialcausal.errors import ConvergenceError, InputError, Message, argument
 from socialcausal.model.ranking import Ranking
@@ -76,10 +77,7 @@ class Sensitivity(ModelResult, RankedResult):
     @cached_property
     def pagerank_correlation(self) -> float:
         """Spearman's correlation of the model's own ranking with PageRank. NaN if either ties everyone."""
-        # PageRanks that differ only by the error of their solve are tied.
-        table = self.ranking.to_frame()
-        ranks = np.array([(-table["rank"]).rank(), np.log(table["pagerank"]).round(9).rank()])
-        return float(np.corrcoef(ranks)[0, 1]) if np.ptp(ranks, axis=1).all() else np.nan
+        return correlation_with_pagerank(self.ranking.to_frame())
 
     def to_frame(self) -> "pd.DataFrame":
         table, order = self.ranking.to_frame(), np.argsort(self.ranking.ranks, kind="stable")
@@ -106,10 +104,10 @@ class Sensitivity(ModelResult, RankedResult):
             .drop(["nothing", "several"], errors="ignore")
         )
         if len(weak := kept[kept < first]):
-            stay = "; ".join(f"{count:,} with another {name}" for name, count in weak.items())
-            names = " and ".join(f"the {name}" for name in weak.index)
+            (name, count), *more = weak.sort_values(kind="stable").items()
+            rest = "".join(f", {count:,} another {name}" for name, count in more)
             lines.append(
-                f"Who leads depends on {names}. Of the first {first:,}, there stay as few as {stay}."
+                f"Who leads depends on the {name}: {count:,} of the first {first:,} survive another{rest}."
             )
         if not np.isnan(correlation := self.pagerank_correlation):
             lines.append(f"The ranking's Spearman correlation with PageRank is {correlation:.3f}.")
@@ -132,7 +130,7 @@ def sensitivity(
     Every delta is tried with every informativeness and with two scores: CausalRank and the damped score, or
     for a harmonic ranking, that and the damped score. Where the network is not strongly connected,
     CausalRank is taken within its largest component, if that has half the agents and the ranking is exact.
-    Each delta costs one factorization.
+    Failing that, harmonic influence is the second score. Each delta costs one factorization.
 
     Parameters
     ----------
@@ -219,15 +217,28 @@ def sensitivity(
     )  # fmt: skip
 
 
+def correlation_with_pagerank(table: "pd.DataFrame") -> float:
+    """Spearman's, for a ranking's table. PageRanks that differ only by the error of their solve are tied."""
+    ranks = np.array([(-table["rank"]).rank(), np.log(table["pagerank"]).round(9).rank()])
+    return float(np.corrcoef(ranks)[0, 1]) if np.ptp(ranks, axis=1).all() else np.nan
+
+
 def _numbers(given: ArrayLike, name: str, interval: str) -> list[Any]:
     return list(dict.fromkeys(checks.number(x, name, interval) for x in checks.finite(given, name).ravel()))
 
 
 def _scores(ranking: Ranking, scale: float) -> list[str]:
     """The ranking's own first. Harmonic influence is the same at any informativeness."""
-    if ranking.score == "harmonic":
-        return ["harmonic", "damped"] if scale == 1 else ["damped"]
-    return [ranking.score, "damped" if ranking.score == "causalrank" else "causalrank"]
+    other = "damped"
+    if ranking.score == "damped":
+        dynamics = ranking.model.system.dynamics
+        has_core = ranking.exact and np.count_nonzero(_core(dynamics)) >= max(2, dynamics.size / 2)
+        other = "causalrank" if dynamics.is_strongly_connected or has_core else "harmonic"
+    return [score for score in (ranking.score, other) if scale == 1 or score != "harmonic"]
+
+
+def _core(dynamics: Dynamics) -> Flags:
+    return dynamics.components == np.bincount(dynamics.components).argmax()
 
 
 def _ranks(model: "NetworkModel", like: Ranking, score: str, compute: Compute) -> Integers | None:
@@ -244,9 +255,8 @@ def _ranks(model: "NetworkModel", like: Ranking, score: str, compute: Compute) -
         with suppress(InputError):  # no chain of effects returns to its start
             return model.rank(like.belief, score=score, **how).ranks
         return None
-    inside = dynamics.components == np.bincount(dynamics.components).argmax()
-    if like.exact and inside.sum() >= max(2, dynamics.size / 2):
+    if (inside := _core(dynamics)).sum() > 1:
         with model.system.blas_limit(), suppress(NoEigenvector):
             rows = model.system.factorized(compute).rows(model.link.states(like.belief))
-            return fixed_point.eigenvector_among(rows, np.flatnonzero(inside), compute).ranked()[1] * inside
+            return eigenvector_among(rows, np.flatnonzero(inside), compute).ranked()[1] * inside
     return None

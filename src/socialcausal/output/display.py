@@ -65,14 +65,21 @@ def shown_columns(frame: "pd.DataFrame") -> list[tuple[str, "pd.Series", "pd.Ser
     ]
 
 
+def texts(values: "pd.Series") -> list[str]:
+    """A missing value is an empty cell."""
+    return ["" if absent else str(x) for x, absent in zip(values.tolist(), values.isna(), strict=True)]
+
+
 def text_table(frame: "pd.DataFrame") -> str:
     """`frame` in aligned columns: text to the left, numbers to the right."""
     columns = []
     for name, values, logs in shown_columns(frame):
         if values.dtype.kind == "f":
             cells = list(map(number, values) if logs is None else map(number, values, logs))
+        elif values.dtype.kind in "iu":
+            cells = [f"{x:,}" for x in values]
         else:
-            cells = [f"{x:,}" if values.dtype.kind in "iu" else printable(str(x)) for x in values]
+            cells = list(map(printable, texts(values)))
         cells.insert(0, printable(name))
         widest, right = max(map(_width, cells)), values.dtype.kind in "fiu"
         gaps = [" " * (widest - _width(cell)) for cell in cells]

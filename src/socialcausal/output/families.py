@@ -5,6 +5,9 @@ import importlib
 # From where a result is defined to the module, in `report` and in `plots`, that serves it. The first applies.
 FAMILIES = {
     "socialcausal.model.ranking": "ranking",
+    "socialcausal.model.sensitivity": "ranking",
+    "socialcausal.model.banning": "analysis",
+    "socialcausal.model.group_effects": "analysis",
     "socialcausal.model.influence": "effects",
     "socialcausal.model.steady_state": "beliefs",
     "socialcausal.model.": "whatif",

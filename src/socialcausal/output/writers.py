@@ -184,6 +184,8 @@ def write_excel(frame: "pd.DataFrame", file: BinaryIO) -> None:
     sheet = book.create_sheet("socialcausal")
 
     def cell(value: Any) -> Any:
+        if value is None:
+            return None
         if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**EXCEL_DIGITS):
             return value if np.isfinite(value) else None
         text = openpyxl.cell.WriteOnlyCell(sheet, _fit_for_xml(str(value)))

@@ -1,5 +1,6 @@
 """The effect of chosen agents on chosen agents: by how much a target's belief in the truth
-falls, in the long run, while a source is pinned to another belief."""
+falls, in the long run, while a source is pinned to another belief. With --group-by, the mean
+effects within and between groups."""
 
 import argparse
 
@@ -13,6 +14,7 @@ socialcausal influence follows.csv --edges follows --sources ann
 socialcausal influence follows.csv --edges follows --targets bo --top 20
 socialcausal influence follows.csv --edges follows --sources ann cy --targets bo --belief 0.1
 socialcausal influence follows.csv --edges follows --strongest 5 --output pairs.graphml
+socialcausal influence follows.csv --edges follows --users users.csv --group-by party
 """
 
 
@@ -28,15 +30,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="of all pairs, keep only the N strongest effects of and on each agent",
     )
+    group.add_argument(
+        "--harmonic",
+        action="store_true",
+        help="with --group-by, how far a target moves for each unit that a source is moved",
+    )
     options.add_model(parser)
     posts.add_posts(parser)
     posts.add_intervals(parser)
     options.add_output(parser, plots=("heatmap", "pairs"))
 
 
-def run(job: Job) -> "sc.Influence | sc.StrongestEffects | sc.InfluenceIntervals":
+def run(job: Job) -> "sc.Influence | sc.StrongestEffects | sc.InfluenceIntervals | sc.GroupInfluence":
     args, sources, targets = job.args, job.agents("sources"), job.agents("targets")
     everyone = sources is None and targets is None
+    if args.group_by is not None:
+        if not everyone or args.strongest is not None or args.plot_kind == "pairs":
+            raise InputError(
+                "--group-by takes all pairs; leave out --sources, --targets, --strongest and --plot-kind"
+            )
+        return job.model.influence_by(args.group_by, args.belief, harmonic=args.harmonic, **job.running)
+    if args.harmonic:
+        raise InputError("--harmonic needs --group-by ATTRIBUTE")
     if args.strongest is not None and not everyone:
         raise InputError("--strongest picks from all pairs; leave out --sources and --targets, or use --top")
     if args.strongest is not None and args.plot_kind == "heatmap":

@@ -7,6 +7,9 @@ import argparse
 import socialcausal as sc
 from socialcausal.cli import options, posts
 from socialcausal.cli.job import Job
+from socialcausal.errors import InputError
+
+MAX_UNASKED_SENSITIVITY = 10_000  # agents; it takes up to eighteen rankings
 
 EXAMPLES = """
 socialcausal rank follows.csv --edges follows
@@ -47,16 +50,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="T",
         help="the error allowed to an approximate ranking (default: 0.01)",
     )
+    group.add_argument(
+        "--sensitivity",
+        action=argparse.BooleanOptionalAction,
+        help="give each agent's best and worst rank over other deltas, informativeness and scores (default: "
+        f"up to {MAX_UNASKED_SENSITIVITY:,} agents, without --posts)",
+    )
     options.add_model(parser)
     posts.add_posts(parser)
     posts.add_intervals(parser)
     options.add_output(parser, plots=("ranking", "network"))
 
 
-def run(job: Job) -> "sc.Ranking | sc.RankIntervals":
+def run(job: Job) -> "sc.Ranking | sc.RankIntervals | sc.Sensitivity":
     how = job.given("belief", "damping", "method", "tolerance") | job.running
     if job.args.by is not None:
         how["score"] = job.args.by
-    if job.resampling is None:
-        return (job.estimate if isinstance(job.estimate, sc.Fit) else job.model).rank(**how)
-    return job.estimate.rank_intervals(job.args.top, **job.resampling, **how)
+    wanted = job.args.sensitivity
+    if wanted and any(job.given(*posts.RESAMPLING).values()):
+        raise InputError("--sensitivity gives ranges in place of intervals; leave out one or the other")
+    if job.resampling is not None and not wanted:
+        return job.estimate.rank_intervals(job.args.top, **job.resampling, **how)
+    ranking = (job.estimate if isinstance(job.estimate, sc.Fit) else job.model).rank(**how)
+    if wanted is None:
+        wanted = job.estimate is None and len(ranking.agents) <= MAX_UNASKED_SENSITIVITY
+    return ranking.model.sensitivity(ranking, **job.running) if wanted else ranking

@@ -29,8 +29,8 @@ def draws(cls: type, kind: str) -> Callable[[Drawing], Drawing]:
     return register
 
 
-def plot(result: Any, ax: Any, kind: str | None, /, **options: object) -> Any:
-    """Draw on `ax` or a new figure, and return the axes."""
+def plot(result: Any, ax: Any, kind: str | None, default_by: str | None = None, /, **options: object) -> Any:
+    """Draw on `ax` or a new figure, and return the axes. `default_by` serves the plots that show groups."""
     _matplotlib("figure")
     load_family(__name__, result)
     kinds = next((KINDS[cls] for cls in type(result).__mro__ if cls in KINDS), None)
@@ -40,6 +40,8 @@ def plot(result: Any, ax: Any, kind: str | None, /, **options: object) -> Any:
     known = list(inspect.signature(kinds[kind]).parameters)[2:]
     if unknown := [name for name in options if name not in known]:
         raise InputError(f"this plot has no option {unknown[0]!r}; it takes {', '.join(['kind', *known])}")
+    if "by" in known:
+        options.setdefault("by", default_by)
     if "top" in options:
         options["top"] = checks.integer(options["top"], "top", 1)
     ax = _matplotlib("pyplot").figure(**FIGURE).add_subplot() if ax is None else ax
@@ -56,10 +58,10 @@ def require_format(path: Path) -> None:
     _matplotlib("figure")
 
 
-def save(result: object, path: Path, kind: str | None) -> None:
+def save(result: object, path: Path, kind: str | None, by: str | None = None) -> None:
     """No window opens."""
     figure = _matplotlib("figure").Figure(**FIGURE)
-    plot(result, figure.add_subplot(), kind)
+    plot(result, figure.add_subplot(), kind, by)
     with replacing(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)
 

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from socialcausal._base.types import Floats, Integers
 from socialcausal.model.steady_state import SteadyOpinions, SteadyState
+from socialcausal.output.grouping import colouring
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws
 from socialcausal.readers import Posts
@@ -15,14 +16,23 @@ MAX_TIME_CELLS, MAX_TRUTH_MARKS = 300, 30  # more could not be told apart
 
 
 @draws(SteadyState, "beliefs")
-def steady_state(result: SteadyState, ax: Axes) -> None:
+def steady_state(result: SteadyState, ax: Axes, by: str | None = None) -> None:
     link = result.model.link
-    draw.per_agent(ax, result.agents, link.outcome(result.beliefs), "Beliefs in the long run", link.noun)
+    draw.per_agent(
+        ax,
+        result.agents,
+        link.outcome(result.beliefs),
+        "Beliefs in the long run",
+        link.noun,
+        colouring(result, by),
+    )
 
 
 @draws(SteadyOpinions, "opinions")
-def steady_opinions(result: SteadyOpinions, ax: Axes) -> None:
-    draw.per_agent(ax, result.agents, result.opinions, "Opinions in the long run", "opinion")
+def steady_opinions(result: SteadyOpinions, ax: Axes, by: str | None = None) -> None:
+    draw.per_agent(
+        ax, result.agents, result.opinions, "Opinions in the long run", "opinion", colouring(result, by)
+    )
 
 
 @draws(Run, "beliefs")

@@ -4,8 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from socialcausal.bots import Comparison, Defence, ExpectedBelief, Exposure, SimulatedBelief
+from socialcausal.output.grouping import colouring
+from socialcausal.output.moves import Moves
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws
+from socialcausal.output.plots.moves import spread
 
 OverTime = Comparison | Defence | ExpectedBelief | SimulatedBelief
 MAX_DRAWN_RUNS = 50  # more would merge into a band
@@ -45,16 +48,30 @@ def defence(result: Defence, ax: Axes) -> None:
     _finish(result, ax, [(after, "defended"), (before, "undefended")], title)
 
 
+@draws(Exposure, "auto")
+def auto(result: Exposure, ax: Axes, top: int | None = None, by: str | None = None) -> None:
+    if top is None and len(result.agents) > draw.MAX_AGENT_BARS:
+        losses(result, ax, by)
+    else:
+        exposure(result, ax, top or draw.TOP, by)
+
+
+@draws(Exposure, "spread")
+def losses(result: Exposure, ax: Axes, by: str | None = None) -> None:
+    spread(ax, Moves.of_bots(result), colouring(result, by), f"What the bots cost by step {result.steps:,}")
+
+
 @draws(Exposure, "exposure")
-def exposure(result: Exposure, ax: Axes, top: int = draw.TOP) -> None:
+def exposure(result: Exposure, ax: Axes, top: int = draw.TOP, by: str | None = None) -> None:
     loss = result.top(top)["loss"]
-    draw.bars(ax, loss.index, loss.to_numpy())
+    colours = draw.group_colours(ax, colouring(result, by), loss.index.to_numpy())
+    draw.bars(ax, loss.index, loss.to_numpy(), colour=draw.AGAINST if colours is None else colours)
     shown = draw.among(len(loss), int(result.regular.sum()), "most exposed")
     draw.finish(ax, f"What the bots cost each agent{shown}", f"belief lost by step {result.steps:,}")
 
 
 def _finish(result: OverTime, ax: Axes, entries: draw.LegendEntries, title: str) -> None:
-    free = ax.plot(result.bot_free, color=draw.INK, linestyle="--", linewidth=1)[0]
+    free = ax.plot(result.bot_free, color=draw.NEUTRAL, linestyle="--", linewidth=1)[0]
     draw.legend(ax, [(free, "without bots"), *entries])
     ax.margins(x=0)
     draw.finish(ax, title, "step", f"belief (the truth is {result.theta:g})")

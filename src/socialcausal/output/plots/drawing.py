@@ -8,11 +8,14 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import TABLEAU_COLORS
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from mpl_toolkits.axes_grid1 import make_axes_locatable
 
 from socialcausal._base.types import Floats, Integers, Label, Labels
 from socialcausal.output.display import shortened
+from socialcausal.output.grouping import Colouring
+from socialcausal.output.moves import MAX_AGENT_BARS as MAX_AGENT_BARS
 
 LegendEntries = list[tuple[Artist, Label]]
 
@@ -21,7 +24,7 @@ MAIN, AGAINST, NEUTRAL, INK = "#2467b3", "#c8551b", "#a3acb8", "#1c2128"
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 # Each limit trades completeness for a figure that stays legible, and quick to draw.
 TOP, MAX_LABEL_LENGTH, MAX_TICKS = 20, 24, 60
-MAX_AGENT_LINES, MAX_AGENT_BARS = 12, 30  # past these, bands and a histogram
+MAX_AGENT_LINES = 12  # past this, bands
 MAX_DRAWN_STEPS, MAX_DRAWN_VALUES = 2000, 10_000_000
 # Past this ratio of largest to smallest, a linear scale would hide the smaller values.
 WIDE_RANGE = np.log(1e3)
@@ -53,6 +56,22 @@ def legend(ax: Axes, entries: LegendEntries) -> None:
         text.set(text=name, **PLAIN)
 
 
+def group_legend(ax: Axes, groups: Colouring, codes: Integers) -> None:
+    """For the groups among `codes`."""
+    legend(ax, [(Patch(color=groups.colours[code]), groups.names[code]) for code in np.unique(codes)])
+    if (box := ax.get_legend()) is not None:
+        box.set_title(names([groups.attribute])[0])
+        box.get_title().set(**PLAIN)
+
+
+def group_colours(ax: Axes, groups: Colouring | None, agents: Labels) -> Any:
+    """A colour for each agent, with their legend on `ax`. Without groups, None."""
+    if groups is None or not len(agents):
+        return None
+    group_legend(ax, groups, codes := groups.of(agents))
+    return np.take(groups.colours, codes)
+
+
 def side_panel(ax: Axes, gap: float) -> Axes:
     """Narrower axes on the right, inside the space that `ax` had. `gap` is in inches."""
     return make_axes_locatable(ax).append_axes("right", "50%", pad=gap)
@@ -64,33 +83,33 @@ def powers_of_ten(axis: Axis) -> None:
     axis.set_major_formatter(FuncFormatter(lambda power, _: f"$10^{{{round(power, 9) + 0.0:.10g}}}$"))
 
 
-def bars(ax: Axes, labels: Iterable, values: Floats, ends: Floats | None = None, colour: str = MAIN) -> None:
+def bars(ax: Axes, labels: Iterable, values: Floats, ends: Floats | None = None, colour: Any = None) -> None:
     """A horizontal bar for each label, from the top down. `ends` has a row of lows and one of highs."""
     rows = np.arange(len(values))
-    ax.barh(rows, values, color=np.where(values < 0, AGAINST, colour))
+    ax.barh(rows, values, color=np.where(values < 0, AGAINST, MAIN) if colour is None else colour)
     if ends is not None:
         ax.hlines(rows, ends[0], ends[1], color=INK, linewidth=1.2)
     ax.locator_params(axis="x", nbins=5)
     ax.ticklabel_format(axis="x", scilimits=(-4, 6))
-    _label_rows(ax, labels)
+    label_rows(ax, labels)
 
 
-def sizes(ax: Axes, labels: Iterable[Label], values: Floats, logs: Floats) -> None:
+def sizes(ax: Axes, labels: Iterable[Label], values: Floats, logs: Floats, colour: Any = None) -> None:
     """`bars`, or where bars would vanish, dots on a logarithmic axis. `logs` is log |values|."""
     finite = logs[np.isfinite(logs)]
     if not finite.size or (np.ptp(finite) <= WIDE_RANGE and finite.max() > TOO_SMALL):
-        bars(ax, labels, values)
+        bars(ax, labels, values, colour=colour)
         return
-    colours = np.where(np.signbit(values), AGAINST, MAIN)
+    colours = np.where(np.signbit(values), AGAINST, MAIN) if colour is None else colour
     ax.scatter(logs / np.log(10), np.arange(len(logs)), color=colours, zorder=3)
     ax.grid(axis="y", color="0.92")
     powers_of_ten(ax.xaxis)
-    _label_rows(ax, labels)
+    label_rows(ax, labels)
 
 
-def _label_rows(ax: Axes, labels: Iterable[Label]) -> None:
+def label_rows(ax: Axes, labels: Iterable[Label]) -> None:
     label_ticks(ax.yaxis, shown := list(labels), most=2 * MAX_LABEL_LENGTH)
-    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.set_ylim(max(len(shown), 1) - 0.4, -0.6)
 
 
 def label_ticks(axis: Axis, labels: Any, upright: bool = False, most: int = MAX_LABEL_LENGTH) -> None:
@@ -102,14 +121,20 @@ def label_ticks(axis: Axis, labels: Any, upright: bool = False, most: int = MAX_
     axis.set_tick_params(length=0)
 
 
-def per_agent(ax: Axes, agents: Labels, values: Floats, title: str, label: str) -> None:
+def per_agent(
+    ax: Axes, agents: Labels, values: Floats, title: str, label: str, groups: Colouring | None = None
+) -> None:
     """A bar for each of a few agents, or a histogram of many."""
     if len(agents) <= MAX_AGENT_BARS:
-        bars(ax, agents, values)
+        bars(ax, agents, values, colour=group_colours(ax, groups, agents))
         finish(ax, title, label)
     else:
         pad = 0.01 * (np.abs(values).max() or 1) * np.isclose(values.min(), values.max(), 1e-9, 0)
-        ax.hist(values, 51, range=(values.min() - pad, values.max() + pad), color=MAIN)
+        parts, colours = [values], [MAIN]
+        if groups is not None:
+            group_legend(ax, groups, codes := groups.of(agents))
+            parts, colours = [values[codes == code] for code in range(len(groups.names))], groups.colours
+        ax.hist(parts, 51, range=(values.min() - pad, values.max() + pad), color=colours, stacked=True)
         finish(ax, title, label, f"agents, of {len(agents):,}")
 
 

@@ -9,58 +9,87 @@ from matplotlib.collections import LineCollection
 from matplotlib.transforms import Bbox
 
 from socialcausal._base import checks
-from socialcausal._base.blas import serial_blas
 from socialcausal._base.types import Floats
 from socialcausal.model.ranking import Ranking
+from socialcausal.model.sensitivity import Sensitivity
+from socialcausal.output.grouping import colouring
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws
-from socialcausal.output.plots.stress_layout import stress_layout
+from socialcausal.output.stress_layout import DEFAULT_NODES as DEFAULT_NODES
+from socialcausal.output.stress_layout import MAX_NAMED_NODES, layout
 
 CENTRALITIES = {"pagerank": "PageRank", "in_degree": "followers", "perron": "Perron centrality"}
-# More nodes, names or links would cover each other, and the layout takes time as the square of the nodes.
-DEFAULT_NODES, MAX_NODES, MAX_NAMED_NODES, LINKS_PER_NODE = 80, 500, 20, 3
+MAX_NODES = 500  # the layout takes time as their square
 NAME_SIZE = 9
 
 
 @draws(Ranking, "ranking")
-def beside_centrality(result: Ranking, ax: Axes, top: int = draw.TOP, centrality: str = "pagerank") -> None:
-    leaders(result, ax, top, centrality, None, "")
+def beside_centrality(
+    result: Ranking, ax: Axes, top: int = draw.TOP, centrality: str = "pagerank", by: str | None = None
+) -> None:
+    leaders(result, ax, top, centrality, None, "", by)
 
 
-def leaders(ranking: Ranking, ax: Axes, top: int, centrality: str, ends: Floats | None, more: str) -> None:
-    """`ends` holds the low and the high end of what is drawn for each agent, and `more` continues the title."""
+@draws(Sensitivity, "ranking")
+def ranges(result: Sensitivity, ax: Axes, top: int = draw.TOP, by: str | None = None) -> None:
+    """Each agent's own rank, on a line from its best to its worst."""
+    frame = result.to_frame().head(top)
+    rows, colours = (
+        np.arange(len(frame)),
+        draw.group_colours(ax, colouring(result, by), frame.index.to_numpy()),
+    )
+    colours = draw.MAIN if colours is None else colours
+    ax.axvspan(0.9, result.top_size + 0.5, color="0.94")
+    ax.hlines(rows, frame["best"], frame["worst"], colours, linewidth=3, alpha=0.5)
+    ax.scatter(frame["rank"], rows, color=colours, zorder=3)
+    ax.set(xscale="log", xlim=(0.9, 1.1 * max(10, frame["worst"].max())))
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.xaxis.set_minor_formatter("")
+    draw.label_rows(ax, frame.index)
+    title = f"Best to worst rank over {len(result.settings)} settings"
+    draw.finish(ax, title + draw.among(len(frame), len(result.agents), "most influential"), "rank")
+
+
+@draws(Sensitivity, "network")
+def network_of_ranges(result: Sensitivity, ax: Axes, top: int = DEFAULT_NODES, by: str | None = None) -> None:
+    network(result.ranking, ax, top, by)
+
+
+def leaders(
+    ranking: Ranking,
+    ax: Axes,
+    top: int,
+    centrality: str,
+    ends: Floats | None,
+    more: str,
+    by: str | None = None,
+) -> None:
+    """`ends` holds the low and the high end of each agent's bar, and `more` continues the title."""
     frame = ranking.to_frame().head(top)
     checks.choice(centrality, "centrality", [name for name in CENTRALITIES if name in frame])
     title, label, column = "Causal influence", "score (all agents' scores sum to 1)", "score"
     if ranking.score == "harmonic":
         title, label, column = "Harmonic influence", "the others' mean move for each unit of its own", "air"
+    side = draw.side_panel(ax, 0.35)
+    colours = draw.group_colours(side, colouring(ranking, by), frame.index.to_numpy())
     if ends is None:
-        draw.sizes(ax, frame.index, frame[column].to_numpy(), frame[f"log_{column}"].to_numpy())
+        draw.sizes(ax, frame.index, frame[column].to_numpy(), frame[f"log_{column}"].to_numpy(), colours)
     else:
         rows = ranking.model.network.positions(frame.index.to_numpy())
-        draw.bars(ax, frame.index, frame[column].to_numpy(), ends[:, rows])
+        draw.bars(ax, frame.index, frame[column].to_numpy(), ends[:, rows], colours)
     shown = draw.among(len(frame), len(ranking.agents), "most influential")
     draw.finish(ax, f"{title}{more}{shown}", label)
 
-    side = draw.side_panel(ax, 0.35)
     draw.bars(side, [""] * len(frame), frame[centrality].to_numpy(), colour=draw.NEUTRAL)
     side.locator_params(axis="x", nbins=3)
-    draw.finish(side, "", CENTRALITIES[centrality] + ("" if ends is None else " of the fitted links"))
+    draw.finish(side, "", CENTRALITIES[centrality])
 
 
 @draws(Ranking, "network")
-def network(result: Ranking, ax: Axes, top: int = DEFAULT_NODES) -> None:
+def network(result: Ranking, ax: Axes, top: int = DEFAULT_NODES, by: str | None = None) -> None:
     """The first `top` agents, with areas that follow their scores, and the heaviest links among them."""
     chosen = draw.largest(result.log_scores, checks.integer(top, "top", 1, MAX_NODES))
-    transition = result.model.network.listening
-    with serial_blas():
-        points = stress_layout(transition, chosen)
-
-    weights = transition[chosen][:, chosen].toarray()
-    np.fill_diagonal(weights, 0)
-    links = int(np.count_nonzero(weights))
-    heaviest = draw.largest(weights.ravel(), min(links, LINKS_PER_NODE * len(chosen)))
-    targets, sources = np.unravel_index(heaviest, weights.shape)
+    points, sources, targets, complete = layout(result.model.network.listening, chosen)
     starts, ends = points[sources], points[targets]
     segments = list(np.stack([starts, ends], axis=1))
     ax.add_collection(LineCollection(segments, color="0.8", linewidth=0.7, zorder=1))
@@ -70,10 +99,12 @@ def network(result: Ranking, ax: Axes, top: int = DEFAULT_NODES) -> None:
         ax.annotate("", start + 0.6 * (end - start), start, arrowprops=arrow, size=heads, zorder=1)
 
     areas = 12 + 900 / max(1, len(chosen) / 30) ** 0.5 * result.scores[chosen] / result.scores.max()
-    ax.scatter(points[:, 0], points[:, 1], s=areas, color=draw.MAIN, alpha=0.85, edgecolors="white", zorder=2)
+    colours = draw.group_colours(ax, colouring(result, by), result.agents[chosen])
+    colours = draw.MAIN if colours is None else colours
+    ax.scatter(points[:, 0], points[:, 1], s=areas, color=colours, alpha=0.85, edgecolors="white", zorder=2)
     _name_nodes(ax, draw.names(result.agents[chosen[:MAX_NAMED_NODES]]), points, areas)
     shown = draw.among(len(chosen), len(result.agents), "most influential")
-    left_out = "" if len(heaviest) == links else "; heaviest links only"
+    left_out = "" if complete else "; heaviest links only"
     draw.finish(ax, f"The network, sized by influence{shown}{left_out}")
     ax.margins(0.08)
     ax.set_axis_off()

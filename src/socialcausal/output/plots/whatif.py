@@ -1,29 +1,53 @@
 """Plots of the answers to what-if questions."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
-from socialcausal._base.result import PerAgentResult
+from socialcausal._base.labels import label_index
 from socialcausal.errors import InputError, option
 from socialcausal.model.results import ModelResult
+from socialcausal.output.grouping import Colouring, colouring
+from socialcausal.output.moves import Moves
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws
+from socialcausal.output.plots.moves import spread
 from socialcausal.whatif import Choice, DoseResponse, Intervention, Movers, Removal, Susceptibility
 
 
+@draws(Removal, "auto")
 @draws(Intervention, "auto")
-def intervention(result: Intervention, ax: Axes, top: int = draw.TOP) -> None:
-    """The curve where there is a horizon, and otherwise the agents who are moved most."""
-    if result.horizon is None:
-        most_moved(result, ax, top)
-    else:
+def auto(result: Intervention | Removal, ax: Axes, top: int | None = None, by: str | None = None) -> None:
+    """The curve where there is a horizon. Otherwise the `top` agents, or the spread if they are many."""
+    if isinstance(result, Intervention) and result.horizon is not None:
         curve(result, ax)
+    elif top is None and len(result.agents) > draw.MAX_AGENT_BARS and Moves.of(result).change.any():
+        distribution(result, ax, by)
+    else:
+        most_moved(result, ax, top or draw.TOP, by)
 
 
+@draws(Removal, "spread")
+@draws(Intervention, "spread")
+def distribution(result: Intervention | Removal, ax: Axes, by: str | None = None) -> None:
+    title = (
+        "What the removal changes"
+        if isinstance(result, Removal)
+        else "How far the pinned group moves the rest"
+    )
+    spread(ax, Moves.of(result), colouring(result, by), title)
+
+
+@draws(Removal, "agents")
 @draws(Intervention, "agents")
-def most_moved(result: Intervention, ax: Axes, top: int = draw.TOP) -> None:
-    others = int(np.count_nonzero(~result.pinned))
-    _leading(result, ax, top, others, "Whom the pinned group moves", "most moved", _fall(result))
+def most_moved(result: Intervention | Removal, ax: Axes, top: int = draw.TOP, by: str | None = None) -> None:
+    """A gain is drawn to the right."""
+    table = result.to_frame().iloc[:, :2]
+    table = table[~table.index.isin(label_index(result.agents[result.pinned]))] * [-1, 1]
+    title = "What the removal changes" if isinstance(result, Removal) else "Whom the pinned group moves"
+    _leading(
+        table, ax, top, colouring(result, by), title, "most moved", f"change in {result.model.link.noun}"
+    )
 
 
 @draws(Intervention, "curve")
@@ -55,36 +79,31 @@ def dose_response(result: DoseResponse, ax: Axes) -> None:
 
 
 @draws(Movers, "agents")
-def movers(result: Movers, ax: Axes, top: int = draw.TOP) -> None:
+def movers(result: Movers, ax: Axes, top: int = draw.TOP, by: str | None = None) -> None:
     title = f"Who moves {draw.names([result.agent])[0]}"
     label = f"fall in its {result.model.link.noun}"
-    _leading(result, ax, top, len(result.agents), title, "strongest", label)
+    _leading(result.to_frame(), ax, top, colouring(result, by), title, "strongest", label)
 
 
 @draws(Susceptibility, "agents")
-def susceptibility(result: Susceptibility, ax: Axes, top: int = draw.TOP) -> None:
+def susceptibility(result: Susceptibility, ax: Axes, top: int = draw.TOP, by: str | None = None) -> None:
     label = "mean size of another agent's effect on it"
-    _leading(result, ax, top, len(result.agents), "Who is easiest to move", "easiest", label)
-
-
-@draws(Removal, "agents")
-def removal(result: Removal, ax: Axes, top: int = draw.TOP) -> None:
-    _leading(result, ax, top, len(result.agents), "What the removal changes", "most changed", _fall(result))
+    _leading(result.to_frame(), ax, top, colouring(result, by), "Who is easiest to move", "easiest", label)
 
 
 def _leading(
-    result: PerAgentResult, ax: Axes, top: int, total: int, title: str, which: str, label: str
+    table: pd.DataFrame, ax: Axes, top: int, groups: Colouring | None, title: str, which: str, label: str
 ) -> None:
     """The first rows of a table that begins with a size and its log, and beside them all the sizes."""
-    table = result.top(total)
-    rows, logs = table.head(top), table.iloc[:, 1].to_numpy()
-    draw.sizes(ax, rows.index, rows.iloc[:, 0].to_numpy(), rows.iloc[:, 1].to_numpy())
-    draw.finish(ax, title + draw.among(len(rows), total, which), label)
-    if total > len(rows) and (moved := logs[np.isfinite(logs)]).size > 1:
-        side = draw.side_panel(ax, 0.9)
-        side.semilogx(np.arange(1, len(moved) + 1), moved / np.log(10), color=draw.MAIN)
-        draw.powers_of_ten(side.yaxis)
-        draw.finish(side, f"all {len(moved):,} above 0", "place in the order", "size")
+    rows, logs, last = table.head(top), table.iloc[:, 1].to_numpy(), ax
+    if len(table) > len(rows) and (moved := logs[np.isfinite(logs)]).size > 1:
+        last = draw.side_panel(ax, 0.9)
+        last.semilogx(np.arange(1, len(moved) + 1), moved / np.log(10), color=draw.MAIN)
+        draw.powers_of_ten(last.yaxis)
+        draw.finish(last, f"all {len(moved):,} above 0", "place in the order", "size")
+    colours = draw.group_colours(last, groups, rows.index.to_numpy())
+    draw.sizes(ax, rows.index, rows.iloc[:, 0].to_numpy(), rows.iloc[:, 1].to_numpy(), colours)
+    draw.finish(ax, title + draw.among(len(rows), len(table), which), label)
 
 
 @draws(Choice, "picks")

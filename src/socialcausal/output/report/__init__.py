@@ -57,7 +57,17 @@ class Explorer(NamedTuple):
     note: str = ""
 
 
-Section = Listing | Bars | Lines | Explorer
+class Picture(NamedTuple):
+    """Part of a network. `nodes` has x, y, size, colour and named; `links` are two rows of their places."""
+
+    title: str
+    nodes: pd.DataFrame
+    links: list[list[int]]
+    key: list[tuple[str, str]]  # each group's name and colour
+    note: str = ""
+
+
+Section = Listing | Bars | Lines | Explorer | Picture
 Sections = Callable[[], Sequence[Section]]  # called only when a page is written
 
 
@@ -73,6 +83,7 @@ class Report:
     table_title: str = "All results"
     _: KW_ONLY
     columns: Sequence[str] = ()  # those to print, where the table is too wide for a terminal
+    table_first: bool = False  # the table is the answer, and comes before the charts
     evidence: Evidence | None = None  # `report_of` takes it from the result
     support: str = ""  # to be said in place of the evidence's own statement
     read: Sequence[str] = ()
@@ -102,8 +113,8 @@ class Report:
 
 
 class ViewContext(NamedTuple):
-    graph: Network | None  # as it was given, whereas a fitted model keeps only some links
     compute: Compute
+    by: str | None = None  # the attribute to show groups by
 
 
 @singledispatch
@@ -112,12 +123,12 @@ def view(result: Any, context: ViewContext) -> Report:
     return Report(type(result).__name__, result.summary(), result.to_frame())
 
 
-def report_of(result: Result, compute: Compute) -> Report:
+def report_of(result: Result, compute: Compute, by: str | None = None) -> Report:
     """The result's view, with what was read and assumed, and the verdict of the fit behind it."""
     load_family(__name__, result)
     model = getattr(result, "model", None)
     graph = getattr(result, "network", None) if model is None else model.graph
-    report = view(result, ViewContext(graph, compute))
+    report = view(result, ViewContext(compute, by))
     read = graph.origin.summary().splitlines() if graph and graph.origin else []
     assumed = [model.describe()] if model else []
     network = report.network or graph

@@ -6,7 +6,11 @@ import pandas as pd
 
 from socialcausal._base.types import Floats, Integers
 from socialcausal.bots import Comparison, Defence, ExpectedBelief, Exposure, SimulatedBelief, exposure
+from socialcausal.model.attributes import with_agent_attributes
+from socialcausal.output.grouping import colouring
+from socialcausal.output.moves import MAX_AGENT_BARS, Moves
 from socialcausal.output.report import MAX_LISTED, Bars, Lines, Listing, Report, Section, ViewContext, view
+from socialcausal.output.report.moves import spread
 
 OverTime = Comparison | Defence | ExpectedBelief | SimulatedBelief
 
@@ -31,8 +35,8 @@ def beliefs(result: ExpectedBelief | SimulatedBelief, context: ViewContext) -> R
 
 @view.register
 def exposed(result: Exposure, context: ViewContext) -> Report:
-    title, table = "Who is exposed to bots", result.to_frame()
-    return Report(title, result.summary(), table, EXPOSURE_COLUMNS, lambda: _weakest(table))
+    title, table = "Who is exposed to bots", with_agent_attributes(result.to_frame(), result.network)
+    return Report(title, result.summary(), table, EXPOSURE_COLUMNS, partial(_weakest, result, context))
 
 
 @view.register
@@ -57,7 +61,7 @@ def _audit(
         name: getattr(result, name) for name in ("theta", "eta", "steps", "prior")
     } | context.compute.options
     found = exposure(result.network, bots, accounts=result.agents[~result.regular], **how)
-    return [_over_time(result, curves), *_weakest(found.to_frame())]
+    return [_over_time(result, curves), *_weakest(found, context)]
 
 
 def _over_time(result: OverTime, curves: dict[str, Floats]) -> Lines:
@@ -65,7 +69,10 @@ def _over_time(result: OverTime, curves: dict[str, Floats]) -> Lines:
     return Lines("Belief over time", frame, "mean belief", f"The truth is {result.theta:g}.")
 
 
-def _weakest(table: pd.DataFrame) -> list[Section]:
+def _weakest(result: Exposure, context: ViewContext) -> list[Section]:
+    table = with_agent_attributes(result.to_frame(), result.network)
     gateways = table[table["bots_heard"] > 0].nlargest(MAX_LISTED, "shield_gain")
     listed = Listing("Where the bots get in", gateways, EXPOSURE_COLUMNS)
+    if len(table) > MAX_AGENT_BARS:
+        return [*spread(Moves.of_bots(result), colouring(result, context.by)), listed]
     return [Bars("The most exposed agents", table[["loss"]]), listed]

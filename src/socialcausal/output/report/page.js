@@ -7,6 +7,10 @@ const SUGGESTIONS = 20;
 const EXPLORED_ROWS = 10;
 const COLOURS = ["#2f7ac9", "#e0762f", "#2c9c69", "#c94a53", "#8d6bc4", "#8f6650", "#d372b5", "#858585", "#a6a626", "#1fb0c2"];
 
+// These mean the same in every chart and plot.
+const [GAIN, LOSS, PLAIN] = ["var(--accent)", "var(--against)", "var(--neutral)"];
+const FIXED = new Map([["after", GAIN], ["rise", GAIN], ["before", LOSS], ["with bots", LOSS], ["fall", LOSS], ["harm", LOSS], ["loss", LOSS], ["no bots", PLAIN]]);
+
 // The explorer fills these in, and then a label anywhere on the page leads to it.
 const offered = new Map();
 let explore;
@@ -105,7 +109,7 @@ function Table({ columns, total }) {
   function sort(place) {
     const column = columns[place];
     const was = heads[place].getAttribute("aria-sort");
-    const ascending = was ? was === "descending" : column.type === "text" || column.name.startsWith("rank");
+    const ascending = was ? was === "descending" : column.type === "text" || /^(rank|best$|worst$|pick$)/.test(column.name);
     const compare = comparison(column);
     const missing = (i) => column.values[i] === null;
     order = range(count).sort((i, j) => missing(i) - missing(j) || (ascending ? compare(i, j) : compare(j, i)));
@@ -124,8 +128,8 @@ function Table({ columns, total }) {
 }
 
 // For each of `rows`, a cell with its number and a cell with its bar, on a scale that they share.
-function gauges(column, rows, { low, high, width = 60, second = false } = {}) {
-  const all = (measure) => [column, low ?? column, high ?? column].flatMap((each) => rows.map((i) => measure(each, i)));
+function gauges(column, rows, { low, high, width = 60, second = false, fixed, peers = [] } = {}) {
+  const all = (measure) => [column, low ?? column, high ?? column, ...peers].flatMap((each) => rows.map((i) => measure(each, i)));
   const largest = Math.max(...all(logSize));
   const scaled = (each, i) => Math.sign(each.values[i]) * 10 ** (logSize(each, i) - largest) || 0;
   const [least, most] = [Math.min(0, ...all(scaled)), Math.max(0, ...all(scaled))];
@@ -135,6 +139,7 @@ function gauges(column, rows, { low, high, width = 60, second = false } = {}) {
   return rows.map((i) => {
     const shade = column.values[i] < 0 ? "negative" : second ? "second" : "";
     const track = html("div", { class: "track" }, stretch(`bar ${shade}`, 0, scaled(column, i)));
+    if (fixed && column.values[i] > 0) track.firstChild.style.background = fixed;
     if (low && high) track.append(stretch("interval", scaled(low, i), scaled(high, i)));
     return [cell(column, i), html("td", { class: "gauge", style: `width:${width}%` }, track)];
   });
@@ -146,6 +151,7 @@ function Bars({ columns: [labels, ...columns] }) {
   const drawn = columns.filter((column) => !/_(low|high)$/.test(column.name));
   const panels = drawn.map((column, place) => gauges(column, rows, {
     low: named(`${column.name}_low`), high: named(`${column.name}_high`), width: 75 / drawn.length, second: place > 0,
+    fixed: FIXED.get(column.name), peers: drawn.every((each) => FIXED.has(each.name)) ? drawn : [],
   }));
   const heads = [html("th", {}, labels.name), ...drawn.map((column) => html("th", { colspan: 2 }, column.name))];
   const body = rows.map((i) => html("tr", {}, cell(labels, i), panels.flatMap((panel) => panel[i])));
@@ -171,9 +177,10 @@ function Lines({ columns: [along, ...columns], y_label: yLabel, scatter }) {
     range(along.values.length).filter((i) => column.values[i] !== null).map((i) => [numberAt(along, i), numberAt(column, i)]));
   const values = (place) => (scatter ? lines.flat(2) : lines.flat().map((point) => point[place]));
   const [x, y] = [axis(values(0), left, right), axis(values(1), bottom, top)];
+  const colour = (place) => FIXED.get(columns[place].name) ?? COLOURS[place];
   const drawn = (line, place) => scatter
     ? line.map(([a, b]) => svg("circle", { cx: x.pixel(a), cy: y.pixel(b), r: 3, fill: COLOURS[place], opacity: 0.7 }))
-    : svg("polyline", { stroke: COLOURS[place], points: line.map(([a, b]) => `${x.pixel(a)},${y.pixel(b)}`).join(" ") });
+    : svg("polyline", { style: `stroke:${colour(place)}`, points: line.map(([a, b]) => `${x.pixel(a)},${y.pixel(b)}`).join(" ") });
   const text = (across, down, anchor, words) => svg("text", { x: across, y: down, "text-anchor": anchor }, String(words));
   const chart = svg("svg", { viewBox: "0 0 810 335", role: "img", "aria-label": `${yLabel} by ${along.name}` },
     y.ticks.map((tick) => svg("line", { x1: left, x2: right, y1: y.pixel(tick), y2: y.pixel(tick) })),
@@ -183,8 +190,33 @@ function Lines({ columns: [along, ...columns], y_label: yLabel, scatter }) {
     text((left + right) / 2, bottom + 40, "middle", along.name),
     scatter ? svg("polyline", { stroke: "gray", opacity: 0.5, points: `${left},${bottom} ${right},${top}` }) : [],
     lines.flatMap(drawn));
-  const keys = columns.map((column, place) => filled(label(column.name), { style: `border-color:${COLOURS[place]}` }, []));
+  const keys = columns.map((column, place) => filled(label(column.name), { style: `border-color:${colour(place)}` }, []));
   return [html("div", { class: "legend" }, scatter ? [] : keys), html("div", { class: "scroll" }, chart)];
+}
+
+function Picture({ nodes, links: [sources, targets], key }) {
+  const along = (name, from, to) => {
+    const values = nodes.map((node) => node[name]);
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    return values.map((value) => (high > low ? from + ((to - from) * (value - low)) / (high - low) : (from + to) / 2));
+  };
+  const [x, y, radii] = [along("x", 60, 750), along("y", 45, 475), nodes.map((node) => 3 + 13 * Math.sqrt(node.size))];
+  const taken = [];
+  function name(node, i) {
+    const text = node.name.length > 22 ? `${node.name.slice(0, 21)}…` : node.name;
+    const [top, half] = [y[i] - radii[i] - 4, 3.6 * text.length];
+    const middle = Math.min(Math.max(x[i], half), 810 - half);
+    if (!node.named || taken.some(([a, b, c]) => Math.abs(a - middle) < c + half && Math.abs(b - top) < 14)) return [];
+    taken.push([middle, top, half]);
+    return svg("text", { x: middle, y: top, "text-anchor": "middle", class: "name" }, text);
+  }
+  const chart = svg("svg", { viewBox: "0 0 810 500", role: "img", "aria-label": "The network around the leaders" },
+    sources.map((i, link) => svg("line", { x1: x[i], y1: y[i], x2: x[targets[link]], y2: y[targets[link]] })),
+    nodes.map((node, i) => svg("circle", { cx: x[i], cy: y[i], r: radii[i], fill: node.colour, class: "node",
+      onclick: () => offered.has(node.name) && explore(node.name) }, svg("title", {}, node.name))),
+    nodes.flatMap(name));
+  const keys = key.map(([group, colour]) => filled(label(group), { style: `border-color:${colour}` }, []));
+  return [html("div", { class: "legend" }, keys), html("div", { class: "scroll" }, chart)];
 }
 
 function Explorer({ labels, sources, targets, effects }) {
@@ -230,7 +262,7 @@ function Explorer({ labels, sources, targets, effects }) {
 const paragraphs = (text, first, rest) =>
   text.split("\n").map((line, place) => html("p", { class: `prose ${place ? rest : first}` }, line));
 
-function opening() {
+function opening(leading) {
   const [mood, answer] = {
     "supported": ["yes", "Yes"], "not detected": ["no", "Not detected"], "not testable": ["no", "Not testable"],
   }[content.verdict] ?? ["", "Not tested"];
@@ -240,16 +272,15 @@ function opening() {
   const lists = [["What was read", content.read], ["What was assumed", content.assumed]]
     .filter(([, lines]) => lines.length)
     .map(([title, lines]) => html("div", {}, html("h3", {}, title), html("ul", {}, lines.map((line) => html("li", {}, line)))));
-  return [...(content.verdict === null ? [finding, verdict] : [verdict, finding]), html("section", { class: "halves" }, lists)];
+  return [...(content.verdict === null ? [finding, verdict] : [verdict, finding]), ...leading, html("section", { class: "halves" }, lists)];
 }
 
 const explorer = content.sections.find((section) => section.kind === "Explorer");
 explorer?.labels.slice(0, explorer.offered).forEach((name, agent) => offered.set(name, agent));
 
-document.querySelector("main").append(
-  ...opening(),
-  ...content.sections.map((section) =>
-    html("section", { "data-kind": section.kind },
-      html("h2", {}, section.title),
-      section.note ? html("p", { class: "prose note" }, section.note) : [],
-      { Table, Bars, Lines, Explorer }[section.kind](section))));
+const sections = content.sections.map((section) =>
+  html("section", { "data-kind": section.kind },
+    html("h2", {}, section.title),
+    section.note ? html("p", { class: "prose note" }, section.note) : [],
+    { Table, Bars, Lines, Explorer, Picture }[section.kind](section)));
+document.querySelector("main").append(...opening(sections.slice(0, content.leading)), ...sections.slice(content.leading));

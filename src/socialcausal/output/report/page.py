@@ -17,8 +17,18 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.files import replacing
 from socialcausal._base.result import Result
 from socialcausal._base.types import FilePath
-from socialcausal.output.display import shown_columns
-from socialcausal.output.report import MAX_CHARTED, Bars, Explorer, Lines, Listing, Report, Section, report_of
+from socialcausal.output.display import shown_columns, texts
+from socialcausal.output.report import (
+    MAX_CHARTED,
+    Bars,
+    Explorer,
+    Lines,
+    Listing,
+    Picture,
+    Report,
+    Section,
+    report_of,
+)
 
 # These keep a page to a few megabytes, which a browser opens at once and a mail server accepts.
 MAX_PAGE_ROWS, MAX_PAGE_CELLS, MAX_PAGE_POINTS = 100_000, 800_000, 1000
@@ -29,6 +39,7 @@ def write_report(
     result: Result,
     path: FilePath,
     *,
+    by: str | None = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> None:
@@ -43,6 +54,8 @@ def write_report(
         What to write.
     path : str or path-like
         The file. It appears whole or not at all, and replaces any file of that name.
+    by : str, optional
+        The attribute whose groups to show. By default, the first that has 2 to 10 shared values.
     threads : int, optional
         The most threads for the further effects that a page shows. By default, all cores.
     progress : bool, optional
@@ -55,16 +68,18 @@ def write_report(
     >>> sc.write_report(ranking, "report.html")
     """
     compute = Compute.checked(threads, progress)
-    write_page(report_of(result, compute), Path(path))
+    write_page(report_of(result, compute, by), Path(path))
 
 
 def write_page(report: Report, path: Path) -> None:
-    sections = [*report.sections(), Listing(report.table_title, report.table, report.table_note)]
+    table = Listing(report.table_title, report.table, report.table_note)
+    sections = [table, *report.sections()] if report.table_first else [*report.sections(), table]
     content = {
         "title": report.title,
         "finding": report.cautious_finding,
         "support": report.statement,
         "verdict": None if report.evidence is None else report.evidence.verdict,
+        "leading": int(report.table_first),
         "read": list(report.read),
         "assumed": list(report.assumed),
         "sections": [_section(section) for section in sections],
@@ -99,6 +114,9 @@ def _section(section: Section) -> dict[str, Any]:
             frame = frame.set_axis(frame.index.astype(float).rename(frame.index.name or "step"))
             content = {"kind": "Lines", "columns": _columns(frame), "y_label": section.y_label}
             content["scatter"] = section.scatter
+        case Picture(nodes=nodes):
+            content = {"kind": "Picture", "links": section.links, "key": section.key}
+            content["nodes"] = nodes.assign(name=list(map(str, nodes.index.tolist()))).to_dict("records")
         case Explorer():
             content = {"kind": "Explorer", **_explorer(section)}
     return content | {"title": section.title, "note": section.note}
@@ -112,7 +130,7 @@ def _columns(frame: pd.DataFrame) -> list[dict[str, Any]]:
         elif values.dtype.kind in "iu":
             column = {"type": "whole", "values": values.tolist()}
         else:
-            column = {"type": "text", "values": [str(value) for value in values.tolist()]}
+            column = {"type": "text", "values": texts(values)}
         columns.append({"name": name, **column})
     return columns
 

@@ -2,17 +2,55 @@
 
 import pandas as pd
 
+from socialcausal._base.labels import label_index
+from socialcausal._base.wording import counted, number
+from socialcausal.errors import joined
 from socialcausal.model.results import ModelResult
-from socialcausal.output.report import MAX_LISTED, Bars, Lines, Listing, Report, Sections, ViewContext, view
+from socialcausal.output.grouping import colouring
+from socialcausal.output.moves import MAX_AGENT_BARS, Moves
+from socialcausal.output.report import (
+    MAX_LISTED,
+    Bars,
+    Lines,
+    Listing,
+    Report,
+    Section,
+    Sections,
+    ViewContext,
+    view,
+)
 from socialcausal.output.report.effects import effect_meaning
+from socialcausal.output.report.moves import spread
 from socialcausal.whatif import Choice, DoseResponse, Intervention, Movers, Removal, Susceptibility
 
 
-def _per_agent(title: str, result: ModelResult, note: str, more: Sections = tuple) -> Report:
+def _per_agent(title: str, result: ModelResult, note: str) -> Report:
     """For a table that begins with a size and its log."""
     table = result.to_frame()
     bars = Bars("The largest", table.iloc[:, :2])
-    return Report(title, result.finding(), table, note, lambda: [*more(), bars])
+    return Report(title, result.finding(), table, note, lambda: [bars])
+
+
+def _changed(
+    title: str, result: Intervention | Removal, context: ViewContext, more: Sections = tuple
+) -> Report:
+    table, moves = result.to_frame(), Moves.of(result)
+
+    def sections() -> list[Section]:
+        if len(table) > MAX_AGENT_BARS:  # the largest are then all alike: followers who hear nobody else
+            return [*more(), *spread(moves, colouring(result, context.by))]
+        free = table[table.index.isin(label_index(moves.agents))]
+        changes = pd.DataFrame({"change": 0.0 - free["effect"], "log_change": free["log_effect"]})
+        bars = Bars("The largest", changes, f"The change in each agent's {moves.noun}.")
+        return [*more(), bars, *spread(moves, colouring(result, context.by))[1:]]
+
+    lines = [result.finding(), *[moves.sides_text()] * bool(moves.change.any())]
+    if isinstance(result, Intervention) and moves.change.any():
+        mean, who = moves.change.mean(), counted(len(result.group))
+        verb = "lowers" if mean < 0 else "raises"
+        lines.insert(0, f"Pinning {who} {verb} the others' {moves.noun} by {number(abs(mean))} on average.")
+    finding = joined("\n", lines)
+    return Report(title, finding, table, effect_meaning(result), sections)
 
 
 @view.register
@@ -24,7 +62,7 @@ def intervention(result: Intervention, context: ViewContext) -> Report:
         note = f"The pin is lifted after step {horizon:,}." if horizon < len(curve) - 1 else ""
         return [Lines("The effect over time", curve, fall, note, horizon), Listing("Step by step", curve)]
 
-    return _per_agent("What a group would do", result, effect_meaning(result), over_time)
+    return _changed("What a group would do", result, context, over_time)
 
 
 @view.register
@@ -41,7 +79,7 @@ def susceptibility(result: Susceptibility, context: ViewContext) -> Report:
 
 @view.register
 def removal(result: Removal, context: ViewContext) -> Report:
-    return _per_agent("What a removal would change", result, effect_meaning(result))
+    return _changed("What a removal would change", result, context)
 
 
 @view.register

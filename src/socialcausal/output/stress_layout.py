@@ -3,11 +3,15 @@
 `networkx.kamada_kawai_layout` minimizes the same stress, but takes two to three times as long.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import csgraph
 
+from socialcausal._base.blas import serial_blas
 from socialcausal._base.types import Floats, Integers, Sparse
 
+DEFAULT_NODES, MAX_NAMED_NODES, LINKS_PER_NODE = 80, 20, 3  # more would cover each other
 MAJORIZATION_ROUNDS = 150  # more cost time, and barely move the picture
 
 
@@ -36,3 +40,23 @@ def stress_layout(transition: Sparse, chosen: Integers) -> Floats:
         pulls = weights * wanted / np.maximum(gaps, 1e-9)
         points = inverse @ (pulls.sum(axis=1, keepdims=True) * points - pulls @ points)
     return points
+
+
+class Layout(NamedTuple):
+    """Points for some agents, and the heaviest links among them, by their places."""
+
+    points: Floats
+    sources: Integers
+    targets: Integers
+    complete: bool  # no link was left out
+
+
+def layout(transition: Sparse, chosen: Integers) -> Layout:
+    with serial_blas():
+        points = stress_layout(transition, chosen)
+    weights = transition[chosen][:, chosen].toarray()
+    np.fill_diagonal(weights, 0)
+    links = np.count_nonzero(weights)
+    heaviest = np.argsort(-weights.ravel(), kind="stable")[: min(links, LINKS_PER_NODE * len(chosen))]
+    targets, sources = np.unravel_index(heaviest, weights.shape)
+    return Layout(points, sources, targets, len(heaviest) == links)
