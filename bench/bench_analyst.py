@@ -7,6 +7,7 @@ import numpy as np
 from conftest import seconds
 from scipy import sparse, special
 from scipy.sparse import linalg
+from threadpoolctl import threadpool_limits
 
 import socialcausal as sc
 
@@ -40,7 +41,8 @@ def bench_ban_on_slashdot(compare, data):
     suspects, found = suspects_of(net), []
     solve = partial(harm_by_scipy, net.listening, suspects)
     whole, y = solve([], None)
-    each = seconds(lambda: [solve([x], y) for x in suspects[:TIMED_SOLVES]]) / TIMED_SOLVES
+    with threadpool_limits(1):  # BLAS threads only slow the products of vectors
+        each = seconds(lambda: [solve([x], y) for x in suspects[:TIMED_SOLVES]]) / TIMED_SOLVES
     baseline = {
         "a greedy loop of SciPy solves, scaled from 10": each * sum(range(SUSPECTS - BANS + 1, SUSPECTS + 1))
     }

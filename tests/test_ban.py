@@ -67,6 +67,15 @@ def test_each_ban_is_the_best_next_one(seed, screened, monkeypatch):
     assert "6 agents pinned" in removal.finding()
 
 
+def test_a_suspects_part_is_what_it_adds_to_a_linear_harm():
+    net, rng = network(40, 7)
+    model, pins = sc.FriedkinJohnsen(net, rng.random(40), 0.2), {0: 5.0, 1: 3.0, 4: 2.0}
+    at_rest = {k: model.steady_state().opinions[k] for k in pins}
+    alone = [model.intervene(at_rest | {k: x}).total for k, x in pins.items()]
+    found = model.ban(pins, 1)
+    np.testing.assert_allclose(found.shares * found.harm, alone, 1e-9)
+
+
 def test_bans_that_pay_only_together_are_found():
     # Five followers hear only a and b, so neither ban helps alone. c and d have one follower each.
     follows = [(f"f{i}", x) for i in range(5) for x in "ab"] + [("g", "c"), ("h", "d")]

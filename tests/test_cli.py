@@ -245,6 +245,19 @@ def test_groups_come_from_a_table_of_users_and_stay_text(run):
     assert "no attribute 'side'" in run(f"rank {GRAPH} --users users.csv --group-by side", cli.FAILED).err
 
 
+def test_a_fit_gives_groups_with_intervals_and_bans_with_its_verdict(run):
+    write_posts(True)
+    Path("users.csv").write_text("agent,party\nu0,a\nu1,a\nu2,b\nu3,b\n")
+    Path("suspects.txt").write_text("u0\nu2\n")
+    run(
+        "influence ring.csv --posts posts.csv --users users.csv --group-by party --resamples 20 --output g.csv"
+    )
+    assert {"effect_low", "effect_high"} <= set(pd.read_csv("g.csv"))
+    run("audit ring.csv --posts posts.csv --suspects suspects.txt --ban 1 --belief 0.01")
+    assert page_content("audit.html")["verdict"] == "supported"
+    assert "settings tried" in run("rank ring.csv --posts posts.csv --sensitivity").out
+
+
 def test_python_writes_the_demos_page(run):
     assert {line.split()[0] for line in PAGES} == set(COMMANDS) - {"audit", "demo", "episodes", "paper"}
     run("demo --report command.html")

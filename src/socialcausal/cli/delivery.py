@@ -27,6 +27,7 @@ def check_destinations(args: argparse.Namespace) -> None:
 
     paths = {name: path for name, path in vars(args).items() if isinstance(path, Path)}
     checks = {"output": writers.writer_for, "report": _require_html, "plot": plots.require_format}
+    checks["save"] = lambda _: None  # a fit may have any name
     for name, require_format in checks.items():
         if (path := paths.get(name)) is None or (name, path) == ("output", STDOUT):
             continue

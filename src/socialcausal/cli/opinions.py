@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import socialcausal as sc
-from socialcausal.cli import options
+from socialcausal.cli import estimation, options
 from socialcausal.cli.advice import flag
 from socialcausal.errors import InputError
 
@@ -25,6 +25,8 @@ INSTEAD = {
 
 
 def are_numbers(args: argparse.Namespace) -> bool:
+    if (saved := estimation.saved(args)) is not None:
+        return isinstance(getattr(saved, "model", None), sc.FriedkinJohnsen)
     return getattr(args, "opinions", None) is not None or getattr(args, "scale", None) in ("linear", "log")
 
 

@@ -41,15 +41,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser, plots=("heatmap", "pairs"))
 
 
-def run(job: Job) -> "sc.Influence | sc.StrongestEffects | sc.InfluenceIntervals | sc.GroupInfluence":
+def run(job: Job) -> "sc.Result":
     args, sources, targets = job.args, job.agents("sources"), job.agents("targets")
     everyone = sources is None and targets is None
     if args.group_by is not None:
-        if not everyone or args.strongest is not None or args.plot_kind == "pairs":
+        if not everyone or args.strongest is not None or args.plot_kind is not None:
             raise InputError(
                 "--group-by takes all pairs; leave out --sources, --targets, --strongest and --plot-kind"
             )
-        return job.model.influence_by(args.group_by, args.belief, harmonic=args.harmonic, **job.running)
+        asked = job.model if job.resampling is None else job.estimate
+        how = {"harmonic": args.harmonic, **(job.resampling or {}), **job.running}
+        return asked.influence_by(args.group_by, args.belief, **how)
     if args.harmonic:
         raise InputError("--harmonic needs --group-by ATTRIBUTE")
     if args.strongest is not None and not everyone:
