@@ -287,3 +287,11 @@ def test_a_belief_indexed_by_hypothesis_is_read_by_its_index():
     np.testing.assert_array_equal(model.influence(0, belief=belief).matrix[0], expected)
     np.testing.assert_allclose(model.intervene({0: belief}).effect, expected)
     np.testing.assert_allclose(model.intervene([0], belief).effect, expected)
+
+
+def test_a_delta_too_near_to_1_is_refused_unless_effects_are_on_the_shared_belief():
+    net = sc.Network.ring(3)
+    for delta in (1 - 1e-12, [0.1, 1 - 1e-12, 0.1]):
+        with pytest.raises(sc.InputError, match=r"delta must be at most 0\.999999"):
+            sc.Model(net, 100, delta)
+        assert sc.Model(net, 100, delta, effect_on="shared").influence().exact

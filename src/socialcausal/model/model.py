@@ -18,6 +18,9 @@ from socialcausal.model.base import NetworkModel, varied
 from socialcausal.model.steady_state import steady_state
 from socialcausal.network.network import Network, require_network
 
+# The combined state is read off the shared one by dividing by 1 − δ, which magnifies its rounding.
+MAX_COMBINED_DELTA = 0.999999
+
 
 class Model(NetworkModel):
     """Social learning on a network: non-Bayesian (NBSL) if `delta` is 0, and adaptive (ASL) otherwise.
@@ -36,7 +39,7 @@ class Model(NetworkModel):
         Each agent's Kullback–Leibler divergence between the true hypothesis and each wrong one: a number,
         (K,) or (K, H − 1), or the same keyed by label. Estimates may be negative.
     delta : number, array_like, mapping or pandas object
-        How fast agents forget, in [0, 1): one number, or one for each agent.
+        How fast agents forget, from 0 to 0.999999: one number, or one for each agent.
     beta : float, default 1
         The weight of new observations.
     truth : int, default 0
@@ -95,6 +98,9 @@ class Model(NetworkModel):
         table = _informativeness(network, informativeness)
         shared = checks.choice(effect_on, "effect_on", ("combined", "shared")) == "shared"
         deltas, beta = forgetting(network, delta, shared), checks.number(beta, "beta", "(0, inf)")
+        if not shared and deltas.max() > MAX_COMBINED_DELTA:
+            cause = "or rounding swamps the effects on the combined belief"
+            raise InputError(argument("delta"), f" must be at most {MAX_COMBINED_DELTA}, {cause}")
         deltas.flags.writeable = False
         link = SoftmaxLink(table.shape[1] + 1, checks.integer(truth, "truth", 0, table.shape[1]))
         forcing = np.multiply(table.T, beta, order="C")
