@@ -325,8 +325,8 @@ def test_large_networks_rank_resamples_approximately_where_they_can(belief, monk
     [
         ("auto", 0.3, [0.3] * 5),
         ("approximate", 0.3, [0.3] * 5),
-        ("auto", None, [None] + [0.02] * 4),
-        ("approximate", None, [None] * 5),
+        ("auto", None, [0.01] + [0.02] * 4),
+        ("approximate", None, [0.01] * 5),
     ],
 )
 def test_the_tolerance_reaches_the_estimate_and_the_resamples(method, tolerance, expected, monkeypatch):

@@ -14,7 +14,7 @@ from socialcausal.estimation import _shared
 
 MIN_STEPS = 10
 # The most arrays of the series' size that a fit holds at once.
-COPIES = 7
+COPIES = 8
 # More would leave the cache between the passes over a tile, and fewer would cost more calls.
 VALUES_PER_READ = 1 << 18
 # Posts that change by less than this share of their size differ only by rounding.

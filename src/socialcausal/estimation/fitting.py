@@ -213,7 +213,7 @@ class Fit(Estimate):
         method : {"auto", "exact", "approximate"}, default "auto"
             "auto" approximates above 2,000 agents where it can, since sampling noise dwarfs that error.
         tolerance : float, optional
-            The mean error allowed to each approximate ranking, the resamples' too. By default 0.001, and
+            The mean error allowed to each approximate ranking, the resamples' too. By default 0.01, and
             0.02 for resamples under "auto".
         block : int, optional
             How many consecutive steps are drawn together. By default, the cube root of their number.
