@@ -14,6 +14,7 @@ COMMANDS = {
     "exposure": "who moves one agent most",
     "susceptibility": "which agents are easiest to move",
     "remove": "what would change without some accounts or links",
+    "audit": "the harm that suspects do, and whom to ban",
     "choose": "the agents who together move the rest most",
     "defend": "the agents who would undo most of the harm of a group",
     "compare": "how influence changed between two saved fits",

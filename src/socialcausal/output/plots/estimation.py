@@ -31,15 +31,17 @@ def informativeness(result: GclEstimate | Fit, ax: Axes) -> None:
 
 
 @draws(RankIntervals, "ranking")
-def scores(result: RankIntervals, ax: Axes, top: int = draw.TOP, centrality: str = "pagerank") -> None:
+def scores(
+    result: RankIntervals, ax: Axes, top: int = draw.TOP, centrality: str = "pagerank", by: str | None = None
+) -> None:
     of_air = result.ranking.score == "harmonic"
     ends = np.array([result.air_low, result.air_high] if of_air else [result.score_low, result.score_high])
-    ranking.leaders(result.ranking, ax, top, centrality, ends, f", with {result.level:.0%} intervals")
+    ranking.leaders(result.ranking, ax, top, centrality, ends, f", with {result.level:.0%} intervals", by)
 
 
 @draws(RankIntervals, "network")
-def network(result: RankIntervals, ax: Axes, top: int = ranking.DEFAULT_NODES) -> None:
-    ranking.network(result.ranking, ax, top)
+def network(result: RankIntervals, ax: Axes, top: int = ranking.DEFAULT_NODES, by: str | None = None) -> None:
+    ranking.network(result.ranking, ax, top, by)
 
 
 @draws(InfluenceIntervals, "pairs")
