@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 INFORMATIVENESS_FACTORS = (1.0, 0.1, 10.0)
 BESIDE_NO_FORGETTING = (0.01, 0.1)  # the deltas to try where half and twice the model's are 0
 MAX_LEADERS = 10
+FIRM_SHARE = 0.8  # of the leaders: a setting that keeps as many has only stirred the last places
 
 
 @result_class
@@ -103,7 +104,7 @@ class Sensitivity(ModelResult, RankedResult):
             .min()
             .drop(["nothing", "several"], errors="ignore")
         )
-        if len(weak := kept[kept < first]):
+        if len(weak := kept[kept < FIRM_SHARE * first]):
             (name, count), *more = weak.sort_values(kind="stable").items()
             rest = "".join(f", {count:,} another {name}" for name, count in more)
             lines.append(

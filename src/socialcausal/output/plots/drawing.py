@@ -62,6 +62,9 @@ def group_legend(ax: Axes, groups: Colouring, codes: Integers) -> None:
     if (box := ax.get_legend()) is not None:
         box.set_title(names([groups.attribute])[0])
         box.get_title().set(**PLAIN)
+        if ax.get_axes_locator() is not None:  # the layout leaves no room beside a side panel
+            box.set_bbox_to_anchor((0.62, 0.1 + 0.06 * len(box.get_texts())))
+            box.set_frame_on(True)
 
 
 def group_colours(ax: Axes, groups: Colouring | None, agents: Labels) -> Any:

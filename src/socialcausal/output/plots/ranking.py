@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.ticker import LogLocator
 from matplotlib.transforms import Bbox
 
 from socialcausal._base import checks
@@ -43,6 +44,7 @@ def ranges(result: Sensitivity, ax: Axes, top: int = draw.TOP, by: str | None = 
     ax.hlines(rows, frame["best"], frame["worst"], colours, linewidth=3, alpha=0.5)
     ax.scatter(frame["rank"], rows, color=colours, zorder=3)
     ax.set(xscale="log", xlim=(0.9, 1.1 * max(10, frame["worst"].max())))
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if frame["worst"].max() < 2000 else (1,)))
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.xaxis.set_minor_formatter("")
     draw.label_rows(ax, frame.index)

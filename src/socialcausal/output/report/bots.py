@@ -6,7 +6,6 @@ import pandas as pd
 
 from socialcausal._base.types import Floats, Integers
 from socialcausal.bots import Comparison, Defence, ExpectedBelief, Exposure, SimulatedBelief, exposure
-from socialcausal.model.attributes import with_agent_attributes
 from socialcausal.output.grouping import colouring
 from socialcausal.output.moves import MAX_AGENT_BARS, Moves
 from socialcausal.output.report import MAX_LISTED, Bars, Lines, Listing, Report, Section, ViewContext, view
@@ -35,7 +34,7 @@ def beliefs(result: ExpectedBelief | SimulatedBelief, context: ViewContext) -> R
 
 @view.register
 def exposed(result: Exposure, context: ViewContext) -> Report:
-    title, table = "Who is exposed to bots", with_agent_attributes(result.to_frame(), result.network)
+    title, table = "Who is exposed to bots", result.to_frame()
     return Report(title, result.summary(), table, EXPOSURE_COLUMNS, partial(_weakest, result, context))
 
 
@@ -70,7 +69,7 @@ def _over_time(result: OverTime, curves: dict[str, Floats]) -> Lines:
 
 
 def _weakest(result: Exposure, context: ViewContext) -> list[Section]:
-    table = with_agent_attributes(result.to_frame(), result.network)
+    table = result.to_frame()
     gateways = table[table["bots_heard"] > 0].nlargest(MAX_LISTED, "shield_gain")
     listed = Listing("Where the bots get in", gateways, EXPOSURE_COLUMNS)
     if len(table) > MAX_AGENT_BARS:

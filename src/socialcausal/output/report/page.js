@@ -211,7 +211,7 @@ function Picture({ nodes, links: [sources, targets], key }) {
     return svg("text", { x: middle, y: top, "text-anchor": "middle", class: "name" }, text);
   }
   const chart = svg("svg", { viewBox: "0 0 810 500", role: "img", "aria-label": "The network around the leaders" },
-    sources.map((i, link) => svg("line", { x1: x[i], y1: y[i], x2: x[targets[link]], y2: y[targets[link]] })),
+    sources.map((i, link) => svg("line", { x1: x[i], y1: y[i], x2: x[targets[link]], y2: y[targets[link]], class: "link" })),
     nodes.map((node, i) => svg("circle", { cx: x[i], cy: y[i], r: radii[i], fill: node.colour, class: "node",
       onclick: () => offered.has(node.name) && explore(node.name) }, svg("title", {}, node.name))),
     nodes.flatMap(name));
