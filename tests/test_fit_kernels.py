@@ -80,7 +80,7 @@ def test_the_filter_follows_its_recursion(held):
         new = np.array([guess, guess + 0.7 * surprise, guess + boost * surprise])
         last = np.where(posted | (not held), new, last)
         assert_allclose(
-            [x[:, :, t] for x in (state.expected, state.filtered, state.completed)], last, atol=1e-12
+            [x[:, :, t] for x in (state.expected(SERIAL), state.filtered, state.completed)], last, atol=1e-12
         )
     state.sweep(SERIAL)
     counted = (panel.posted / panel.rates[:, None] if held else np.ones(panel.posted.shape))[:, None, 1:]
@@ -91,7 +91,7 @@ def test_the_filter_follows_its_recursion(held):
 
 def own_errors(panel, state):
     """Each agent's sum of state × error in `completed`: from weighting its posts, and from their noise."""
-    excess = (state.filtered - state.expected) * (state.completed - panel.values)
+    excess = (state.filtered - state.expected(SERIAL)) * (state.completed - panel.values)
     return np.diag(excess[:, :, :-1].sum(axis=(1, 2))), np.diag(state.noise_overlap)
 
 
@@ -119,7 +119,7 @@ def test_pooled_moments_are_products_within_cells_less_each_agents_own_errors(se
     typical = panel.matrix(panel.pooled(*panel.totals(state.weights))).toarray()
     before, half = state.completed[:, :, :-1], (panel.steps - 1) // 2
     pooled = PooledMoments.at(state, SERIAL)
-    instruments = [(one, state.filtered), (graph, state.filtered), (typical, state.expected)]
+    instruments = [(one, state.filtered), (graph, state.filtered), (typical, state.expected(SERIAL))]
     regressors = [
         (-weights, state.residuals[:, :, 1:]),
         (one, before),

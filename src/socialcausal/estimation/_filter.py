@@ -30,6 +30,7 @@ class Filter:
     def __init__(self, panel: Panel, held: bool, weights: Floats) -> None:
         self.panel, self.held, self.weights = panel, held, weights
         self.noise_share = 0.0  # of the variance of a post about its prediction
+        self.gain = 1.0  # as of the last prediction
         self.adjusted = False  # for news and noise
         self.intercepts = np.zeros(panel.values.shape[:2])
         self.news = np.zeros((len(panel.bounds) - 1, *panel.values.shape[1:]))
@@ -42,14 +43,12 @@ class Filter:
     def has_excess(self) -> bool:
         return not (self.held or self.panel.is_complete)
 
-    @property
-    def is_filtering(self) -> bool:
-        """False while the posts are the states themselves."""
-        return self._expected is not None
-
-    @property
-    def expected(self) -> Floats:
-        return self.panel.values - self.residuals if self._expected is None else self._expected
+    def expected(self, compute: Compute) -> Floats:
+        if self._expected is not None:
+            return self._expected
+        arrays = self.panel.values, self.residuals, np.empty_like(self.residuals)
+        self.panel.by_agents(lambda first, last: np.subtract(*(x[first:last] for x in arrays)), compute)
+        return arrays[2]
 
     @property
     def noise(self) -> float:
@@ -65,8 +64,6 @@ class Filter:
     def predict(self, compute: Compute, sweeps: int = 1) -> None:
         """Update the states. Each sweep carries what an agent posted one link further through the silence."""
         panel, self.gain = self.panel, 1 - self.noise_share
-        if self._expected is None and panel.is_complete and not self.noise_share:
-            return
         if self._expected is None:
             self._expected, self.completed = np.empty_like(panel.values), np.empty_like(panel.values)
         self._squares = np.empty(panel.size)
@@ -85,7 +82,8 @@ class Filter:
 
     def sweep(self, compute: Compute, sweeps: int = 1) -> None:
         """Update the states, and all that follows from them."""
-        self.predict(compute, sweeps)
+        if self._expected is not None or self.noise_share or not self.panel.is_complete:
+            self.predict(compute, sweeps)  # otherwise the posts are the states
         panel, squares = self.panel, np.empty(self.panel.size)
         arrays = (
             self.completed, panel.posted, panel.firsts, panel.rates, panel.starts, panel.sources,

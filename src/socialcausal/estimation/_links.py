@@ -58,7 +58,7 @@ class LinkScores(NamedTuple):
                 cleaning, panel.starts, panel.sources, panel.cells, counts, signs, links, agents, first, last,
             )  # fmt: skip
             if state.has_excess:
-                series = panel.values, state.expected, state.filtered, state.completed
+                series = panel.values, state.expected(compute), state.filtered, state.completed
                 moments.excess_by_agent(*series, counts, signs, excess, first, last)
 
         panel.by_agents(add_up, compute)

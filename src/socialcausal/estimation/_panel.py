@@ -44,7 +44,10 @@ class Panel:
         variance = series.variance[members]
         renewed = np.minimum(series.change[members] / (2 * variance), 1)  # 1 less the posts' autocorrelation
         noise = steadied(variance * renewed * (2 - renewed), series.posts[members], 2)
-        return cls.on(net, members, bounds, series.values[members], series.posted[members], noise)
+        values = np.empty((len(members), *series.values.shape[1:]))
+        # NumPy buffers its output unless it may clip.
+        compute.map(lambda rows: series.values.take(members[rows], 0, values[rows], "clip"), series.groups)
+        return cls.on(net, members, bounds, values, series.posted[members], noise)
 
     @classmethod
     def on(

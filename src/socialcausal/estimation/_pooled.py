@@ -39,7 +39,7 @@ class PooledMoments:
     @classmethod
     def at(cls, state: Filter, compute: Compute) -> Self:
         panel, totals = state.panel, state.panel.totals(state.weights)
-        shape, expected = panel.shape(state.weights), state.expected
+        shape, expected = panel.shape(state.weights), state.expected(compute)
         precisions = panel.precisions * panel.sampled(MAX_POSTS)[panel.cells]
         factors = _own_products(state, precisions, shape)
         means = panel.cell_means(expected, compute)

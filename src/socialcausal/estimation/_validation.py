@@ -53,15 +53,11 @@ def _expected(panel: Panel, start: int, silence: str, compute: Compute) -> Float
     trained = Estimator.of(panel.until(start), silence, compute).state
     state = Filter(panel, trained.held, trained.weights)
     state.noise_share, state.adjusted = trained.noise_share, trained.adjusted
-    for _ in range(2):  # the second has the news that the first found
-        state.intercepts[:] = trained.intercepts
-        state.predict(compute, SWEEPS)
-        expected = state.expected.copy() if state.is_filtering else None
-        state.sweep(compute)
-    if expected is None:
-        news = state.news[panel.cells]
-        return state.expected + (trained.intercepts - state.intercepts)[:, :, None] + news
-    return expected
+    state.intercepts[:] = trained.intercepts
+    state.sweep(compute, SWEEPS)  # for the news
+    state.intercepts[:] = trained.intercepts
+    state.predict(compute, SWEEPS)
+    return state.expected(compute)
 
 
 def _from_crowd(panel: Panel, own: Floats, carried: Floats, start: int) -> Floats:
