@@ -1,134 +1,111 @@
-"""GraphML and GEXF, from expat's events. NetworkX's readers expand entities and refuse mixed graphs."""
+"""GraphML and GEXF. NetworkX's readers expand entities, and refuse mixed graphs and graph-tool's numbers."""
 
+import io
 import re
-from xml.parsers import expat
+from collections.abc import Iterator
+from itertools import chain
+from xml.etree.ElementTree import Element, XMLParser, iterparse
 
-from socialcausal.errors import InputError
 from socialcausal.network.graphs import AttributedGraph, Attributes
 from socialcausal.readers._files.log import ReadLog, quoted
-from socialcausal.readers._files.opening import BYTES_PER_READ, SourceFile
+from socialcausal.readers._files.opening import SourceFile
 from socialcausal.readers._graphs.attributed import SourceGraph
 
 XML_FORMATS = {"graphml": "GraphML", "gexf": "GEXF"}
 IS_UNDIRECTED = dict.fromkeys(("undirected", "mutual", "false", "0"), True)
 IS_UNDIRECTED |= dict.fromkeys(("directed", "true", "1"), False)
+# With any of these, a value in GEXF holds for a time only.
+SPELL = {"start", "end", "startopen", "endopen", "timestamp"}
 # XML allows none of these, but programs copy them from users' names.
 CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 
 
 def from_xml(file: SourceFile) -> SourceGraph:
-    # A declaration names the encoding, and expat follows it.
-    declared = re.match(rb"<\?xml[^>]*encoding", file.data) and not file.log.options.encoding
-    data = (file.data if declared else file.text.lstrip()).translate(None, CONTROLS)
-    builder = _XmlGraphBuilder(parser := expat.ParserCreate(None if declared else "utf-8"), file.log)
-    with file.reading("XML"):
-        for start in range(0, len(data), BYTES_PER_READ):
-            parser.Parse(data[start : start + BYTES_PER_READ], start + BYTES_PER_READ >= len(data))
-    # igraph, yEd and graph-tool number their nodes, and keep the names in an attribute.
-    numbered = all(re.fullmatch(r"n\d+(::n\d+)*", str(node)) for node in builder.graph.nodes)
-    names = ("name", "label") if numbered else ()
-    return SourceGraph(builder.graph, file.log, names, implied=builder.implied)
-
-
-class _XmlGraphBuilder:
-    """Fills `graph` as the parser goes."""
-
-    def __init__(self, parser: expat.XMLParserType, log: ReadLog) -> None:
-        self.parser, self.log, self.graph = parser, log, AttributedGraph({}, [])
-        parser.buffer_text, parser.EntityDeclHandler = True, self.refuse_entity
-        parser.StartElementHandler, parser.EndElementHandler = self.start, self.end
-        self.path: list[str] = []
-        # The nodes and edges that are open, and each open graph's default kind of edge.
-        self.owners: list[Attributes] = []
-        self.edge_kinds: list[str] = []
-        self.graphs = 0
-        self.implied: str | None = None
-        # For "node" and for "edge": attributes' names by id, and their defaults by name.
-        self.keys: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
-        self.defaults: dict[str, Attributes] = {"node": {}, "edge": {}}
-        self.kinds: list[str] = []
-        self.name = ""
-        self.text: list[str] = []
-
-    def error(self, problem: str) -> InputError:
-        return self.log.error(problem, place=f"line {self.parser.CurrentLineNumber:,}")
-
-    def refuse_entity(self, name: str, *_: object) -> None:
-        raise self.error(f"it declares the XML entity {quoted(name)}, and entities are never expanded")
-
-    def start(self, tag: str, given: Attributes) -> None:
-        tag = tag.rpartition(":")[2]
-        parent = self.path[-1] if self.path else None
-        self.path.append(tag)
-        try:
-            if parent is None:
-                if tag not in XML_FORMATS:
-                    raise self.error(f"this is {quoted(tag)}, not GraphML or GEXF")
-                self.log.format = XML_FORMATS[tag]
-            elif tag in ("node", "edge") and parent in ("graph", "nodes", "edges"):
-                self.add(tag, given)
-            elif tag in ("data", "attvalue") and self.owners:
-                kind = parent if tag == "data" else self.path[-3]
-                key = given.get("key") or given.get("for") or given["id"]
-                self.name = self.keys.get(kind, {}).get(key) or key
-                if tag == "data":
-                    self.collect_text()
-                elif kind == "edge" and given.keys() & {"start", "end", "startopen", "endopen", "timestamp"}:
-                    past = self.owners[-1].get(self.name)
-                    self.owners[-1][self.name] = [*(past if isinstance(past, list) else ()), given["value"]]
-                    self.log.note(f"An edge's values of {quoted(self.name)} over time add up.")
-                else:
-                    self.owners[-1][self.name] = given["value"]
-            elif tag in ("default", "NodeLabel"):
-                self.collect_text()
-            else:
-                self.declare(tag, given)
-        except KeyError as error:
-            raise self.error(f"this <{tag}> has no {error.args[0]}") from None
-
-    def declare(self, tag: str, given: Attributes) -> None:
-        if tag == "graph":
-            self.graphs += not self.edge_kinds
-            if self.graphs > 1:
-                raise self.error("a second graph starts here; keep one in the file")
-            self.edge_kinds.append(stated := given.get("edgedefault") or given.get("defaultedgetype") or "")
-            # GEXF's schema makes graphs undirected by default, which not every writer knows.
-            self.implied = "both" if self.log.format == "GEXF" and not stated else self.implied
-        elif tag == "hyperedge":
-            raise self.error("hyperedges have no direction; replace each with edges")
+    log, events = file.log, _events(file)
+    if (root := next(events)[1]).tag not in XML_FORMATS:
+        raise log.error(f"this is {quoted(root.tag)}, not GraphML or GEXF")
+    log.format = XML_FORMATS[root.tag]
+    nodes, edges = graph = AttributedGraph({}, [])
+    keys = {"node": _Keys(), "edge": _Keys()}
+    directions = [""]  # the default of each graph that is open, as a node may hold one
+    for event, element in events:
+        tag = element.tag
+        if event == "start":
+            if tag == "graph":
+                directions.append(element.get("edgedefault") or element.get("defaultedgetype") or "")
+            elif tag == "node":
+                nodes[element.get("id", "")] = {}  # before the nodes inside it
+        elif tag == "edge":
+            stated = (element.get("directed") or element.get("type") or "").lower()
+            is_undirected = IS_UNDIRECTED.get(stated, IS_UNDIRECTED.get(directions[-1], False))
+            ends = element.get("source", ""), element.get("target", "")
+            edges.append((*ends, is_undirected, keys[tag].take(element, log)))
+        elif tag == "node":
+            node = keys[tag].take(element, log)
+            nodes[node.pop("id", "")] = node
         elif tag in ("key", "attributes"):
-            kind = given.get("for") or given.get("class") or "all"
-            self.kinds = [name for name in self.keys if kind in (name, "all")]
-        if tag in ("key", "attribute"):
-            self.name = given.get("attr.name") or given.get("title") or given["id"]
-            self.name = "weight" if tag == "attribute" and given["id"] == "weight" else self.name
-            for kind in self.kinds:
-                self.keys[kind][given["id"]] = self.name
-
-    def add(self, tag: str, given: Attributes) -> None:
-        self.owners.append(attributes := self.defaults[tag] | given)
-        if tag == "node":
-            self.graph.nodes[attributes.pop("id")] = attributes
-        else:
-            stated = (given.get("directed") or given.get("type") or "").lower()
-            undirected = IS_UNDIRECTED.get(stated, IS_UNDIRECTED.get("".join(self.edge_kinds[-1:]), False))
-            self.graph.edges.append((given["source"], given["target"], undirected, attributes))
-
-    def collect_text(self) -> None:
-        self.text = []
-        self.parser.CharacterDataHandler = self.text.append
-
-    def end(self, _: str) -> None:
-        tag = self.path.pop()
-        if tag == "NodeLabel" and self.owners:  # yEd keeps the name in the node's drawing
-            self.owners[-1].setdefault("label", "".join(self.text))
-            self.parser.CharacterDataHandler = None
-        elif tag in ("data", "default") and self.parser.CharacterDataHandler:
-            self.parser.CharacterDataHandler = None
-            owners = self.owners[-1:] if tag == "data" else [self.defaults[kind] for kind in self.kinds]
-            for owner in owners:
-                owner[self.name] = "".join(self.text)
-        elif tag in ("node", "edge") and self.path[-1] in ("graph", "nodes", "edges"):
-            self.owners.pop()
+            for kind in keys:
+                if element.get("for", element.get("class", "all")) in (kind, "all"):
+                    keys[kind].declare(element)
         elif tag == "graph":
-            self.edge_kinds.pop()
+            directions.pop()
+        elif tag == "hyperedge":
+            raise log.error("hyperedges have no direction; replace each with edges")
+    if (graphs := root.findall("graph"))[1:]:
+        raise log.error("it has a second graph; keep one in the file")
+    # igraph, yEd and graph-tool number their nodes, and keep the names in an attribute.
+    names = ("name", "label") if all(re.fullmatch(r"n\d+(::n\d+)*", str(node)) for node in nodes) else ()
+    # GEXF's schema makes graphs undirected by default, which not every writer knows.
+    is_unstated = root.tag == "gexf" and not any(x.get("defaultedgetype") for x in graphs)
+    return SourceGraph(graph, log, names, implied="both" if is_unstated else None)
+
+
+def _events(file: SourceFile) -> Iterator[tuple[str, Element]]:
+    """The start and the end of each element, whose tag loses its namespace."""
+    # A declaration names the encoding, and the parser follows it.
+    is_declared = re.match(rb"<\?xml[^>]*encoding", file.data) and not file.log.options.encoding
+    data = (file.data if is_declared else file.text.lstrip()).translate(None, CONTROLS)
+    if b"<!ENTITY" in data:
+        raise file.log.error("it declares an XML entity, and entities are never expanded")
+    parser = XMLParser(encoding=None if is_declared else "utf-8")
+    with file.reading("XML"):
+        for event, element in iterparse(io.BytesIO(data), ("start", "end"), parser):
+            if event == "start":
+                element.tag = element.tag.rpartition("}")[2]
+            yield event, element
+
+
+class _Keys:
+    """The attributes that a file declares for its nodes, or for its edges."""
+
+    def __init__(self) -> None:
+        self.names: dict[str | None, str] = {}
+        self.defaults: Attributes = {}
+
+    def declare(self, element: Element) -> None:
+        for key in [element] if element.tag == "key" else element:
+            name = key.get("attr.name") or key.get("title") or key.get("id", "")
+            # In GEXF an edge has a weight of its own, and a declared one stands for it.
+            name = "weight" if key.tag == "attribute" and "weight" in (key.get("id"), name.lower()) else name
+            self.names[key.get("id")] = name
+            if (default := key.findtext("default")) is not None:
+                self.defaults[name] = default
+
+    def take(self, element: Element, log: ReadLog) -> Attributes:
+        """The attributes of a node or an edge, which is then emptied to save memory."""
+        found = self.defaults | element.attrib
+        for data in element.findall("data"):
+            if not len(data):
+                found[self.names.get(key := data.get("key"), key)] = data.text or ""
+            elif (label := data.findtext(".//NodeLabel")) is not None:  # yEd's, in the node's drawing
+                found.setdefault("label", label)
+        for value in chain(*element.findall("attvalues")):
+            name = self.names.get(key := value.get("for", value.get("id")), key)
+            if element.tag == "edge" and SPELL & value.attrib.keys():
+                log.note(f"An edge's values of {quoted(name)} over time add up.")
+                past = found[name] if isinstance(found.get(name), list) else []
+                found[name] = [*past, value.get("value")]
+            else:
+                found[name] = value.get("value")
+        element.clear()
+        return found
