@@ -2,6 +2,7 @@ import bz2
 import csv
 import gzip
 import io
+import itertools
 import lzma
 import pickle
 import random
@@ -251,22 +252,23 @@ def test_labels_that_look_alike_are_as_the_caller_says(first, second):
         read(content)
 
 
+WESTERN = ["Conceição", "Þórður", "Guðný", "Määttä", "O’Néill", "D’Arcy", "“É”", "Weiß", "Nº 5", "¿Qué?"]
+WESTERN += ["Acme®", "£5", "m²", "François", "Søren", "Muñoz", "Niccolò", "Zoë", "süß", "JÄÄSKELÄINEN"]
+
+
 def test_western_names_in_windows_1252():
-    names = ["Conceição", "Þórður", "Määttä", "O’Néill", "“É”", "Weiß", "Nº 5", "¿Qué?", "Acme®", "£5", "m²"]
-    content = "from,to\n" + "".join(f"{name},x\n" for name in names)
-    assert set(read(content.encode("cp1252")).agents) == {*names, "x"}
+    for names in (WESTERN, *itertools.combinations(WESTERN, 2)):
+        content = "from,to\n" + "".join(f"{name},x\n" for name in names)
+        assert set(read(content.encode("cp1252")).agents) == {*names, "x"}
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding"), [("Иван", "cp1251"), ("Michał", "cp1250"), ("张伟", "gbk"), ("José", "cp1252")]
+    ("name", "encoding"), [("Иван", "cp1251"), ("Michał", "cp1250"), ("Zoë", "mac-roman"), ("花子", "cp932")]
 )
-def test_a_guessed_encoding_is_stated_and_can_be_overruled(name, encoding):
+def test_any_other_encoding_is_read_when_named(name, encoding):
     content = f"from,to\nbo,{name}\n".encode(encoding)
-    guessed, named = read(content), read(content, encoding=encoding)
-    assert guessed.agents[1] == name.encode(encoding).decode("cp1252")
-    assert (
-        guessed.origin.notes[0] == "The text was read as Windows-1252; if names look garbled, give encoding=."
-    )
+    stated, named = read(content).origin.notes[0], read(content, encoding=encoding)
+    assert stated == "The text was read as Windows-1252; if names look garbled, give encoding=."
     assert named.agents[1] == name
     assert named.origin.notes == read(f"from,to\nbo,{name}\n").origin.notes[-1:]
 
@@ -457,6 +459,7 @@ ENTITY = '<!DOCTYPE g [<!ENTITY a "aaaa">]><graphml><graph><node id="&a;"/></gra
         ("a,é".encode("cp1252"), {"encoding": "utf-8"}, "not utf-8"),
         ("user,time,text\nann,1,hello\nbo,2,bye", {}, "columns="),
         ("a,b", {"encoding": "morse"}, "encoding must"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", {}, "no text or known format"),
         ("a,b", {"member": "x"}, "member="),
         ("a,b", {"label": "x"}, "label="),
         (gzip.compress(b"a,b\n" * 99)[:-9], {}, "cannot be read"),

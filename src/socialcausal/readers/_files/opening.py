@@ -30,7 +30,7 @@ BYTES_PER_READ = 16 << 20
 # Memory at the peak of reading, for each byte of text.
 BYTES_PER_TEXT_BYTE = 6
 
-# What chardet chooses among. Offered every code page, it gives short Western files the wrong accents.
+# What chardet chooses among. Offered any other code page, even Turkish or Chinese, it garbles Western files.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 # Marks a cell that will do as a text, but not as a label or a number.
 DAMAGED = "\x1a"
@@ -50,6 +50,7 @@ OTHER_FORMATS = {
     rb"(c\b.*\n)*+p (edge|sp|col|max|min) \d": "a DIMACS",
     rb"(\s|#.*)*+LEDA\.GRAPH": "a LEDA",
     rb"\s*\(tlp ": "a Tulip",
+    rb"(\d+( +[^\d\s].*)?\r?\n)++#\s*\n": "a Trivial Graph Format",
     rb"\xe2\x9b\xbe gt": "a graph-tool",
     rb"\xd0\xcf\x11\xe0": "an old or locked Excel",
     rb"\x89HDF|MATLAB 7": "an HDF5 or MATLAB 7.3",
@@ -198,24 +199,22 @@ class SourceFile:
     def _decoded(self) -> str:
         import chardet
 
-        data, name, fix = self.data, self._encoding, option("encoding")
-        if not name:
-            guess = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))
-            name = guess["encoding"] or "utf-8"
-        try:
-            text = data.decode(name)
-        except LookupError:
-            raise InputError(argument("encoding"), f" must name a text encoding, not {name!r}") from None
-        except UnicodeDecodeError:
-            # A guess that fails says nothing about the file, so the fault is sought in UTF-8.
-            lines = data.decode(name := self._encoding or "utf-8", "replace").split("\n")
-            bad = [number for number, line in enumerate(lines, 1) if "\ufffd" in line]
-            problem = f"this is not {name} text; save it as UTF-8, or give "
-            self.log.reject(problem, fix, place=f"line {bad[0]:,}", count=len(bad))
-            text = "\n".join("" if "\ufffd" in line else line for line in lines)
+        data, fix = self.data, option("encoding")
+        among: dict[str, Any] = {"include_encodings": ENCODINGS, "no_match_encoding": "utf-8"}
+        if not (name := self._encoding or chardet.detect(data, max_bytes=len(data), **among)["encoding"]):
+            raise self.log.error("this is no text or known format; save it as CSV or xlsx, or give ", fix)
         if not (self._encoding or name.lower().startswith("utf-8")):
             self.log.note(f"The text was read as {name}; if names look garbled, give ", fix, ".")
-        return text
+        try:
+            return data.decode(name)
+        except LookupError:
+            raise InputError(argument("encoding"), f" must name a text encoding, not {name!r}") from None
+        except UnicodeDecodeError:  # a line that does not decode is a bad row
+            lines = data.decode(name, "replace").split("\n")
+        bad = [number for number, line in enumerate(lines, 1) if "\ufffd" in line]
+        problem = f"this is not {name} text; save it as UTF-8, or give "
+        self.log.reject(problem, fix, place=f"line {bad[0]:,}", count=len(bad))
+        return "\n".join("" if "\ufffd" in line else line for line in lines)
 
 
 def line_at(data: bytes, offset: int) -> str:
