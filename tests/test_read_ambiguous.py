@@ -66,6 +66,11 @@ SPELLINGS = {
     "Python lists": listing("user\tfriends", str),
     "bare lists": listing("user\tfriends", lambda x: f"[{', '.join(x)}]"),
     **{f"lists with {x!r}": listing("user\tfollowing", x.join) for x in (",", "; ", "|", " ")},
+    "tuples": listing("from\tto", lambda x: str(tuple(x)) if x else ""),
+    "years called from and to": "p1,p2,from,to\n" + ROWS.replace("\n", ",2020,2021\n"),
+    "kinds of message": "from,to,type\n"
+    + ROWS.replace("\n", ",mutual\n", 1).replace("c\n", "c,directed message\n"),
+    "survey codes": "ego,alter1,alter2\na,b,c\nb,c,999\nc,d,999\nd,a,n.a.\n",
     "sets": listing("user\tfriends", lambda x: "{" + ",".join(x) + "}"),
     "R lists": listing("user\tfriends", lambda x: f"c({json.dumps(x)[1:-1]})"),
     "handles": listing("author\tmentions", lambda others: " ".join("@" + x for x in others)),
@@ -143,6 +148,9 @@ def test_lists_in_frames_keep_their_type():
         ("from,to\na,b c\nb,c\nc,d\nd,a", "lists=", {"lists": " "}),
         ("from,to,x\nb,a,no\n" + ROWS.replace("\n", ",yes\n"), "no tie", {"where": {"x": "Yes"}}),
         ("from,to,tie\nb,a,FALSE\n" + ROWS.replace("\n", ",TRUE\n"), 'weight="tie"', {"weight": "tie"}),
+        ("from,to,knows\nb,a,N\n" + ROWS.replace("\n", ",Y\n"), "no tie", {"where": {"knows": "y"}}),
+        ("from,to,tie\nb,a,\n" + ROWS.replace("\n", ",1.0\n"), "line 2: .*no tie", {"where": {"tie": 1}}),
+        ("from,to\na,b/c\nb,c\nc,d\nd,a", "lists=", {"lists": "/"}),
         ("b,a,0\n" + ROWS.replace("\n", ",1\n"), "weight=2", {"weight": 2}),
         ("% asym signed\nb,a,-1\n" + ROWS.replace("\n", ",1\n"), "negative=", {"negative": "drop"}),
         ("from,to,weight\nb,a,-9\n" + ROWS.replace("\n", ",1\n"), "-9", {"missing": -9, "bad_rows": "skip"}),
@@ -153,7 +161,7 @@ def test_lists_in_frames_keep_their_type():
             {"where": {"relation": "likes"}},
         ),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_refusal_names_the_option_that_settles_it(content, message, options):
     with pytest.raises(InputError, match=message) as caught:
@@ -168,6 +176,9 @@ def test_a_refusal_names_the_option_that_settles_it(content, message, options):
         ("DL N=3\nFORMAT=FULLMATRIX\nDATA:\n0 1 0\n1 0 1\n0 1 0", "UCINET"),
         ("nodedef> name\na\nedgedef> node1,node2\na,a", "GDF"),
         ('// by hand\nstrict graph "g" {\na -- b\n}', "DOT"),
+        ("1 a\n2 b\n#\n1 2\n2 1\n", "Trivial Graph Format"),
+        ("Von,Nach\na,b\nb,c\nc,a", "header=True"),
+        ("user,follows\nann,Bo Wu\nBo,ann", "lists="),
         ("*Node data\nID\na", "VNA"),
         ("c x\np edge 2 1\ne 1 2", "DIMACS"),
         (b"\x80\x04\x95", "pickle"),
@@ -258,7 +269,12 @@ def test_directions_in_graph_files():
     gml = "graph [ node [ id 1 ] node [ id 2 ] node [ id 3 ] edge [ source 1 target 3 ] {} ]"
     assert read(gml.format("")).link_count == 2
     assert read(gml.format("edge [ source 1 target 2 ] edge [ source 2 target 1 ]")).link_count == 3
-    for one, both in (("Orienté", "Non orienté"), ("Dirigida", "No dirigida"), ("Gerichtet", "Ungerichtet")):
+    for one, both in (
+        ("Orienté", "Non orienté"),
+        ("Dirigida", "No dirigida"),
+        ("Diretto", "Non diretto"),
+        ("Gerichtet", "Ungerichtet"),
+    ):
         assert read(f"Source,Target,Type\na,b,{one}\nb,c,{both}").link_count == 3
 
 
@@ -279,7 +295,8 @@ def test_an_edge_without_its_node_is_named_or_skipped():
 
 
 def test_parents_that_are_no_posts():
-    assert follows(read(content := "child_id,parent_id\n1,2\n2,3")) == {("1", "2"), ("2", "3")}
+    content = "child_id,parent_id\n1,2\n2,3"
+    assert follows(read(content)) == {("1", "2"), ("2", "3")}
     with pytest.raises(InputError, match="which way"):
         read(content, None)
 
@@ -287,6 +304,30 @@ def test_parents_that_are_no_posts():
 def test_later_columns_that_are_no_agents_raise_no_doubt():
     for rest in ("1700000000", "0.5", "2024-01-01", "fan"):
         assert follows(read(f"1 9 {rest}\n2 9 {rest}")) == {("1", "9"), ("2", "9")}
+
+
+def test_plain_edge_lists_raise_no_doubt():
+    assert follows(read("a,x,work\nb,x,kin\na,y,work\nb,z,work")) == {*map(tuple, ["ax", "bx", "ay", "bz"])}
+    for header in ("from,to,weight,kind", "source,target,x,y"):
+        assert follows(read(f"{header}\n2001,2002,1,a\n2002,2003,2,b")) == {
+            ("2001", "2002"),
+            ("2002", "2003"),
+        }
+    late = "user,reply_to_user,place,device\n" + "a,,x,y\n" * 60 + "a,b,x,y\n"
+    assert follows(read(late)) == {("a", "b")}
+
+
+def test_a_graph_inside_a_node_has_its_own_direction():
+    inner = (
+        '<graph edgedefault="undirected"><node id="b"/><node id="c"/><edge source="b" target="c"/></graph>'
+    )
+    key = '<key id="w" for="edge" attr.name="weight"><default>3</default></key>'
+    edges = '<edge source="a" target="b"><data key="w">1</data></edge><edge source="a" target="c"/>'
+    content = (
+        f'<graphml>{key}<graph edgedefault="directed"><node id="a">{inner}</node>{edges}</graph></graphml>'
+    )
+    net = read(content, self_loops=False)
+    assert (heard(net), heard(net, "b"), heard(net, "c")) == ({"b": 0.25, "c": 0.75}, {"c": 1}, {"b": 1})
 
 
 def test_marks_for_nobody_can_be_kept():

@@ -383,6 +383,9 @@ def test_exports_give_the_clean_result(name):
     [
         ("user,time,label,probability\nann,0,0,.9", {}, "confidence"),
         ("user,time,x,score\nann,0,1 star,.9", {}, "confidence"),
+        ("user,time,x,prob\nann,0,Very Negative,.9", {}, "confidence"),
+        ("user,time,stance_pred,score\nann,0,anti,.9", {}, "confidence"),
+        ("user,created,x,score\nann,2011-01-01,1700000000,.5\nann,2011-01-01,1700090000,.5", {}, "time="),
         ("user,time,is_reply\nann,0,1", {}, "score="),
         ("user,time,score\nann,0,5\nann,1,3\nbo,1,1", {"bad_rows": "skip"}, r"scale=\(1, 7\)"),
         ("user,time,stance\nann,0,favor", {}, "for words scale="),
@@ -408,6 +411,10 @@ def test_doubts_are_put_to_the_caller(text, options, message):
     with pytest.raises(InputError, match=message) as caught:
         read(text, **options)
     assert not unmarked(caught.value.message)
+
+
+def test_a_second_date_that_never_changes_raises_no_doubt():
+    assert read("user,date,score,joined\n" + "ann,2024-01-01,.2,2020-01-01\n" * 2).post_counts[0] == 2
 
 
 def test_topics_are_pooled_by_leave():

@@ -17,9 +17,8 @@ from socialcausal.estimation.episodes.data import Episodes
 from socialcausal.readers._files.log import FileOptions, ReadLog, ReadOptions, as_list
 from socialcausal.readers._posts.scales import Scale, ScaleLike
 from socialcausal.readers._tables import sources
-from socialcausal.readers._tables.cells import text_of
 from socialcausal.readers._tables.sources import TableLike
-from socialcausal.readers._tables.table import Column, Columns, Rows, SourceTable, chosen_values
+from socialcausal.readers._tables.table import Column, Columns, Rows, SourceTable
 
 # The names by which a column is found where the caller does not name it.
 ROLES = {
@@ -288,15 +287,12 @@ def _placed(
 
 
 def _controls(table: SourceTable, control: object, rows: Integers, within: Integers) -> Flags:
-    controls, marked = np.zeros(within.max() + 1, bool), np.ones(len(rows), bool)
+    controls = np.zeros(within.max() + 1, bool)
     if control is None:
         return controls
     if not (isinstance(control, Mapping) and control):
         raise InputError(argument("control"), f" must be {{column: value}}, not {control!r}")
-    for name, wanted in control.items():
-        cells = table.cells([table.column(name, "control")])
-        chosen = chosen_values(list(map(text_of, cells.distinct)), name, wanted, table.log, "control")
-        marked &= cells.spread(chosen, False)[rows, 0]
+    marked = table.rows_with(control, "control")[rows]
     controls[within[marked]] = True
     if (mixed := controls[within] & ~marked).any():
         cause = "only some rows of this episode match ", option("control")

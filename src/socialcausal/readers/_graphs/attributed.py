@@ -35,7 +35,7 @@ class SourceGraph:
     def edges(self, asked: EdgeOptions) -> SourceEdges:
         log, (nodes, edges) = self.log, self.graph
         for name, wanted in (log.options.where or {}).items():
-            chosen = chosen_values([text_of(x[3].get(name)) for x in edges], name, wanted, log)
+            chosen = chosen_values([x[3].get(name) for x in edges], name, wanted, log, "where")
             log.count("edges not selected", chosen.count(False))
             edges = list(compress(edges, chosen))
         if loose := [x for x in edges if x[0] not in nodes or x[1] not in nodes]:
@@ -86,8 +86,7 @@ def _written_number(weight: Any) -> float | None:
 
 def from_igraph(source: Any, log: ReadLog) -> SourceGraph:
     def each(items: Any) -> list[Attributes]:
-        columns = {name: items[name] for name in items.attribute_names()}
-        return [{name: x[i] for name, x in columns.items() if x[i] is not None} for i in range(len(items))]
+        return [{name: x for name, x in item.attributes().items() if x is not None} for item in items]
 
     undirected = not source.is_directed()
     edges = [(u, v, undirected, x) for (u, v), x in zip(source.get_edgelist(), each(source.es), strict=True)]

@@ -7,10 +7,11 @@ import numpy as np
 
 from socialcausal._base.types import Floats
 from socialcausal.errors import Message, option
-from socialcausal.readers._files.log import listed, quoted
+from socialcausal.network.weights import first_bad_weight
+from socialcausal.readers._files.log import give_either, listed, quoted
 from socialcausal.readers._graphs import exports
 from socialcausal.readers._graphs.edges import UNWEIGHTED, EdgeOptions, SourceEdges, bad_weight, note_weights
-from socialcausal.readers._graphs.ends import end_columns, refuse_header_as_edge, require_one_reading
+from socialcausal.readers._graphs.ends import end_columns, may_be_header, require_one_reading
 from socialcausal.readers._tables import headers as words
 from socialcausal.readers._tables.cells import MISSING, folded, number_in
 from socialcausal.readers._tables.table import Cells, SourceTable
@@ -20,16 +21,16 @@ KONECT = re.compile(r"% *(sym|asym|bip) +(\w+)")
 SNAP_UNDIRECTED = re.compile(r"# *Undirected graph", re.I)
 WEIGHTED_IN_KONECT = ("posweighted", "multiposweighted", "positive", "signed", "multisigned")
 REFUSED_IN_KONECT = {"bip": "is bipartite, with two sets of numbers", "dynamic": "removes edges"}
-# Among ids that are longer than this, 0 is no one's.
-MAX_SERIAL_DIGITS = 6
 INCOMPLETE = "rows without both ends"
-# Gephi's Type column, in its languages. Either group means undirected.
-DIRECTED = "directed|orient[eé]|dirigid|direcion|gerichtet|skierow|ориент|有?向"
-EDGE_TYPE = re.compile(rf"(un|non?|n[aã]o|nie|не|[无無])?(?:{DIRECTED})|(mutual)")
-TIE = re.compile(r"tie|link|edge|value|sign|rating|trust|friend|connect|present|freq|count|strength")
-FLAGS = {"0", "1", "-1", "+1", "true", "false", "yes", "no"}
-NOBODY = "|".join(map(re.escape, sorted(MISSING - {""})))
-NOBODY = rf"(?i:{NOBODY}|-(1|9*)|[.?]|unknown|nobody|\[(deleted|removed)\])"
+# Gephi's Type column, in its languages. The group is the negation.
+DIRECTED = "dire[ct]|orient|dirigid|gericht|skierow|ориент|направ|有?向"
+EDGE_TYPE = re.compile(rf"(un|on|non?|n[aã]o|nie|не|[无無])?(?:{DIRECTED})(?:[a-zé]{{,6}}|[^a-z]*)")
+# A column that may say whether a pair is tied: its name, and its cells for yes and no.
+TIE = re.compile(r"tie|link|edge|value|sign|rating|trust|friend|know|connect|present|freq|count|strength")
+FLAG = re.compile(r"[-+]?[01]([.,]0+)?|t(rue)?|f(alse)?|y(es)?|no?|na", re.I)
+NO_TIE = re.compile(r"0+([.,]0*)?|-\d[\d.,]*|f(alse)?|no?", re.I)
+NOBODY = "|".join([*map(re.escape, sorted(MISSING - {""})), r"n\.a\.?|unknown|undefined|nobody|deleted user"])
+NOBODY = rf"(?i:{NOBODY}|-(1|9*)|[.?]|[\[(](deleted|removed|blank|none)[])])"
 # The first row's two ends, joined by a NUL, where the file is written in some other notation.
 NOTATIONS = {
     r"[(\[][^)\]]*\0[^(\[]*[)\]],?": "each pair is in brackets; remove them",
@@ -45,44 +46,60 @@ def table_edges(table: SourceTable, asked: EdgeOptions) -> SourceEdges:
     is_weighted = table.width > 2 and any(x in konect for x in WEIGHTED_IN_KONECT)
     weight = 2 if asked.weight is None and is_weighted else asked.weight
     ends, is_sure = end_columns(table, asked.columns)
-    for notation, problem in NOTATIONS.items():
-        if asked.columns is None and re.fullmatch(notation, "\0".join(table.head[0][j] for j in ends)):
-            raise table.error(0, problem)
     table.numbers_next = column = _weight_column(table, ends, weight)
-    if (cells := exports.parents_authors(table, ends, asked.post_id)) is None:
-        cells = table.labels(ends)
-        if table.may_have_header:
-            refuse_header_as_edge(table, ends, cells)
-        cells = exports.one_edge_each(cells, ends, asked.lists)
     is_response = exports.is_response(table, ends[1]) or bool(asked.post_id)
-    cells = _settle_lookalikes(_without_gaps(cells, is_response or bool(ends[2:])), asked.alike)
+    cells = _end_cells(table, ends, asked, is_optional=is_response or len(ends) > 2)
     weights = None if column is None else _weights(table, column, weight)
     if not (is_sure or konect or cells.rows is not None):
         require_one_reading(table, ends, cells, column)
     if weights is None and weight is None and not table.log.options.where:
         _refuse_absent_ties(table, ends, cells)
 
-    rows: Any = slice(None) if cells.rows is None else cells.rows
-    found = SourceEdges(table.log, cells.distinct, cells.codes[:, 0], cells.codes[:, 1])
-    found.undirected = "sym" in konect or any(map(SNAP_UNDIRECTED.match, table.comments))
-    found.undirected |= _undirected_rows(table, ends, rows)
+    found = _usable_edges(cells, weights, _undirected_rows(table, ends), asked.negative)
+    if weights is None and weight == "count":
+        found.weights = np.ones(len(found.u))
+    found.undirected |= "sym" in konect or any(map(SNAP_UNDIRECTED.match, table.comments))
     if roles := table.roles:
         first, second = ((roles[j] in words.FOLLOWER) - (roles[j] in words.FOLLOWEE) for j in ends[:2])
         found.headed = None if first == second else "follows" if first > second else "influences"
         # Whoever answers or passes on a post has heard its author. A mention may run either way.
         is_heard = is_response and exports.has_authors(table, ends) and "mention" not in roles[ends[1]]
         found.implied = "follows" if is_heard else None
+    return found
+
+
+def _end_cells(table: SourceTable, ends: list[int], asked: EdgeOptions, is_optional: bool) -> Cells:
+    """The agents at the ends of each edge. `is_optional` says that a row need not have a second one."""
+    for notation, problem in NOTATIONS.items():
+        if asked.columns is None and re.fullmatch(notation, "\0".join(table.head[0][j] for j in ends)):
+            raise table.error(0, problem)
+    if (cells := exports.parents_authors(table, ends, asked.post_id)) is None:
+        cells = table.labels(ends)
+        if table.may_have_header and may_be_header(table, ends, cells):
+            raise table.error(
+                0, f"{listed(table.head[0])} may be a header or an edge; ", give_either("header")
+            )
+        cells = exports.one_edge_each(cells, ends, asked.lists)
+    if table.log.options.missing is None:
+        cells = cells.without(_marks_for_nobody(cells, is_optional))
+    return _settle_lookalikes(cells, asked.alike)
+
+
+def _usable_edges(cells: Cells, weights: Floats | None, undirected: Any, negative: str | None) -> SourceEdges:
+    """Those with both ends, in rows that are kept. `weights` and `undirected` are by the table's rows."""
+    table, (u, v) = cells.table, cells.codes.T
+    rows: Any = slice(None) if cells.rows is None else cells.rows
+    found = SourceEdges(table.log, cells.distinct, u, v, None if weights is None else weights[rows])
+    found.undirected = undirected[rows] if np.ndim(undirected) else undirected
     if has_gaps := cells.codes.min() < 0:
-        whole = (found.u >= 0) & (found.v >= 0)
+        whole = (u >= 0) & (v >= 0)
         table.drop(~whole if cells.rows is None else np.bincount(rows, whole) == 0, INCOMPLETE)
-    if weights is not None and not 0 <= weights.min() <= weights.max() < np.inf:
+    if weights is not None and first_bad_weight(weights) is not None:
         table.reject(~np.isfinite(weights), lambda row: Message("the edge ", bad_weight(weights[row])))
-        if asked.negative != "drop" and (bad := (weights < 0) & ~table.left_out).any():
+        if negative != "drop" and (bad := (weights < 0) & ~table.left_out).any():
             raise table.error(int(bad.argmax()), "the edge ", bad_weight(weights[bad][0]))
-    if weights is not None or weight == "count":
-        found.weights = np.ones(len(found.u)) if weights is None else weights[rows]
     if has_gaps or table.left_out.any():
-        found.keep_edges((found.u >= 0) & (found.v >= 0) & ~table.left_out[rows])
+        found.keep_edges((u >= 0) & (v >= 0) & ~table.left_out[rows])
         found.keep_agents(np.flatnonzero(np.bincount(np.r_[found.u, found.v])))
     if found.agents.dtype != object:  # integers come sorted, as from `Network.from_edges`
         found.keep_agents(np.argsort(found.agents))
@@ -134,45 +151,50 @@ def _refuse_absent_ties(table: SourceTable, ends: list[int], cells: Cells) -> No
     others, size = [j for j in table.used if j not in ends], len(cells.distinct)
     has_all_pairs = 2 * len(cells.codes) >= size * (size - 1) > 2
     for j in others:
-        is_flag = {x.lower() for x in table.sample(j)} <= FLAGS
+        is_flag = bool(table.sample(j)) and all(map(FLAG.fullmatch, table.sample(j)))
         role = table.roles[j] if table.names else ""
         is_telling = (is_flag and len(others) == 1) or has_all_pairs or TIE.match(role)
         if is_telling and (is_flag or table.is_numeric(j)) and role not in words.TIME:
-            for code in (values := table.cells([j])).matching(r"0+([.,]0*)?|-\d[\d.,]*|(?i:false|no)"):
+            values = table.cells([j])
+            says_no = [bool(NO_TIE.fullmatch(str(x))) for x in values.distinct]
+            if (absent := values.spread(says_no, is_flag and bool(TIE.match(role)))[:, 0]).any():
                 fix = option("weight", table.names[j] if table.names else j), " or ", option("where")
-                doubt = f"in {table.title(j)} may mean no tie; give "
-                raise values.error(code, doubt, *fix, " if so, or else ", UNWEIGHTED)
+                doubt = f"its cell in {table.title(j)} may mean no tie; give "
+                raise table.error(int(absent.argmax()), doubt, *fix, " if so, or else ", UNWEIGHTED)
 
 
-def _undirected_rows(table: SourceTable, ends: list[int], rows: Any) -> Any:
+def _undirected_rows(table: SourceTable, ends: list[int]) -> Any:
     for column in set(table.having({"type", "tipo", "typ", "тип", "类型"})) - set(ends):
         cells = table.cells([column])
-        if any(kinds := [EDGE_TYPE.match(words.plain(str(kind))) for kind in cells.distinct]):
+        names = [words.plain(str(x)) for x in cells.distinct]
+        if any(map(EDGE_TYPE.fullmatch, names)) or names == ["mutual"]:
+            kinds = [EDGE_TYPE.fullmatch(x.replace("mutual", "undirected")) for x in names]
             cells.reject([code for code, x in enumerate(kinds) if not x], "must be Directed or Undirected")
-            return cells.spread([bool(x and x.lastindex) for x in kinds], False)[rows, 0]
+            return cells.spread([bool(x and x[1]) for x in kinds], False)[:, 0]
     return False
 
 
-def _without_gaps(cells: Cells, is_optional: bool) -> Cells:
-    """A mark for nobody would be a hub. It is a label only among names, and where it acts like one."""
-    log, labels, gaps = cells.table.log, cells.distinct, []
-    if log.options.missing is not None:
-        return cells
+def _marks_for_nobody(cells: Cells, is_optional: bool) -> list[int]:
+    """The codes of labels such as NA, which would make a hub. One that acts like an agent is kept."""
+    labels, gaps = cells.distinct, []
     if labels.dtype == object:
         marks = cells.matching(NOBODY)
         is_numbered = bool(marks) and len(cells.matching(r"0|[1-9]\d*")) == len(labels) - len(marks) > 0
     else:
         marks, is_numbered = np.flatnonzero(labels == -1).tolist(), labels.min(initial=0) >= -1
-    if is_optional and max(map(len, map(str, labels[:100])), default=0) > MAX_SERIAL_DIGITS:
-        marks += cells.matching("0")
-    for code in marks:
-        first, second = (np.count_nonzero(side == code) for side in cells.codes.T)
-        is_certain = labels[code] not in (0, "0") and (is_numbered or str(labels[code]).startswith("["))
-        is_gap = is_certain or (min(first, second) == 0 and (is_optional or first + second > 1))
+    for code in marks + (cells.matching("0|99+") if is_optional else []):
+        label, (first, second) = str(labels[code]), np.count_nonzero(cells.codes == code, axis=0)
+        if code not in marks:  # a survey's code, which stands out from the ids by its length
+            if first:
+                continue
+            is_gap = sum(len(str(x)) == len(label) for x in labels) == 1
+        else:
+            is_one_sided = min(first, second) == 0 and (is_optional or first + second > 1)
+            is_gap = is_one_sided or is_numbered or label[0] in "[("
         gaps += [code] if is_gap else []
-        read = f"{quoted(labels[code])} was read as {'nobody' if is_gap else 'an agent'}; "
-        log.note(read, option("missing"), " sets the marks for nobody.")
-    return cells.without(gaps)
+        read = f"{quoted(label)} was read as {'nobody' if is_gap else 'an agent'}; "
+        cells.table.log.note(read, option("missing"), " sets the marks for nobody.")
+    return gaps
 
 
 def _settle_lookalikes(cells: Cells, alike: str | None) -> Cells:

@@ -22,7 +22,8 @@ POST_ID = re.compile(r"(post|tweet|status|message|comment)?(id|idstr|uri)|name")
 ID_MARKS = r"^t[13]_|\.0$"
 PLURAL = re.compile(r"mention|follow(s|ing|ers|ees)|friends|alters|targets|recipients")
 # A list as JSON, Python, PostgreSQL or R prints it.
-BRACKETED = re.compile(r"(?:[\[{]|c\()(?!.*['\"]:|deleted|removed)(.*)[]})]", re.S)
+BRACKETS = "[{("
+BRACKETED = re.compile(r"(?:[\[{]|c?\()(?!.*['\"]:|deleted|removed|blank|none)(.*)[]})]", re.S)
 LIST_SIGN = re.compile(r"[\d\s-]*|.*[,'\"].*", re.S)
 ITEM = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\d+(?![^\s,])|[^\s,][^,]*)")
 ID = re.compile(r"\S*@\S+|[1-9]\d*")
@@ -93,26 +94,30 @@ def _list_mark(cells: Cells, ends: list[int]) -> str | bool:
     """The mark that opens or splits a list of agents in a cell, or False if no cell is one."""
     table, known = cells.table, set[str]()
     is_plural = any(PLURAL.search(_name(table, j)) for j in ends)
-    for mark in "[{(,;| " if cells.distinct.dtype == object else "":
+    for mark in BRACKETS + ",;|\n/ " if cells.distinct.dtype == object else "":
         # A mark that is in both columns belongs to the labels.
         if mark not in cells.joined or all(mark in "".join(table.sample(j)) for j in ends[:2]):
             continue
         known = known or set(map(str, cells.distinct))
         for code in cells.matching(rf"[^\0{re.escape(mark)}]*+{re.escape(mark)}[^\0]*")[:1000]:
-            items = _items(cell := str(cells.distinct[code]), mark)
-            agents = len(items) if all(map(ID.fullmatch, items)) else len(known.intersection(items))
-            if mark in "[{(":
+            cell = str(cells.distinct[code])
+            if mark in BRACKETS:
                 if (inside := BRACKETED.fullmatch(cell)) and (is_plural or LIST_SIGN.fullmatch(inside[1])):
                     return mark
-            elif is_plural and agents:
+                continue
+            items = _items(cell, mark)
+            agents = len(items) if all(map(ID.fullmatch, items)) else len(known.intersection(items))
+            # Each is a sign of a list: an item that is an agent, and a mark that names seldom hold.
+            signs = agents + (is_plural and mark not in "/ ")
+            if signs > 1 and is_plural:
                 return mark
-            elif agents > 1 or (is_plural and mark != " "):
+            if signs + is_plural > 1:
                 raise cells.error(code, "may list several agents; ", give_either("lists", (mark, False)))
     return False
 
 
 def _items(cell: str, mark: str) -> list[str]:
-    if mark not in "[{(":
+    if mark not in BRACKETS:
         return [x.strip() for x in cell.split(mark) if x.strip()]
     inside = BRACKETED.fullmatch(cell)
     return ["".join(x).strip() for x in ITEM.findall(inside[1])] if inside else [cell]

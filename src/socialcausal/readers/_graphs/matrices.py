@@ -15,7 +15,7 @@ from socialcausal.readers._files.log import ReadLog
 from socialcausal.readers._files.opening import SourceFile
 from socialcausal.readers._graphs.edges import UNWEIGHTED, EdgeOptions, SourceEdges, bad_weight, note_weights
 from socialcausal.readers._tables import headers
-from socialcausal.readers._tables.cells import objects, tidy
+from socialcausal.readers._tables.cells import is_count, objects, tidy
 from socialcausal.readers._tables.table import HEAD_ROWS, Cells, SourceTable
 
 BYTES_PER_LABEL = 200
@@ -81,22 +81,14 @@ def table_matrix(table: SourceTable, asked: EdgeOptions) -> SourceEdges | None:
         return None
     if any(table.kinds(j) & {"word", "date"} for j in range(1, min(width, HEAD_ROWS))):
         return None
-    rows, columns, top = len((firsts := table.cells([0])).codes), list(range(width)), 0
-    is_keyed = rows == len(firsts.distinct) == width - 1
-    if table.names and (order := _labelled_columns(table, table.names[1:], firsts)):
-        agents, columns = table.labels([0]).distinct, order
-    elif not table.names and is_keyed and width >= (MIN_MATRIX_WIDTH if table.is_numeric(0) else 4):
-        agents, columns = table.labels([0]).distinct, columns[1:]
-    elif not table.names and rows == width + 1 and table.head[0] in _counts(width):
-        agents, top = objects(table.head[0]), 1
-    elif rows == width and table.is_numeric(0) and headers.known_count(table.names or [], ()) < 2:
-        names = list(dict.fromkeys(map(tidy, table.names or [])))
-        agents = objects(names) if len(names) == width else numbered(width, 0, log)
-    else:
+    if (layout := _matrix_layout(table)) is None:
         return None
+    agents, columns, top = layout
     matrix = table.numbers(columns, "a weight")[top:]
-    ends = (entries := np.where(empty := np.isnan(matrix), 0, matrix))[:, :2]
-    if not (columns[0] or width >= MIN_MATRIX_WIDTH or np.isin(ends, (0, 1)).all() or (ends % 1).any()):
+    entries = np.where(empty := np.isnan(matrix), 0, matrix)
+    # A small one without labels on its rows is an edge list if its first two columns are ids.
+    may_be_ids = not (np.isin(entries[:, :2], (0, 1)).all() or (entries[:, :2] % 1).any())
+    if len(columns) == width < MIN_MATRIX_WIDTH and may_be_ids:
         if entries.diagonal().any() and (entries != entries.T).any():
             return None
         cause = "this may be a matrix or an edge list; label its rows and columns, or give "
@@ -108,8 +100,23 @@ def table_matrix(table: SourceTable, asked: EdgeOptions) -> SourceEdges | None:
     return matrix_edges(entries, agents, log, asked)
 
 
-def _counts(size: int) -> list[list[str]]:
-    return [list(map(str, range(first, first + size))) for first in (0, 1)]
+def _matrix_layout(table: SourceTable) -> tuple[Labels, list[int], int] | None:
+    """For a square table: its agents, the columns of its entries, and the row where those start."""
+    firsts, width = table.cells([0]), table.width
+    rows, columns = len(firsts.codes), list(range(width))
+    if table.names:
+        if order := _labelled_columns(table, table.names[1:], firsts):
+            return table.labels([0]).distinct, order, 0
+    elif rows == len(firsts.distinct) == width - 1 and width >= (
+        MIN_MATRIX_WIDTH if table.is_numeric(0) else 4
+    ):
+        return table.labels([0]).distinct, columns[1:], 0
+    elif rows == width + 1 and is_count(table.head[0]):  # pandas numbers the columns
+        return objects(table.head[0]), columns, 1
+    if rows == width and table.is_numeric(0) and headers.known_count(table.names or [], ()) < 2:
+        names = list(dict.fromkeys(map(tidy, table.names or [])))
+        return objects(names) if len(names) == width else numbered(width, 0, table.log), columns, 0
+    return None
 
 
 def _labelled_columns(table: SourceTable, names: list[str], firsts: Cells) -> list[int]:

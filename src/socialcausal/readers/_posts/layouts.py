@@ -20,8 +20,9 @@ from socialcausal.readers._tables.table import Cells, Rows, SourceTable
 
 # A table without a header that has this many columns has one for each time.
 MIN_WIDE_COLUMNS = 10
-VERDICT = re.compile(r"pos(itive)?|neg(ative)?|neu(tral)?|label_\d|\d stars?", re.I)
-CLASS = re.compile(r"(pred(icted|iction)?|sentiment|stance)?(label|class)|pred(icted|iction)?|emotion")
+# A classifier's verdicts, and the names of their columns.
+VERDICT = re.compile(r"(\w+ )?(pos(itive)?|neg(ative)?|neu(tral)?)|label_\d|\d stars?", re.I)
+CLASS = re.compile(r"^(sentiment|stance)?(label|class)$|^pred|pred(icted|iction)?$|^emotion$")
 DATE_PARTS = ["year", "month", "day"]
 STAMP = re.compile(r"(\d+[-/.]\d\d?[-/.]\d+|\d{4}-\d\d|\d+)")
 TOPIC = {"topic", "issue", "question", "item", "claim", "theme", "variable", "measure"}
@@ -142,13 +143,14 @@ def _time_columns(table: SourceTable, asked: PostOptions, roles: frozenset[str] 
     if len(days) == len(hours) == 1 and set(found) <= {*days, *hours}:
         return days + hours
     parts = [j for part in [*DATE_PARTS, "week"] for j in table.having({part})]
-    if asked.time is None and set(found) < set(parts):
-        if (parts[1:] or table.having({"week"})) and [table.roles[j] for j in parts] != DATE_PARTS[
-            : len(parts)
-        ]:
-            raise table.column_error(f"{table.titles(parts)} make no whole date; give ", option("time"))
-        return parts
-    return as_list(table.find(roles, "time")) if asked.time is None else found
+    if asked.time is not None:
+        return found
+    if not set(found) < set(parts):
+        return as_list(table.find(roles, "time"))
+    names = [table.roles[j] for j in parts]
+    if names not in (["month"], DATE_PARTS[: len(names)]):
+        raise table.column_error(f"{table.titles(parts)} make no whole date; give ", option("time"))
+    return parts
 
 
 def _long(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
@@ -172,11 +174,10 @@ def _long(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
     table.numbers_next = scores[0] if len(scores) == 1 else None
     users, times = table.labels([user]), asked.clock.read(table, time)
     # An export may also say when each account was made.
-    if asked.time is None and (others := [j for j in free if table.kinds(j) == {"date"}]):
-        who, size = users.codes[:, 0] + 1, len(users.distinct)
-        if len(who) > size and not varying(who, times[:, None].view(np.int64), size + 1).any():
-            cause = f"each user has one {table.titles(time)}, so the time may be {table.title(others[0])}"
-            raise table.log.error(cause, "; give ", option("time"))
+    for j in filter(table.holds_dates, free if asked.time is None else ()):
+        if not _changes(times.view(np.int64), users) and _changes(table.cells([j]).codes[:, 0], users):
+            cause = f"each user has one {table.titles(time)}, so the time may be {table.title(j)}; give "
+            raise table.log.error(cause, option("time"))
     values = asked.scale.read(table, scores) if scores else np.zeros((len(times), 1))
     found = RawPosts(table, users.codes[:, 0], users.distinct, times, values)
     if text is not None:
@@ -188,6 +189,10 @@ def _long(table: SourceTable, roster: Roster, asked: PostOptions) -> RawPosts:
     return found
 
 
+def _changes(values: Any, users: Cells) -> bool:
+    return bool(varying(users.codes[:, 0] + 1, values[:, None], len(users.distinct) + 1).any())
+
+
 def _score_columns(table: SourceTable, free: list[int], scale: Scale) -> tuple[list[int], int | None]:
     """The columns of scores, or else the column of text."""
     samples, taken = {j: table.sample(j) for j in free}, set(range(table.width)) - set(free)
@@ -195,7 +200,7 @@ def _score_columns(table: SourceTable, free: list[int], scale: Scale) -> tuple[l
         return worded, None
     numeric = list(filter(table.is_numeric, free))
     for j in free if numeric and free[1:] else ():
-        is_class = table.names and CLASS.fullmatch(table.roles[j])
+        is_class = table.names and CLASS.search(table.roles[j]) and "fraction" not in table.kinds(j)
         if samples[j] and (is_class or all(map(VERDICT.fullmatch, samples[j]))):
             cause = f"beside classes such as {quoted(min(samples[j]))} in {table.title(j)}, a score may be a "
             raise table.column_error(cause, "classifier's confidence and not a belief; give ", SCORE_OR_TEXT)

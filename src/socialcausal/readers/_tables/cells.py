@@ -14,6 +14,7 @@ MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na
 NUMBER_WORDS = dict.fromkeys([*MISSING, ".", "-", "–", "—"], np.nan) | {"true": 1.0, "false": 0.0}
 COMMA_NUMBER = re.compile(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")
 THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark} ]\d{{3}})+([^\d{mark}]\d+)?") for mark in ",."}
+EPOCH = re.compile(r"\d{9,10}(\d{3})?")
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 VALUE = re.compile(
     r"[-+−]?(\d[-+\d.,:/ TZ]*|\.\d+)([eE][-+]?\d+)?|[-+]?inf|(?i:true|false)"
@@ -37,6 +38,11 @@ def objects(items: Collection[object]) -> Labels:
 def is_value(cell: str) -> bool:
     """Whether a cell is a number, a date or a sign for a missing one."""
     return bool(VALUE.fullmatch(cell)) or cell.lower() in MISSING
+
+
+def is_count(cells: list[str]) -> bool:
+    """Whether the cells count up from 0 or from 1."""
+    return any(cells == [str(i) for i in range(first, first + len(cells))] for first in (0, 1))
 
 
 @lru_cache(1024)

@@ -5,8 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import zip_longest
 
-from socialcausal.readers._tables.cells import VALUE, is_value, kind_of
+from socialcausal.readers._tables.cells import VALUE, is_count, is_value, kind_of
 
 
 def _words(text: str) -> frozenset[str]:
@@ -73,22 +74,29 @@ def find_header(rows: list[list[str]], header: bool | None, named: Collection[st
 
 
 def _is_header(row: list[str], below: list[list[str]], named: Collection[str]) -> bool:
-    recurs = bool(row[0]) and any(row[0] in other for other in below)
-    # The corner of a wide table or a matrix, whose other names may be numbers or dates.
-    if len(row) > 2 and not recurs and role(row[0]) in USER | ANY_NAME | TIME:
-        return True
-    if len(row) > 2 and not row[0] and all(row[1:]) and below and all(other[0] for other in below):
-        return len(row) > 3 or not is_value(row[2]) or row[1:] in (["0", "1"], [x[0] for x in below])
-    if len(row) > 2 and below and kind_of(row[0]) == "word" and not recurs:
-        own, under = set(map(kind_of, row[1:100])), {kind_of(x) for other in below for x in other[1:100]}
-        counts = len(row) > 3 and row[1:] in ([str(i + j) for j in range(len(row) - 1)] for i in (0, 1))
-        if "date" in own - under or (counts and "fraction" in under):
-            return True
-    if recurs or any(cell and is_value(cell) for cell in row):
+    """Whether it heads a wide table, or else has only words: known ones, or one over a column of numbers."""
+    if row[0] and any(row[0] in other for other in below):
         return False
-    columns = zip(row, zip(*(other + [""] * len(row) for other in below), strict=False), strict=False)
+    if len(row) > 2 and _heads_wide_table(row[0], row[1:], below):
+        return True
+    if any(cell and is_value(cell) for cell in row):
+        return False
+    columns = zip(row, zip_longest(*below, fillvalue=""), strict=False)
     over_values = (name and any(map(VALUE.fullmatch, x)) and all(map(is_value, x)) for name, x in columns)
     return bool(known_count(row, named)) or any(over_values)
+
+
+def _heads_wide_table(corner: str, names: list[str], below: list[list[str]]) -> bool:
+    """The names in a wide table or a matrix may be numbers or dates, so its corner tells most."""
+    if role(corner) in USER | ANY_NAME | TIME:
+        return True
+    if not corner:
+        firsts = [row[0] for row in below]
+        is_no_edge = len(names) > 2 or not is_value(names[1]) or names in (["0", "1"], firsts)
+        return bool(below) and all(names + firsts) and is_no_edge
+    own, under = set(map(kind_of, names[:100])), {kind_of(x) for row in below for x in row[1:100]}
+    are_times = "date" in own - under or (len(names) > 2 and is_count(names) and "fraction" in under)
+    return bool(below) and kind_of(corner) == "word" and are_times
 
 
 def description_count(rows: list[list[str]]) -> int:

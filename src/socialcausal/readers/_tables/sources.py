@@ -55,7 +55,8 @@ def open_table(
         file.require_member_used()
     else:
         table = FrameTable(source, ReadLog(f"the {type(source).__name__}", options))
-    table.select(options.where or {})
+    if options.where:
+        table.drop(~table.rows_with(options.where, "where"), "rows not selected", noted=False)
     return table
 
 

@@ -168,11 +168,10 @@ class SourceTable(Rows):
                 cells = cells.without(codes)
         return cells if cells.joined.isascii() else cells.respelled(map(text.tidy, cells.distinct))
 
-    def numbers(self, columns: Sequence[int], what: str, *fix: str, cells: Cells | None = None) -> Floats:
-        """NaN is a missing number. `cells` saves a pass where the caller has read them already."""
+    def numbers(self, columns: Sequence[int], what: str, *fix: str) -> Floats:
+        """NaN is a missing number."""
         decimal = self.log.options.decimal
-        if cells is None or decimal == ",":
-            cells = self.cells(columns, numeric=decimal != ",")
+        cells = self.cells(columns, numeric=decimal != ",")
         if cells.values is not None and not len(cells.distinct):
             return cells.values
         if decimal is None and "," in cells.joined:
@@ -183,12 +182,14 @@ class SourceTable(Rows):
         parsed = cells.spread(np.array(numbers, np.float64), np.nan)
         return parsed if cells.values is None else np.where(cells.codes < 0, cells.values, parsed)
 
-    def select(self, where: Mapping[Column, object]) -> None:
-        """Leave out the rows that lack the wanted value, or one of the wanted values, in any column."""
-        for name, wanted in where.items():
-            cells = self.cells([self.column(name, "where")])
-            chosen = chosen_values(list(map(text.text_of, cells.distinct)), name, wanted, self.log)
-            self.drop(~cells.spread(chosen, False)[:, 0], "rows not selected", noted=False)
+    def rows_with(self, values: Mapping[Column, object], keyword: str) -> Any:
+        """Which rows have the wanted value, or one of the wanted values, in each of these columns."""
+        rows = np.True_
+        for name, wanted in values.items():
+            cells = self.cells([self.column(name, keyword)])
+            chosen = chosen_values(cells.distinct, name, wanted, self.log, keyword)
+            rows = rows & cells.spread(chosen, False)[:, 0]
+        return rows
 
     @cached_property
     def roles(self) -> list[str]:
@@ -200,9 +201,8 @@ class SourceTable(Rows):
         if self.names is None:
             starts = [next(j for j, cell in enumerate(row) if cell) for row in self.head if any(row)]
             return list(range(min(starts, default=0), self.width))
-        firsts = [row[0] for row in self.head]
-        counter = any(firsts == [str(i + base) for i in range(len(firsts))] for base in (0, 1))
-        spare = counter and self.width > 2 and self.roles[0] in ("", "index", "unnamed0")
+        is_counter = text.is_count([row[0] for row in self.head])
+        spare = is_counter and self.width > 2 and self.roles[0] in ("", "index", "unnamed0")
         return [j for j in range(int(spare), self.width) if self.names[j] or self.sample(j)]
 
     def sample(self, column: int) -> set[str]:
@@ -211,6 +211,10 @@ class SourceTable(Rows):
 
     def kinds(self, column: int) -> set[str]:
         return set(map(text.kind_of, self.sample(column))) - {""}
+
+    def holds_dates(self, column: int) -> bool:
+        """Written out, or as seconds or milliseconds since 1970."""
+        return self.kinds(column) == {"date"} or all(map(text.EPOCH.fullmatch, self.sample(column) or [""]))
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of the column's first cells are numbers or dates."""
@@ -237,14 +241,13 @@ class SourceTable(Rows):
         return found[0]
 
     def columns(self, wanted: Columns, keyword: str) -> list[int]:
-        found = [j for x in as_list(wanted) for j in self._matching(x) or [self.column(x, keyword)]]
+        """As `column`, for a list of them. In a name, * stands for anything."""
+        found = []
+        for name in as_list(wanted):
+            found += ("*" in str(name) and self._called(name)) or [self.column(name, keyword)]
         if not found or len(set(found)) < len(found):
             raise InputError(argument(keyword), f" must name distinct columns, not {wanted!r}")
         return found
-
-    def _matching(self, wanted: Column) -> list[int]:
-        """The columns of a name in which * stands for anything."""
-        return self._called(wanted) if "*" in str(wanted) else []
 
     def _called(self, wanted: Column) -> list[int]:
         """By exact name, by name without case and punctuation, or else by position."""
@@ -265,10 +268,9 @@ class SourceTable(Rows):
         return found[0] if found else None
 
 
-def chosen_values(
-    values: list[str], name: Column, wanted: object, log: ReadLog, keyword: str = "where"
-) -> list[bool]:
-    """Which of a column's values `where` asks for. Asking for one that is not there is a mistake."""
+def chosen_values(cells: Any, name: Column, wanted: object, log: ReadLog, keyword: str) -> list[bool]:
+    """Which of a column's cells the caller asks for. Asking for one that is not there is a mistake."""
+    values = list(map(text.text_of, cells))
     keys, asked = list(map(text.folded, values)), {text.folded(text.text_of(x)) for x in as_list(wanted)}
     if absent := asked - set(keys):
         cause = f"no row has {quoted(min(absent))} as its {quoted(name)}, as "
