@@ -4,10 +4,12 @@ from abc import abstractmethod
 from typing import Any
 
 from socialcausal._base.labels import Labelled
+from socialcausal._base.lazy import pd
 from socialcausal._base.result import Result, result_class
 from socialcausal._base.types import Flags, Floats, Labels
 from socialcausal.bots._dynamics import BotParameters
 from socialcausal.bots._graph import Attack
+from socialcausal.model.attributes import with_agent_attributes
 from socialcausal.network.network import Network
 
 
@@ -33,6 +35,9 @@ class BotResult(Result, Labelled):
 
     @abstractmethod
     def _finding(self) -> str: ...
+
+    def _attributed(self, frame: "pd.DataFrame") -> "pd.DataFrame":
+        return with_agent_attributes(frame, self.network)
 
     def summary(self) -> str:
         given = f"theta = {self.theta:g}, eta = {self.eta:g}, horizon {self.steps:,}"
