@@ -67,6 +67,14 @@ def test_each_ban_is_the_best_next_one(seed, screened, monkeypatch):
     assert "6 agents pinned" in removal.finding()
 
 
+def test_scarce_solves_lose_little(monkeypatch):
+    model, suspects = sc.Model(network(400, 8)[0], 0.1, 0.1), range(20, 60)
+    best = model.ban(suspects, 8, [0.1, 0.9])
+    for budget in ("EXHAUSTIVE_BUDGET", "ROUND_BUDGET"):
+        monkeypatch.setattr(banning, budget, 0)
+    assert model.ban(suspects, 8, [0.1, 0.9]).undone >= 0.99 * best.undone
+
+
 def test_a_suspects_part_is_what_it_adds_to_a_linear_harm():
     net, rng = network(40, 7)
     model, pins = sc.FriedkinJohnsen(net, rng.random(40), 0.2), {0: 5.0, 1: 3.0, 4: 2.0}

@@ -3,7 +3,7 @@
 A ban rescales the row of every follower, so it is no low-rank update, and each true gain costs a solve. One
 adjoint solve estimates all gains, and only those that could lead are solved. The harm is not submodular: a
 ban gives more weight to the other suspects that a follower hears. So old gains bound nothing, and each round
-estimates afresh.
+estimates again.
 """
 
 from collections.abc import Iterator
@@ -24,7 +24,9 @@ from socialcausal._linalg.logspace import log_sum
 
 # A solve costs its links and this many more. A round solves every candidate if that costs less than the
 # first budget. Otherwise it stops at the second, or at the least number of solves.
-SOLVE_OVERHEAD, EXHAUSTIVE_BUDGET, ROUND_BUDGET, LEAST_SOLVES = 20_000, 1_500_000, 30_000_000, 3
+SOLVE_OVERHEAD, EXHAUSTIVE_BUDGET, ROUND_BUDGET, LEAST_SOLVES = 20_000, 1_500_000, 30_000_000, 2
+# Where solves are that scarce, an adjoint serves until the log of the harm has moved this far.
+ADJOINT_LIFE = 0.1
 # How far a true gain may pass its corrected estimate: for a suspect never solved, and for one solved before.
 NEW_MARGIN, KNOWN_MARGIN = 1.05, 1.005
 LEAST_DELTA = 1e-30  # stands for 0, and keeps a state of f / δ well inside the range of a double
@@ -71,6 +73,10 @@ class BanSearch:
         self.entries, self.listeners = (x[place[listeners] < 0] for x in (entries, listeners))
         self.speakers, self.own_weights = place[links.indices[self.entries]], links.diagonal()[self.listeners]
         self.whole, self.shift = whole, dynamics.readout[1][:, members]
+
+        self.cost = links.nnz + SOLVE_OVERHEAD
+        self.adjoint_life = ADJOINT_LIFE * (self.cost * (LEAST_SOLVES + 1) > ROUND_BUDGET)
+        self._adjoint: tuple[float, Floats] | None = None  # the log of the harm then, and the onward slopes
 
         solver, y, observed = self._solve(whole)
         self.harm = Harm.of(dynamics.link, baseline, place < 0, observed)
@@ -125,16 +131,16 @@ class BanSearch:
     def _greedy(self, allowed: Integers, n: int) -> Iterator[tuple[int, BanState]]:
         """Up to `n` of the `allowed` suspects in turn, each with the state after its ban."""
         now, waiting = self.start, allowed[np.isin(allowed, self.speakers)]
-        cost = self.whole.transition.nnz + SOLVE_OVERHEAD
+        most, self._adjoint = max(LEAST_SOLVES, ROUND_BUDGET // self.cost), None
         corrections = np.full(len(self.members), np.nan)  # each one's last true gain over its estimate
         for _ in range(min(n, len(waiting))):
             if now.log_harm == -np.inf:
                 return
             trials: Iterator[tuple[int, BanState]]
-            if len(waiting) * cost <= EXHAUSTIVE_BUDGET:
+            if len(waiting) * self.cost <= EXHAUSTIVE_BUDGET:
                 trials = ((x, self.without(now, np.array([x]))) for x in waiting.tolist())
             else:
-                trials = self._shortlist(now, waiting, corrections, max(LEAST_SOLVES, ROUND_BUDGET // cost))
+                trials = self._shortlist(now, waiting, corrections, most)
             pick, best = next(trials)
             for rival, trial in trials:
                 if trial.log_harm < best.log_harm - TIE:
@@ -180,10 +186,12 @@ class BanSearch:
         theirs = self.harm._replace(baseline=self.harm.baseline.of(k), counted=self.harm.counted[k])
         after = theirs.logs(now.observed[:, k] + self.scale[k] * moves)
         gains = np.exp(now.logs[k] - now.log_harm) - np.exp(np.minimum(after - now.log_harm, 0))
-        log_slopes = self.harm.baseline.at(now.observed).log_slopes() - now.log_harm
-        slopes = np.exp(np.minimum(log_slopes, 200)) * (now.logs > -np.inf) * self.scale
-        visits = now.solver.visits(slopes, self.compute.quiet, SCREEN_TOLERANCE)
-        onward = np.maximum(visits[:, k] * pivots - slopes[:, k], 0)
+        if self._adjoint is None or abs(now.log_harm - self._adjoint[0]) >= self.adjoint_life:
+            log_slopes = self.harm.baseline.at(now.observed).log_slopes() - now.log_harm
+            slopes = np.exp(np.minimum(log_slopes, 200)) * (now.logs > -np.inf) * self.scale
+            visits = now.solver.visits(slopes, self.compute.quiet, SCREEN_TOLERANCE)
+            self._adjoint = now.log_harm, np.maximum(visits[:, k] * pivots - slopes[:, k], 0)
+        onward = self._adjoint[1] * np.exp(self._adjoint[0] - now.log_harm)
         gains += self.harm.sign * (onward * moves).sum(axis=0)
         return np.clip(np.bincount(self.speakers, gains, len(self.members)), -1, 1)
 

@@ -126,8 +126,8 @@ def influence_by(
         Take as the effect how far the target moves for each unit that the source is moved. That needs no
         pin, and effects of opposite signs cannot cancel.
     method : {"auto", "exact", "iterative"}, default "auto"
-        "iterative" samples sources, and gives standard errors. "auto" is exact whenever that fits in memory
-        and a few minutes.
+        "iterative" samples sources, and gives standard errors. "auto" is exact where that should take under
+        ten seconds.
     threads : int, optional
         How many threads to use. By default, one for each core.
     progress : bool, optional
