@@ -250,7 +250,8 @@ def test_a_fit_gives_groups_with_intervals_and_bans_with_its_verdict(run):
     Path("users.csv").write_text("agent,party\nu0,a\nu1,a\nu2,b\nu3,b\n")
     Path("suspects.txt").write_text("u0\nu2\n")
     run(
-        "influence ring.csv --posts posts.csv --users users.csv --group-by party --resamples 20 --output g.csv"
+        "influence ring.csv --posts posts.csv --users users.csv --group-by party "
+        "--resamples 20 --output g.csv"
     )
     assert {"effect_low", "effect_high"} <= set(pd.read_csv("g.csv"))
     run("audit ring.csv --posts posts.csv --suspects suspects.txt --ban 1 --belief 0.01")
@@ -259,7 +260,13 @@ def test_a_fit_gives_groups_with_intervals_and_bans_with_its_verdict(run):
 
 
 def test_python_writes_the_demos_page(run):
-    assert {line.split()[0] for line in PAGES} == set(COMMANDS) - {"audit", "demo", "episodes", "paper"}
+    assert {line.split()[0] for line in PAGES} == set(COMMANDS) - {
+        "audit",
+        "compare",
+        "demo",
+        "episodes",
+        "paper",
+    }
     run("demo --report command.html")
     model = sc.Model(sc.examples.network(), sc.examples.informativeness(), 0.1)
     assert_same_page(model.rank())

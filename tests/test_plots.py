@@ -68,6 +68,8 @@ def results():
             fit,
             fit.rank_intervals(resamples=20),
             fit.influence_intervals(resamples=20),
+            fit.influence_by(first, resamples=20),
+            sc.compare(fit, fit, resamples=20),
             sc.gcl(net, run, 0.2),
         ),
         *(model.intervene([first], horizon=5), model.dose_response(first), model.exposure(first)),

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,8 +27,12 @@ def check_destinations(args: argparse.Namespace) -> None:
     from socialcausal.output import plots, writers
 
     paths = {name: path for name, path in vars(args).items() if isinstance(path, Path)}
-    checks = {"output": writers.writer_for, "report": _require_html, "plot": plots.require_format}
-    checks["save"] = lambda _: None  # a fit may have any name
+    checks: dict[str, Callable[[Path], object]] = {
+        "output": writers.writer_for,
+        "report": _require_html,
+        "plot": plots.require_format,
+        "save": lambda _: None,  # a fit may have any name
+    }
     for name, require_format in checks.items():
         if (path := paths.get(name)) is None or (name, path) == ("output", STDOUT):
             continue
