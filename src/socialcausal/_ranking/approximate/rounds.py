@@ -30,6 +30,7 @@ GROWTH = 4  # of the effort and the targets, from one round to the next
 LEAST_EFFORT, LARGE_LINKS, MOST_FIRST_EFFORT, MOST_EFFORT = 4, 1e7, 32, 2048
 FIRST_TARGETS = 16  # in the second round; the first has none
 BYTES_PER_AGENT, BYTES_PER_LINK = 600, 40
+MAX_DOUBT_WORK = 5e7  # links times effort, past which doubt about the leaders is reported, not pursued
 MIN_RESIDUAL = 0.05  # a target whose push left nothing still counts for this much
 # For scores that only serve to choose targets; and for an eigenvector that the damped score can replace, on
 # a network with so many links that waiting for it would take long.
@@ -84,7 +85,8 @@ class _Rounds:
         self.effort = np.clip(
             LEAST_EFFORT * (LARGE_LINKS / dynamics.transition.nnz) ** 0.5, LEAST_EFFORT, MOST_FIRST_EFFORT
         )
-        self.large = dynamics.transition.nnz > MANY_LINKS
+        self.links = dynamics.transition.nnz
+        self.large = self.links > MANY_LINKS
 
     def run(self) -> Scores:
         scores, best, found = self.scores, np.inf, None
@@ -118,7 +120,7 @@ class _Rounds:
                 logs = (scores.ranked.logs.copy(), scores.total.logs.copy())
                 found = Scores(*logs, scores.damping, error, exact=False, sure=not self.doubt)
                 # Another round can tell leaders apart unless they all but tie.
-                if self.doubt <= self.tolerance:
+                if self.doubt <= self.tolerance or self.links * self.effort * GROWTH**done > MAX_DOUBT_WORK:
                     return found
             best = min(best, error)
             del self.sketch
@@ -180,7 +182,9 @@ class _Rounds:
         changes, self.doubt = verification.correct_leaders(
             scores.vectors, self._exact, self._first_leaders(), sample.relative, tolerance
         )
-        scores.polish(self.sketch, stale=changes[0].max(initial=0) > verification.SOLVE_SHARE * tolerance)
+        scores.polish(
+            self.sketch, stale=np.abs(changes[0]).max(initial=0) > verification.SOLVE_SHARE * tolerance
+        )
         error = max(error, gain * verification.SOLVE_SHARE * tolerance)
         # Large corrections move the weights for which they were measured, so the top is measured again.
         for _ in range(3):
@@ -207,7 +211,7 @@ class _Rounds:
         for vector, gaps in zip(self.scores.vectors[:2], changes, strict=False):
             if len(gaps) and len(ordered := vector.logs[top(vector.logs, verification.LEADERS)]):
                 spread = ordered[len(ordered) // 4] - ordered[-1]  # the first few may be outliers
-                misses.append(float(gaps.mean() / (LEADER_SLACK * max(spread, 1))))
+                misses.append(float(np.abs(gaps).mean() / (LEADER_SLACK * max(spread, 1))))
         return max(misses)
 
     def _exact(self, sources: Integers) -> Floats:

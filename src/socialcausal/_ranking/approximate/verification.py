@@ -107,8 +107,8 @@ def errors(estimated: Floats, exact: Floats, ordered: Floats) -> tuple[Floats, F
 
 
 def correct(estimates: Sequence[LogEstimate], exact: ExactLogs, agents: Integers) -> list[Floats]:
-    """Give these agents their exact values. Returns the sizes of each estimate's changes."""
-    return [np.abs(each.correct(agents, row)) for each, row in zip(estimates, exact(agents), strict=True)]
+    """Give these agents their exact values. Returns each estimate's changes."""
+    return [each.correct(agents, row) for each, row in zip(estimates, exact(agents), strict=True)]
 
 
 def correct_leaders(
@@ -121,32 +121,36 @@ def correct_leaders(
     """
     done, step = first, FLOAT_LANES
     changes = gaps = correct(estimates, exact, first)
-    least = np.minimum(typical, 1)
+    least = np.tile(np.minimum(typical, 1), (2, 1))
     while True:
-        margins = np.maximum(least, [MARGIN * each.max(initial=0) for each in gaps[: len(least)]])
+        seen = [[(sign * each).max(initial=0) for each in gaps[: len(typical)]] for sign in (1, -1)]
+        margins = np.maximum(least, MARGIN * np.array(seen))  # by which a value may rise, and fall
         # Large errors are too uneven for the last few to speak for the rest.
         least = np.where(margins > tolerance, margins, 0)
-        lists = [_in_doubt(estimates[0].logs, margins[0])]
-        lists += [_in_doubt(x.logs, margin) for x, margin in zip(estimates[1:], least[1:], strict=False)]
+        lists = [_in_doubt(estimates[0].logs, *margins[:, 0])]
+        lists += [_in_doubt(x.logs, *pair) for x, pair in zip(estimates[1:], least.T[1:], strict=False)]
         batch, crowded = in_turn(lists, done)[:step], max(map(len, lists)) > MAX_CHECKED - LEADERS
         # Where more are in doubt than can be checked, further checks would settle nothing.
         if len(done) >= (2 * FLOAT_LANES if crowded else MAX_CHECKED):
-            return changes, float(margins.max())
+            return changes, float(max(margins[0].max(), SOLVE_SHARE * tolerance))
         if not len(batch):
             return changes, 0.0
         gaps = correct(estimates, exact, batch)
         done, step = np.r_[done, batch], min(2 * step, 4 * FLOAT_LANES)
 
 
-def _in_doubt(logs: Floats, margin: float) -> Integers:
-    """Those who are within `margin` of changing places with one of the first few, or of changing sides."""
-    agents = top(logs, MAX_CHECKED)
+def _in_doubt(logs: Floats, rise: float, fall: float) -> Integers:
+    """Those who could change places with one of the first few, or cross the line after them or the leaders.
+
+    A leader who falls moves the line, so only the others' own errors put them in doubt.
+    """
+    agents, margin = top(logs, MAX_CHECKED), max(rise, fall)
     values, doubt = logs[agents], np.zeros(len(agents), bool)
     for cut in (ORDERED, LEADERS):
         if cut < len(agents):
-            doubt |= (values > values[cut - 1] - margin) & (values < values[cut] + margin)
+            doubt |= np.r_[values[:cut] < values[cut] + margin, values[cut:] > values[cut - 1] - rise]
     close = np.diff(np.r_[np.inf, values, -np.inf]) > -margin
-    doubt[:ORDERED] = (close[:-1] | close[1:])[:ORDERED]
+    doubt[:ORDERED] |= (close[:-1] | close[1:])[:ORDERED]
     return agents[doubt]
 
 
