@@ -31,8 +31,8 @@ SOLVE_OPERATIONS = 2400
 MANY_LINKS, FEW_SOLVES = 500_000, 16
 # Passes over this many pairs take a few minutes.
 MAX_PAIRS = 1.2e10
-# Two processor cores take about this long: to invert a dense core, for each cube of its size; and to pass over
-# a pair, which takes longer by the last times the share of all agents that are in the core.
+# Two processor cores take about this long: to invert a dense core, for each cube of its size; and to pass
+# over a pair, which takes longer by the last times the share of all agents that are in the core.
 SECONDS_PER_CUBE, SECONDS_PER_PAIR, SECONDS_PER_CORE_PAIR = 3.3e-11, 5e-9, 1e-7
 # An exact answer over all pairs may be expected to take this long, where there is a good approximation.
 EXACT_SECONDS = 10

@@ -61,11 +61,12 @@ class _Pushes(NamedTuple):
 
     def run(self, task: tuple[Integers, Floats]) -> _Found:
         origins, masses = task
-        room = int(self.wanted.kept_share * masses.sum()) + 2 if self.wanted else 0
+        shifts, least_shift, kept_share = self.wanted or (None, 0, 0)
+        room = int(kept_share * masses.sum()) + 2
         found = np.empty((len(origins), 3))
         pairs, (visits, firsts) = np.empty((room, 2), np.int32), np.empty((2, room), np.float32)
         with self.scratch.borrow(lambda: kernel.Pusher(*self[:4])) as pusher:
-            kept = pusher.push(origins, masses, found, pairs, visits, *self.wanted or (), firsts=firsts)
+            kept = pusher.push(origins, masses, found, pairs, visits, shifts, least_shift, kept_share, firsts)
         return _Found(found, pairs[:kept].copy(), visits[:kept].copy(), firsts[:kept].copy())
 
 
