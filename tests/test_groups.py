@@ -65,6 +65,14 @@ def test_sampled_means_are_within_their_errors():
     np.testing.assert_allclose(sampled.matrix[:3, :3], exact.matrix[:3, :3], rtol=0.25)
 
 
+def test_sampled_means_of_opinions_are_within_a_percent():
+    net, rng = grouped(900, 2)
+    model = sc.FriedkinJohnsen(net, rng.random(900), 0.2)
+    for how in ({"opinion": 2}, {"harmonic": True}):
+        exact, sampled = (model.influence_by("party", method=x, **how) for x in ("exact", "iterative"))
+        np.testing.assert_allclose(sampled.matrix, exact.matrix, rtol=0.01)
+
+
 def test_chosen_sources_and_targets_are_averaged_alone():
     net = grouped(30, 3)[0].with_attributes({"party": {1: "x", 2: "x", 3: "y"}})
     result = sc.Model(net, 0.1, 0.1).influence([2, 1], [3, 1, 9])

@@ -36,7 +36,7 @@ def group_sums(
         if not isinstance(solver, FactorizedSolver):
             return _sampled(solver, codes, sources, dose, compute)
         if linear:
-            return _by_transposed_solves(solver, codes, sources, dose, compute), None
+            return _by_transposed_solves(solver, codes, sources, dose, compute, sources[:0])[0], None
         assert dose is not None
         return _by_rows(solver.rows(dose), codes, sources, compute), None
 
@@ -51,19 +51,23 @@ def _totals(codes: Integers, values: Floats, count: int) -> Floats:
 
 
 def _by_transposed_solves(
-    solver: Solver, codes: Integers, sources: Integers, dose: Floats | None, compute: Compute
-) -> Floats:
-    """Where effects are in proportion to F, one solve sums them over a group of targets."""
+    solver: Solver, codes: Integers, sources: Integers, dose: Floats | None, compute: Compute, kept: Integers
+) -> tuple[Floats, Floats]:
+    """Where effects are in proportion to F, one solve sums them over a group of targets.
+
+    Returns the sums, and a row with the terms of each source in `kept`.
+    """
     count, gaps = codes.max() + 1, np.ones(len(sources))
     if dose is not None:
         y, baseline = solver.equilibrium(compute)
         gaps = baseline.unit * (y[0, sources] - dose[0])
-    diagonal, sums = solver.diagonal(compute)[sources], np.empty((count, count))
+    diagonal, places = solver.diagonal(compute)[sources], np.searchsorted(sources, kept)
+    sums, rows = np.empty((count, count)), np.empty((len(kept), count))
     for group in range(count):
         inside = 1.0 * (codes == group)
-        reach = np.maximum(solver.visits(inside, compute)[sources] / diagonal - inside[sources], 0)
-        sums[:, group] = _totals(codes[sources], gaps * reach, count)
-    return sums
+        terms = gaps * np.maximum(solver.visits(inside, compute)[sources] / diagonal - inside[sources], 0)
+        sums[:, group], rows[:, group] = _totals(codes[sources], terms, count), terms[places]
+    return sums, rows
 
 
 def _by_rows(rows: EffectRows, codes: Integers, sources: Integers, compute: Compute) -> Floats:
@@ -85,27 +89,34 @@ def _row_sums(codes: Integers, rows: EffectRows, sources: Integers) -> Floats:
 def _sampled(
     solver: Solver, codes: Integers, sources: Integers, dose: Floats | None, compute: Compute
 ) -> tuple[Floats, Floats]:
-    """Hansen and Hurwitz's estimator, from the true rows of sources drawn by their likely total effect."""
+    """Hansen and Hurwitz's estimator, from the true rows of sources drawn by their likely total effect.
+
+    Where effects are linear, it estimates only what transposed solves miss, whose diagonal is an estimate.
+    """
     dynamics, count, rng = solver.dynamics, codes.max() + 1, np.random.default_rng(0)
     likely = np.ones(dynamics.size)
-    if dynamics.forgets and dynamics.consensus is None:
+    if has_inverse := dynamics.forgets and dynamics.consensus is None:
         likely = np.maximum(solver.visits(likely, compute, 1e-6) / solver.diagonal(compute) - 1, 1e-12)
         if dose is not None:
             likely *= np.abs(solver.equilibrium(compute).state - dose[:, None]).max(axis=0) + 1e-12
-    sums, errors = np.zeros((2, count, count))
-    draws = max(LEAST_SAMPLED, SAMPLED // count)
-    with compute.bar(count, "groups") as bar:
-        for group in range(count):
-            members = sources[codes[sources] == group]
-            if len(members) <= draws:
-                sums[group] = _true_sums(solver, codes, members, dose, compute.quiet).sum(axis=0)
-            else:
-                chances = likely[members] / likely[members].sum()
-                drawn, again = np.unique(rng.choice(len(members), draws, p=chances), return_inverse=True)
-                found = _true_sums(solver, codes, members[drawn], dose, compute.quiet)
-                each = (found / chances[drawn, None])[again]
-                sums[group], errors[group] = each.mean(axis=0), each.std(axis=0, ddof=1) / np.sqrt(draws)
-            bar.advance()
+    draws, drawn, chances = max(LEAST_SAMPLED, SAMPLED // count), [], np.zeros(dynamics.size)
+    for group in range(count):
+        if len(members := sources[codes[sources] == group]) > draws:
+            chances[members] = likely[members] / likely[members].sum()
+            members = rng.choice(members, draws, p=chances[members])
+        drawn.append(members)
+    solved, (sums, errors) = np.unique(np.concatenate(drawn)), np.zeros((2, count, count))
+    rows, guesses = _true_sums(solver, codes, solved, dose, compute), np.zeros((len(solved), count))
+    if has_inverse and (dose is None or dynamics.link.linear):
+        sums, guesses = _by_transposed_solves(solver, codes, sources, dose, compute, solved)
+    for group, members in enumerate(drawn):
+        places = np.searchsorted(solved, members)
+        if chances[members].any():
+            each = (rows - guesses)[places] / chances[members, None]
+            sums[group] += each.mean(axis=0)
+            errors[group] = each.std(axis=0, ddof=1) / np.sqrt(draws)
+        else:
+            sums[group] = rows[places].sum(axis=0)
     return sums, errors
 
 

@@ -9,6 +9,7 @@ from socialcausal._base.result import Result, result_class
 from socialcausal._base.types import Floats, Integers, Labels
 from socialcausal.errors import joined
 from socialcausal.estimation._shared import CLIP
+from socialcausal.model.attributes import given_graph, with_agent_attributes
 from socialcausal.model.model import Model
 from socialcausal.model.opinions import FriedkinJohnsen
 
@@ -82,4 +83,6 @@ class Estimate(Result):
             columns = self._learned() | dict(zip(names, self.informativeness.T, strict=True))
         else:
             columns = self._learned() | {"innate": self.model.innate}
-        return pd.DataFrame({**columns, "posts": self.posts}, label_index(self.agents))
+        return with_agent_attributes(
+            pd.DataFrame({**columns, "posts": self.posts}, label_index(self.agents)), given_graph(self.model)
+        )

@@ -21,7 +21,7 @@ INNATE_MEANING = "innate is the opinion that it would hold if it heard nobody."
 @view.register
 def fit(result: Fit, context: ViewContext) -> Report:
     table = result.to_frame()
-    has_beliefs = "innate" not in table
+    has_beliefs = "innate" not in table.select_dtypes(float)
 
     def sections() -> list[Section]:
         errors = pd.DataFrame({"error": result.errors}).rename_axis("predictor")
@@ -46,7 +46,7 @@ def gcl(result: GclEstimate, context: ViewContext) -> Report:
 
 
 def _best_informed(table: pd.DataFrame) -> Bars:
-    values = table.filter(like="informativeness")
+    values = table.select_dtypes(float).filter(like="informativeness")
     return Bars("The best informed", values.iloc[(-values.min(axis=1).to_numpy()).argsort(kind="stable")])
 
 
