@@ -114,6 +114,8 @@ def test_a_shortage_of_memory_is_named_and_not_remembered(monkeypatch):
         patch.setattr(memory, "ALWAYS_FITS", 0)
         patch.setattr(memory, "available_bytes", lambda: 1000)
         with pytest.raises(sc.TooLargeError, match=r"a dense core of [\d,]+ agents needs .* is free"):
+            model.exposure(0, method="exact")
+        with pytest.raises(sc.TooLargeError, match=r"the iterative solve needs .* is free"):
             model.exposure(0)
     assert model.rank().exact
     np.testing.assert_array_equal(model.exposure(0).effect, new_model().exposure(0).effect)
