@@ -66,7 +66,9 @@ def save(job: "Job", fit: "sc.Fit | sc.EpisodeFit") -> None:
 def saved(args: argparse.Namespace) -> Any:
     """The fit in --model, or None. It is read once."""
     if getattr(args, "model", None) is not None and "saved" not in args:
-        args.saved = sc.load(args.model)
+        from socialcausal.estimation.loading import load_as_text
+
+        args.saved = load_as_text(args.model)
         if "answers" in args and isinstance(args.saved, sc.Fit):
             raise InputError(f"{args.model} is a fit to posts; give it to another command, such as rank")
         if "answers" not in args and isinstance(args.saved, sc.EpisodeFit):

@@ -3,6 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
+from socialcausal._base.labels import label_array
 from socialcausal._base.types import FilePath
 from socialcausal.estimation import _archive
 from socialcausal.estimation._record import fields_of
@@ -38,6 +39,18 @@ def load(path: FilePath) -> Fit | EpisodeFit:
     'supported'
     """
     return _archive.read(path, {"posts": _posts, "episodes": _episodes})
+
+
+def load_as_text(path: FilePath) -> Fit | EpisodeFit:
+    """For the command, in which every label is text."""
+
+    def posts(values: dict[str, Any]) -> Fit | EpisodeFit:
+        texts = {
+            name: label_array(map(str, values[name].tolist())) for name in ("agents", "silent", "constant")
+        }
+        return _posts(values | texts if len(set(texts["agents"])) == len(values["agents"]) else values)
+
+    return _archive.read(path, {"posts": posts, "episodes": _episodes})
 
 
 def _posts(values: dict[str, Any]) -> Fit | EpisodeFit:

@@ -179,7 +179,7 @@ def has_short_walks(solver: IterativeSolver, compute: Compute) -> bool:
 
 def pairs_of(solver: IterativeSolver, dose: Floats, compute: Compute) -> Pairs:
     if np.abs(dose).max() > EXTREME_STATE / 2:
-        cause = "an approximation cannot take a belief with a probability of 0; use a small one, such as 1e-6, or "
+        cause = "an approximation cannot take a belief with a probability of 0; use one such as 1e-6, or "
         raise ConvergenceError(cause, option("method", "exact"))
     if not solver.dynamics.forgets:
         return NonBayesianPairs(solver, dose, compute)

@@ -46,7 +46,7 @@ def plot(result: Any, ax: Any, kind: str | None, default_by: str | None = None, 
         options["top"] = checks.integer(options["top"], "top", 1)
     ax = _matplotlib("pyplot").figure(**FIGURE).add_subplot() if ax is None else ax
     kinds[kind](result, ax, **options)
-    if result.verdict:  # a plot travels without its summary
+    if getattr(result, "verdict", None):  # a plot travels without its summary
         title = f"{ax.get_title('left')}\n{CAPTIONS[result.verdict]}"
         ax.set_title(title, loc="left", parse_math=False, usetex=False)
     return ax

@@ -132,4 +132,5 @@ def report_of(result: Result, compute: Compute, by: str | None = None) -> Report
     read = graph.origin.summary().splitlines() if graph and graph.origin else []
     assumed = [model.describe()] if model else []
     network = report.network or graph
-    return replace(report, evidence=result.evidence, read=read, assumed=assumed, network=network)
+    evidence = getattr(result, "evidence", None)  # the paper's tables are no `Result`
+    return replace(report, evidence=evidence, read=read, assumed=assumed, network=network)
