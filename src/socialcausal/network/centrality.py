@@ -25,6 +25,12 @@ def perron(transition: Sparse, components: Integers) -> Floats:
         raise InputError(cause, " their own; use ", LARGEST_COMPONENT)
     members, vector = np.flatnonzero(components == closed[0]), np.zeros(len(components))
     links = transition if len(members) == len(components) else transition[members][:, members]
+    counts = np.diff(links.indptr)
+    # With equal weights, and as many followers as followed, as on any undirected graph, it is the degree.
+    balanced = np.array_equal(counts, np.bincount(links.indices, minlength=len(members)))
+    if balanced and np.abs(links.data * np.repeat(counts, counts) - 1).max() < 1e-14:
+        vector[members] = counts / counts.sum()
+        return vector
     zeros = vector[members]
     dynamics = Dynamics(links, zeros.astype(int), delta=zeros, forcing=zeros[None], link=SoftmaxLink())
     vector[members] = System(dynamics, assume_learning=True).stationary(Compute())
