@@ -179,6 +179,7 @@ def test_a_refusal_names_the_option_that_settles_it(content, message, options):
         ("1 a\n2 b\n#\n1 2\n2 1\n", "Trivial Graph Format"),
         ("Von,Nach\na,b\nb,c\nc,a", "header=True"),
         ("user,follows\nann,Bo Wu\nBo,ann", "lists="),
+        ('// saved today\n{"from": "a", "to": "b"}', "line 1: this line is not whole JSON"),
         ("*Node data\nID\na", "VNA"),
         ("c x\np edge 2 1\ne 1 2", "DIMACS"),
         (b"\x80\x04\x95", "pickle"),
@@ -366,3 +367,8 @@ def test_an_export_serves_as_graph_and_posts(post, author, parent, spell):
         net = read(content, None, weight="count", self_loops=False)
         assert (heard(net), net.link_count) == ({"b": 0.25, "c": 0.75}, 2)
         assert sc.read_posts(io.StringIO(content), net).post_counts.sum() == 7
+
+
+def test_episodes_that_look_alike_are_pointed_out():
+    text = "user,episode,round,score\nann,cows,1,5\nann,COWS,2,6\n"
+    assert "'COWS' and 'cows' are kept apart" in sc.read_episodes(io.StringIO(text)).origin.summary()

@@ -14,7 +14,7 @@ from socialcausal._base.types import Flags, Floats, Integers, Label, Labels
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, Message, argument, option
 from socialcausal.estimation.episodes.data import Episodes
-from socialcausal.readers._files.log import FileOptions, ReadLog, ReadOptions, as_list
+from socialcausal.readers._files.log import FileOptions, ReadLog, ReadOptions, as_list, quoted
 from socialcausal.readers._posts.scales import Scale, ScaleLike
 from socialcausal.readers._tables import sources
 from socialcausal.readers._tables.sources import TableLike
@@ -195,6 +195,10 @@ def _from_table(
     values = scale.read(table, by_round.ravel().tolist()).reshape(-1, *by_round.shape)
     numbers = np.zeros(len(values)) if clock is None else table.numbers([clock], "a round")[:, 0]
     people, episodes = map(table.labels, keys)
+    for cells in (people, episodes):
+        for code, first in list(cells.lookalikes().items())[:1]:
+            pair = f"{quoted(cells.distinct[code])} and {quoted(first)}"
+            table.log.note(f"Labels such as {pair} are kept apart; if they are one, spell them alike.")
     lacking = (people.codes < 0).any(axis=1) | (episodes.codes < 0).any(axis=1) | np.isnan(numbers)
     table.drop(lacking, "rows without a user, an episode or a round")
     if not len(rows := np.flatnonzero(~table.left_out)):

@@ -13,7 +13,7 @@ from socialcausal.readers._graphs import exports
 from socialcausal.readers._graphs.edges import UNWEIGHTED, EdgeOptions, SourceEdges, bad_weight, note_weights
 from socialcausal.readers._graphs.ends import end_columns, may_be_header, require_one_reading
 from socialcausal.readers._tables import headers as words
-from socialcausal.readers._tables.cells import MISSING, folded, number_in
+from socialcausal.readers._tables.cells import MISSING, number_in
 from socialcausal.readers._tables.table import Cells, SourceTable
 
 # KONECT's first line, and SNAP's.
@@ -28,7 +28,7 @@ EDGE_TYPE = re.compile(rf"(un|on|non?|n[aã]o|nie|не|[无無])?(?:{DIRECTED})(
 # A column that may say whether a pair is tied: its name, and its cells for yes and no.
 TIE = re.compile(r"tie|link|edge|value|sign|rating|trust|friend|know|connect|present|freq|count|strength")
 FLAG = re.compile(r"[-+]?[01]([.,]0+)?|t(rue)?|f(alse)?|y(es)?|no?|na", re.I)
-NO_TIE = re.compile(r"0+([.,]0*)?|-\d[\d.,]*|f(alse)?|no?", re.I)
+NO_TIE = r"0+([.,]0*)?|-\d[\d.,]*|(?i:f|false|n|no)"
 NOBODY = "|".join([*map(re.escape, sorted(MISSING - {""})), r"n\.a\.?|unknown|undefined|nobody|deleted user"])
 NOBODY = rf"(?i:{NOBODY}|-(1|9*)|[.?]|[\[(](deleted|removed|blank|none)[])])"
 # The first row's two ends, joined by a NUL, where the file is written in some other notation.
@@ -156,8 +156,8 @@ def _refuse_absent_ties(table: SourceTable, ends: list[int], cells: Cells) -> No
         is_telling = (is_flag and len(others) == 1) or has_all_pairs or TIE.match(role)
         if is_telling and (is_flag or table.is_numeric(j)) and role not in words.TIME:
             values = table.cells([j])
-            says_no = [bool(NO_TIE.fullmatch(str(x))) for x in values.distinct]
-            if (absent := values.spread(says_no, is_flag and bool(TIE.match(role)))[:, 0]).any():
+            says_no = values.matching(NO_TIE) + ([-1] if is_flag and TIE.match(role) else [])  # −1 is empty
+            if (absent := np.isin(values.codes[:, 0], says_no)).any():
                 fix = option("weight", table.names[j] if table.names else j), " or ", option("where")
                 doubt = f"its cell in {table.title(j)} may mean no tie; give "
                 raise table.error(int(absent.argmax()), doubt, *fix, " if so, or else ", UNWEIGHTED)
@@ -199,18 +199,12 @@ def _marks_for_nobody(cells: Cells, is_optional: bool) -> list[int]:
 
 def _settle_lookalikes(cells: Cells, alike: str | None) -> Cells:
     """Labels such as Ann and ann are one agent if someone typed them, and two if they are codes."""
-    if alike == "distinct" or cells.distinct.dtype != object:
+    if alike == "distinct" or not (earlier := cells.lookalikes()):
         return cells
-    keys = [] if (plain := folded(cells.joined)) == cells.joined else plain.split("\0")[1:-1]
-    if not (extra := len(keys) - len(set(keys))):
-        return cells
-    seen: dict[str, int] = {}
-    firsts = np.array([seen.setdefault(key, code) for code, key in enumerate(keys)])
-    code = int(np.argmax(firsts != np.arange(len(keys))))
-    first = quoted(cells.distinct[firsts[code]])
+    code, first = next(iter(earlier.items()))
     if alike is None:
         fix = option("alike", "same"), " if such labels are one agent, or else ", option("alike", "distinct")
-        raise cells.error(code, f"looks like {first}; give ", *fix)
-    cells.table.log.count("labels merged with one spelled almost alike", extra)
-    cells.table.log.note(f"{quoted(cells.distinct[code])} was taken to be the agent {first}.")
-    return cells.respelled(cells.distinct[firsts])
+        raise cells.error(code, f"looks like {quoted(first)}; give ", *fix)
+    cells.table.log.count("labels merged with one spelled almost alike", len(earlier))
+    cells.table.log.note(f"{quoted(cells.distinct[code])} was taken to be the agent {quoted(first)}.")
+    return cells.respelled(earlier.get(code, label) for code, label in enumerate(cells.distinct))

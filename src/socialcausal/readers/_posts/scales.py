@@ -70,7 +70,8 @@ class Scale(NamedTuple):
             off |= np.isinf(scores.max(axis=1, keepdims=True)) & several
         if (bad := off.any(axis=1) & ~posts.left_out).any():
             problem = Message(f"the score {scores[bad][off[bad]][0]:g} must be ", rule)
-            if self.name == "probability" and bad.mean() > MAX_SKIPPED_SHARE and np.ptp(scores[off]) > 0:
+            is_scattered = bad.mean() > MAX_SKIPPED_SHARE and scores[off].min() < scores[off].max()
+            if self.name == "probability" and is_scattered:
                 raise posts.error(int(bad.argmax()), problem)
             posts.reject(bad, lambda _: problem)
         if several and self.name == "probability":

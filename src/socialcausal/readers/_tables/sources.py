@@ -24,7 +24,8 @@ from socialcausal.readers._tables.delimited import TextTable
 from socialcausal.readers._tables.frames import FrameTable
 from socialcausal.readers._tables.table import SourceTable
 
-JSON = re.compile(rb'\s*((\[\s*)?\{\s*"|\[\s*\[|\["[^\n]*\]\n\[)')
+# A remark or a code fence above it is an error in JSON, and no table's title.
+JSON = re.compile(rb'((//|```).*\n)?\s*((\[\s*)?\{\s*"|\[\s*\[|\["[^\n]*\]\n\[)')
 XML = re.compile(rb"\s*<(\?xml|!--|!doctype|graphml|gexf|html)", re.I)
 # Numbers keep their digits.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str)

@@ -116,6 +116,16 @@ class Cells:
         gone = set(codes)
         return self.respelled("" if i in gone else x for i, x in enumerate(self.distinct)) if gone else self
 
+    def lookalikes(self) -> dict[int, Any]:
+        """For the code of each label that differs from an earlier one only as "ANN" from "Ann", that one."""
+        if self.distinct.dtype != object or (plain := text.folded(self.joined)) == self.joined:
+            return {}
+        if len(set(keys := plain.split("\0")[1:-1])) == len(keys):
+            return {}
+        seen: dict[str, int] = {}
+        firsts = [seen.setdefault(key, code) for code, key in enumerate(keys)]
+        return {code: self.distinct[first] for code, first in enumerate(firsts) if first != code}
+
     def decimal_mark(self) -> str:
         texts = self.joined.split("\0")[1:-1]
         if not (commas := [code for code, x in enumerate(texts) if text.COMMA_NUMBER.fullmatch(x)]):
