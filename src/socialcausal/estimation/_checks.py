@@ -8,7 +8,8 @@ from socialcausal.estimation._pooled import PooledMoments
 
 # Of each check. A false alarm costs only some precision.
 SIGNIFICANCE = 0.01
-# The two fits differ a little in any case: by about this much in a weight, and this much over the steps.
+# The two fits differ a little in any case: by about this much in a weight, and this much over an agent's
+# posts.
 NEGLIGIBLE_WEIGHT, SHORT_SERIES_BIAS = 0.007, 3
 # News that adds less than this share to the variance of a cell's mean residual sways no weight.
 NEGLIGIBLE_NEWS = 0.05
@@ -34,10 +35,10 @@ def shows_news(state: Filter) -> bool:
     return bool(by_block.sum() - margin > 1 + NEGLIGIBLE_NEWS)
 
 
-def contradicts(pooled: PooledMoments) -> bool:
+def contradicts(pooled: PooledMoments, posts: float) -> bool:
     """Hausman's idea, by Hotelling's test: do the pooled moments hold at the plain weights, without noise?"""
     (found, covariance), blocks = pooled.free, len(pooled.blocks)
-    slack = NEGLIGIBLE_WEIGHT**2 + (SHORT_SERIES_BIAS / pooled.sums.shape[2]) ** 2
+    slack = NEGLIGIBLE_WEIGHT**2 + (SHORT_SERIES_BIAS / posts) ** 2
     gap = found - [*pooled.totals, 0]
     distance = gap @ np.linalg.solve(covariance + slack * np.eye(3), gap)
     return bool(special.fdtrc(3, blocks - 3, distance * (blocks - 3) / (3 * (blocks - 1))) < SIGNIFICANCE)

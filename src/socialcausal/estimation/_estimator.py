@@ -52,7 +52,7 @@ class Estimator:
         for _ in range(1 if panel.is_complete else PLAIN_ROUNDS):
             prior = _refit(state, compute)
         pooled = PooledMoments.at(state, compute) if test.is_possible else None
-        if pooled is None or not (shows_news(state) or contradicts(pooled)):
+        if pooled is None or not (shows_news(state) or contradicts(pooled, float(panel.posts.mean()))):
             return cls(test, state, prior, pooled, LocalNews())
         if silence == "auto" and state.held:  # strong news makes any post look lasting
             within = replace(panel, values=panel.deviations(compute)[0])
