@@ -43,7 +43,7 @@ def learned(job: "Job", posts: "sc.Posts") -> "sc.Fit | sc.GclEstimate":
     else:
         how: dict[str, Any] = {"groups": args.groups, "rng": args.seed or 0, **job.running}
         if args.covariates is not None:
-            clock = job.given("dayfirst", "timezone")
+            clock = job.given("bin", "dayfirst", "timezone")
             series = how["covariates"] = job.read_file("covariates", sc.readers.read_covariates, net, **clock)
             whose = "for each agent" if series.index.nlevels > 1 else "for everyone"
             job.was_read(f"Read {args.covariates.name}: {', '.join(map(repr, series.columns))}, {whose}.")

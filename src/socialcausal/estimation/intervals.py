@@ -16,6 +16,7 @@ from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Agents, Floats, Integers, Labels
 from socialcausal.errors import Message, argument
 from socialcausal.estimation._bootstrap import Bootstrap
+from socialcausal.model.attributes import with_pair_groups
 from socialcausal.model.base import NetworkModel
 from socialcausal.model.group_effects import GroupInfluence
 from socialcausal.model.influence import Influence
@@ -169,11 +170,12 @@ class InfluenceIntervals(Intervals, RankedResult):
 
     def _head(self, n: int) -> "pd.DataFrame":
         pairs = self.influence.top(n).index
-        return self._rows(pairs, tuple(pairs.codes))  # the codes are the rows and columns of the matrix
+        # The codes are the rows and columns of the matrix.
+        return with_pair_groups(self._rows(pairs, tuple(pairs.codes)), self.model.graph)
 
     def to_frame(self) -> "pd.DataFrame":
         ends = [label_index(self.influence.sources, "source"), label_index(self.influence.targets, "target")]
-        return self._rows(pd.MultiIndex.from_product(ends), slice(None))
+        return with_pair_groups(self._rows(pd.MultiIndex.from_product(ends), slice(None)), self.model.graph)
 
     def finding(self) -> str:
         return Message(self.influence.finding(), self._method())

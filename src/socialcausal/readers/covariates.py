@@ -18,6 +18,7 @@ def read_covariates(
     source: TableLike,
     net: Network,
     *,
+    bin: object = None,
     dayfirst: bool | None = None,
     timezone: str | None = None,
     **file: Unpack[FileOptions],
@@ -31,8 +32,8 @@ def read_covariates(
         the series are each agent's own.
     net : Network
         Whose agents the users are. Other users are left out.
-    dayfirst, timezone : optional
-        As in `read_posts`.
+    bin, dayfirst, timezone : optional
+        As given to `read_posts`, so that times are read alike.
     **file
         How a file is written and read, as in `read_network`.
 
@@ -54,7 +55,7 @@ def read_covariates(
     if table.names is None or len(time) != 1 or len(user) > 1 or not series:
         needs = "it needs a header with one 'time' or 'date', at most one 'user', and the series' names"
         raise table.column_error(needs)
-    times = Clock.checked(None, dayfirst, timezone).read(table, time)
+    times = Clock.checked(bin, dayfirst, timezone).read(table, time)
     values = table.numbers(series, "a covariate")
     table.reject(np.isinf(values).any(axis=1), lambda _: "a covariate is infinite")
     table.drop(times != times, "rows without a time")
