@@ -187,7 +187,7 @@ def real(_):
 
 if __name__ == "__main__":
     studies = {"null": (null, 100), "size": (size, 100), "effects": (effects, 100), "real": (real, 1)}
-    studies |= {"accuracy": (accuracy, 20), "coverage": (coverage, 10)}
+    studies |= {"accuracy": (accuracy, 20), "coverage": (coverage, 5)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--runs", type=int)
