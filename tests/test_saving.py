@@ -222,7 +222,7 @@ def test_the_command_takes_groups_and_covariates_and_one_fit_serves_many_questio
     run(f"rank {learn} --resamples 20 --save fit.npz --output first.csv", capsys)
     net = sc.read_network("graph.csv").with_attributes("users.csv")
     fit = sc.fit(net, sc.read_posts("posts.csv", net), groups="party", covariates=files.news[:, 0])
-    assert_allclose(sc.load("fit.npz").to_frame(), fit.to_frame(), atol=1e-7)
+    pd.testing.assert_frame_equal(sc.load("fit.npz").to_frame(), fit.to_frame(), atol=1e-7, rtol=1e-7)
     for graph in "", "graph.csv --users users.csv", "--users users.csv":
         run(f"rank {graph} --model fit.npz --resamples 20 --output again.csv", capsys)
         assert Path("again.csv").read_bytes() == Path("first.csv").read_bytes()
