@@ -48,6 +48,13 @@ def test_news_that_is_strong_or_local_does_not_pass_for_weight(options):
     assert sum(fit.peer_interval[0] < 0.3 < fit.peer_interval[1] for fit in fits) >= 3
 
 
+def test_posts_without_memory_are_not_taken_for_noise():
+    net = worlds.world(0, steps=10).net
+    for seed in range(12):
+        fit = sc.fit(net, np.random.default_rng(seed).dirichlet([2, 2], (200, 300)))
+        assert (fit.adjusted, fit.reliability) == (False, 1)
+
+
 def test_intervals_cover_effects_under_news_and_noise():
     covered = []
     for seed in range(6):

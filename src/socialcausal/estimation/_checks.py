@@ -37,8 +37,10 @@ def shows_news(state: Filter) -> bool:
 
 def contradicts(pooled: PooledMoments, posts: float) -> bool:
     """Hausman's idea, by Hotelling's test: do the pooled moments hold at the plain weights, without noise?"""
-    (found, covariance), blocks = pooled.free, len(pooled.blocks)
-    slack = NEGLIGIBLE_WEIGHT**2 + (SHORT_SERIES_BIAS / posts) ** 2
-    gap = found - [*pooled.totals, 0]
-    distance = gap @ np.linalg.solve(covariance + slack * np.eye(3), gap)
-    return bool(special.fdtrc(3, blocks - 3, distance * (blocks - 3) / (3 * (blocks - 1))) < SIGNIFICANCE)
+    # Posts without memory leave the noise share anywhere, so it counts only where it is clear.
+    (found, covariance), count = (pooled.free, 3) if pooled.noise_share(0) else (pooled.noiseless, 2)
+    slack, blocks = NEGLIGIBLE_WEIGHT**2 + (SHORT_SERIES_BIAS / posts) ** 2, len(pooled.blocks)
+    gap = (found - [*pooled.totals, 0])[:count]
+    distance = gap @ np.linalg.solve(covariance[:count, :count] + slack * np.eye(count), gap)
+    ratio = distance * (blocks - count) / (count * (blocks - 1))
+    return bool(special.fdtrc(count, blocks - count, ratio) < SIGNIFICANCE)
