@@ -14,9 +14,9 @@ from socialcausal._base.labels import label_array
 from socialcausal._base.lazy import pd
 from socialcausal._base.threads import balanced_spans
 from socialcausal._base.types import Flags, Floats, Integers, Labels, Sparse
-from socialcausal._base.wording import some_labels
 from socialcausal._core.estimation import cells, filtering
 from socialcausal.errors import InputError, argument
+from socialcausal.model.arguments import distinct
 from socialcausal.model.attributes import Grouping
 from socialcausal.network.network import Network
 
@@ -45,9 +45,7 @@ def group_numbers(net: Network, groups: object) -> Integers:
     else:
         forms = f"attributes of the network, or a group for each of {len(net):,} agents, in order or by label"
         raise InputError(argument("groups"), f" must be {forms}")
-    places = net.positions(labels, "groups")
-    if (repeated := np.bincount(places, minlength=len(net)) > 1).any():
-        raise InputError(argument("groups"), f" names {some_labels(net.agents[repeated])} more than once")
+    places = distinct(net, labels, "groups") if labels else slice(0)
     codes = np.full((len(net), table.shape[1]), -1)
     codes[places] = np.transpose([pd.factorize(column)[0] for _, column in table.items()])
     return np.unique(codes, axis=0, return_inverse=True)[1].ravel()

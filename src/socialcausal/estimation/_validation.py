@@ -27,9 +27,9 @@ def held_out_posts(panel: Panel) -> tuple[int, Floats]:
 
 def held_out_errors(sample: Sample, compute: Compute) -> dict[str, float]:
     panel = sample.panel
-    if panel is None or not held_out_posts(panel)[1].any():
+    if panel is None or not (held_out := held_out_posts(panel))[1].any():
         return dict.fromkeys(PREDICTORS, np.nan)
-    start, scored = held_out_posts(panel)
+    start, scored = held_out
     own = _expected(panel.without_links(), start, sample.silence, compute)
     network = _expected(panel, start, sample.silence, compute)
 
