@@ -96,8 +96,10 @@ def predicted_belief(
 ) -> float:
     """Predict a typical agent's belief at the horizon as θ (1 − exp(−κη)) / (κη), where κ is `kappa`.
 
-    It is a limit for large random graphs and long horizons, where the prior no longer counts.
-    `expected_belief` is exact on the graph at hand.
+    This is a limit over ever larger sparse graphs from `configuration_model`, with a horizon that grows no
+    faster than the log of their size. It leaves out the prior, so it also needs α₀ + β₀ to be small beside
+    (1 − η)·steps. The defaults give 2 beside 10, at which the true belief can be over twice the prediction.
+    `expected_belief` is exact for the graph and the prior at hand.
 
     Parameters
     ----------
@@ -139,7 +141,7 @@ def prediction(bot_share: float, parameters: BotParameters) -> float:
 
 
 def configuration_model(out_degrees: ArrayLike, in_degrees: ArrayLike, *, rng: Seed = None) -> Network:
-    """Draw a random network with given degrees, on which `predicted_belief` holds.
+    """Draw a random network with given degrees, of the kind that `predicted_belief` assumes.
 
     The links' ends are paired uniformly at random. Repeated links count once, and the bot model ignores
     self-loops, so a few agents fall short of their degrees: a vanishing share in a large sparse graph.
