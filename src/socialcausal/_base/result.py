@@ -89,7 +89,7 @@ class Result(ABC):
         Returns
         -------
         pandas.DataFrame
-            A new frame. The result's class says what its rows are. A column `log_x` holds log |x|, which
+            A new frame. The result's class says what its rows are. A column `log_x` holds log ``|x|``, which
             stays finite where `x` rounds to 0.
 
         Examples

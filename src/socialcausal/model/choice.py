@@ -42,8 +42,8 @@ class Choice(PinnedResult, RankedResult):
     against : ndarray
         In a defence, the labels of the group that misleads. Otherwise empty.
     totals, log_totals : ndarray
-        Entry i is the total after i picks: Σ |effect| over the agents who are not pinned. In a defence, it
-        is the harm that is left: that sum over those whose belief in the truth is lower than with no pin.
+        Entry i is the total after i picks: Σ ``|effect|`` over the agents who are not pinned. In a defence,
+        it is the harm that is left: that sum over those whose belief in the truth is lower than with no pin.
     intervention : Intervention
         The effect on each agent of the group and all the picks together.
     upward : bool
@@ -111,7 +111,7 @@ def choose(
 ) -> Choice:
     """Choose the agents who together move the rest most.
 
-    The search is greedy: each pick is the one that raises Σ |effect| most, given the picks before it.
+    The search is greedy: each pick is the one that raises Σ ``|effect|`` most, given the picks before it.
 
     Parameters
     ----------

@@ -40,7 +40,7 @@ class Movers(Estimated, PerAgentResult):
     effect, log_effect : ndarray
         The effect of each, and the log of its size.
     share : ndarray
-        Each one's part of Σ |effect|.
+        Each one's part of Σ ``|effect|``.
     error : float or None
         If approximate, the mean error in the log of an effect, measured on a sample. Otherwise None.
 
@@ -85,7 +85,7 @@ class Susceptibility(Estimated, PerAgentResult):
     belief : ndarray
         What each source was pinned to.
     exposure, log_exposure : ndarray
-        For each agent k, the mean of |C(m→k)| over the other agents m; and its log.
+        For each agent k, the mean of ``|C(m→k)|`` over the other agents m; and its log.
     error : float or None
         If approximate, the mean error in the log of that mean, measured on a sample. Otherwise None.
 
@@ -186,7 +186,7 @@ def susceptibility(
     progress: bool | None = None,
     executor: Executor | None = None,
 ) -> Susceptibility:
-    """Find who is easiest to move: the mean |C| on each agent from the others, without holding all pairs.
+    """Find who is easiest to move: the mean ``|C|`` on each agent from the others, without holding all pairs.
 
     Parameters
     ----------

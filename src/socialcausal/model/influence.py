@@ -89,7 +89,7 @@ class Influence(PinnedResult, RankedResult):
 
     @cached_property
     def log_matrix(self) -> Floats:
-        """log |C|, which tells apart effects that underflow in `matrix`. It is made on first use."""
+        """log ``|C|``, which tells apart effects that underflow in `matrix`. It is made on first use."""
         require_memory(self.matrix.nbytes, "the matrix of logs", SMALLER_QUERIES)
         logs = self._make_logs()
         logs.flags.writeable = False
@@ -149,7 +149,7 @@ class StrongestEffects(Estimated, RankedResult):
     matrix : scipy.sparse.csr_array of shape (K, K)
         The effects that were kept, with a row for each source.
     log_effects : ndarray
-        log |C| for each entry of `matrix.data`.
+        log ``|C|`` for each entry of `matrix.data`.
     error : float or None
         If approximate, the mean error in the log of the sum of an agent's list, measured on a sample.
 
@@ -364,7 +364,7 @@ def save_influence(
     belief : array_like, optional
         What a source is pinned to: a probability for each hypothesis. By default, uniform.
     logs : bool, default False
-        Write log |C|, which tells apart effects that underflow.
+        Write log ``|C|``, which tells apart effects that underflow.
     threads : int, optional
         How many threads to use. By default, one for each core.
     progress : bool, optional

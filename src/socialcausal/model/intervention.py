@@ -78,7 +78,7 @@ class Intervention(BeforeAndAfter, PerAgentResult):
 
     @property
     def total(self) -> float:
-        """Σ |effect| over the agents who are not pinned."""
+        """Σ ``|effect|`` over the agents who are not pinned."""
         return float(np.exp(self.log_total))
 
     @property

@@ -54,7 +54,7 @@ class Ranking(PinnedResult, PerAgentResult):
     scores, log_scores : ndarray
         The scores, which sum to 1, and their logs, which still order the agents where they underflow.
     air, log_air : ndarray
-        The average influence: the mean |C| on the other agents, or the harmonic influence if that is the
+        The average influence: the mean ``|C|`` on the other agents, or the harmonic influence if that is the
         score.
     ranks : ndarray of int
         From 1. Scores within their error of each other share a rank.
@@ -184,8 +184,8 @@ def rank(
 ) -> Ranking:
     """Rank the agents by their influence on the others.
 
-    CausalRank is the Perron vector of |C| without its diagonal. It is unique only on a strongly connected
-    network. The damped score, the Katz centrality of |C|, serves on any. Both weigh influential targets
+    CausalRank is the Perron vector of ``|C|`` without its diagonal. It is unique only on a strongly connected
+    network. The damped score, the Katz centrality of ``|C|``, serves on any. Both weigh influential targets
     more. Harmonic influence is how far the others' shared states move, on average, for each unit that an
     agent's is moved. It depends on the network and `delta` alone, and is 1 for everyone if `delta` is 0.
     If every effect is 0, all tie.
