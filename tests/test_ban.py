@@ -130,6 +130,15 @@ def test_ranges_are_those_of_separate_rankings_from_one_factorization_each(monke
     assert found.to_frame()["worst"][net.agents].tolist() == found.worst.tolist()
 
 
+@pytest.mark.parametrize("score", ["causalrank", "harmonic"])
+def test_the_extremes_are_the_two_opposite_corners(score):
+    net = network(60, 1)[0].largest_component()
+    model, corners = sc.Model(net, 0.1, 0.1), [(0.1, 0.1), (1, 0.05), (0.01, 0.2)]
+    found = model.sensitivity(model.rank(score=score), extremes=True)
+    ranks = [sc.Model(net, *corner).rank(score=x).ranks for corner in corners for x in (score, "damped")]
+    np.testing.assert_array_equal(found.ranks, ranks)
+
+
 def test_one_more_follower_does_not_hide_causalrank():
     core = network(60, 1)[0].largest_component()
     links = core.listening.tocoo()

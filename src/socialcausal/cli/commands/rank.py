@@ -9,7 +9,8 @@ from socialcausal.cli import options, posts
 from socialcausal.cli.job import Job
 from socialcausal.errors import InputError
 
-MAX_UNASKED_SENSITIVITY = 10_000  # agents; it takes up to eighteen rankings
+# In agents. Every combination of the settings takes 18 rankings, and the extremes take 6.
+MAX_UNASKED_COMBINATIONS, MAX_UNASKED_SENSITIVITY = 2000, 10_000
 
 EXAMPLES = """
 socialcausal rank follows.csv --edges follows
@@ -54,7 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--sensitivity",
         action=argparse.BooleanOptionalAction,
         help="give each agent's best and worst rank over other deltas, informativeness and scores (default: "
-        f"up to {MAX_UNASKED_SENSITIVITY:,} agents, without --posts)",
+        f"without --posts, every combination up to {MAX_UNASKED_COMBINATIONS:,} agents, and the extremes "
+        f"up to {MAX_UNASKED_SENSITIVITY:,})",
     )
     options.add_model(parser)
     posts.add_posts(parser)
@@ -72,6 +74,8 @@ def run(job: Job) -> "sc.Ranking | sc.RankIntervals | sc.Sensitivity":
     if job.resampling is not None and not wanted:
         return job.estimate.rank_intervals(job.args.top, **job.resampling, **how)
     ranking = (job.estimate if isinstance(job.estimate, sc.Fit) else job.model).rank(**how)
-    if wanted is None:
-        wanted = job.estimate is None and len(ranking.agents) <= MAX_UNASKED_SENSITIVITY
-    return ranking.model.sensitivity(ranking, **job.running) if wanted else ranking
+    size, unasked = len(ranking.agents), wanted is None and job.estimate is None
+    if not (wanted or (unasked and size <= MAX_UNASKED_SENSITIVITY)):
+        return ranking
+    extremes = unasked and size > MAX_UNASKED_COMBINATIONS
+    return ranking.model.sensitivity(ranking, extremes=extremes, **job.running)
