@@ -27,7 +27,8 @@ def numpy_terms(x, links, within):
         crowd, ones = np.nan_to_num(others - x[t]), np.ones(len(gap))
         last = np.nan_to_num(x[t] - x[max(0, t - 1)])
         terms = [gap, before[0], crowd, before[1], crowd * abs(crowd), last, ones * (t == 0), ones * (t > 0)]
-        rows.append(np.column_stack([*terms, x[t + 1] - x[t]]))
+        lost = links @ (1 - given) / np.maximum(links.sum(axis=1), 1)
+        rows.append(np.column_stack([*terms, lost * (crowd - gap), x[t + 1] - x[t]]))
         before = gap, crowd
     return np.stack(rows)
 
@@ -59,7 +60,7 @@ def bench_fit_episodes_on_becker(compare, data):
     )
     centred = logs.sub(logs["response_1"].groupby(within).transform("median"), axis=0)
     spreads = 1.4826 * centred["response_1"].abs().groupby(within).transform("median")
-    x = centred.div(spreads, axis=0).clip(-4, 4).to_numpy().T
+    x = centred.div(spreads, axis=0).where(lambda x: x.abs() <= 4).to_numpy().T
     seats = table[["subject_id", "task"]].reset_index()
     pairs = edges.merge(seats, left_on="follower", right_on="subject_id")
     pairs = pairs.merge(seats, left_on=["followee", "task"], right_on=["subject_id", "task"])

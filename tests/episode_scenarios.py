@@ -33,24 +33,26 @@ def network(links, groups=1):
 
 def answers(
     rng, links, groups=12, tasks=4, rounds=3, weight=0.3, pull=0.15, noise=0.3, news=0.0, openness=1,
-    voices=1, first=None, heard=1,
+    voices=1, first=None, heard=1, silent=0,
 ):  # fmt: skip
     """An array of (groups, tasks, rounds, people), who move toward those they hear and toward the truth, 0.
 
     `news` moves everyone in an episode alike. `openness` and `voices` are (groups, people), and `heard` is
-    (groups, tasks), with 0 for a control.
+    (groups, tasks), with 0 for a control. A share `silent` of the answers is never given: nobody hears
+    those, and they are NaN.
     """
     shape = groups, tasks, len(links)
     attention = links * np.broadcast_to(voices, (groups, len(links)))[:, None]
-    attention /= attention.sum(axis=2, keepdims=True)
     openness = np.broadcast_to(openness, (groups, len(links)))[:, None]
     found = [rng.normal(size=shape) if first is None else first]
-    for _ in range(rounds - 1):
+    given = rng.random((rounds, *shape)) >= silent if silent else np.ones((rounds, *shape), bool)
+    for spoke in given[:-1]:
         now = found[-1]
-        gaps = (np.einsum("gkl,gtl->gtk", attention, now) - now) * np.asarray(heard)[..., None]
+        sums, totals = (np.einsum("gkl,gtl->gtk", attention, x) for x in (now * spoke, spoke))
+        gaps = (sums - now * totals) / np.where(totals, totals, 1) * np.asarray(heard)[..., None]
         chance = noise * rng.normal(size=shape) + news * rng.normal(size=(groups, tasks, 1))
         found.append(now + openness * (weight * gaps - pull * now) + chance)
-    return np.stack(found, axis=2)
+    return np.stack(np.where(given, found, np.nan), axis=2)
 
 
 def table(values):

@@ -66,18 +66,24 @@ def rewired():
 
 def test_coefficients_and_held_out_errors_are_those_of_a_literal_regression(rewired):
     values, links, _, _, fit = rewired
-    terms = np.array([[literal_terms(x, links, t) for t in range(3)] for x in values])
+
+    def with_unknown(x, t):
+        terms, totals = literal_terms(x, links, t), links[t].sum(axis=1)
+        lost = links[t] @ np.isnan(x[t]) / np.where(totals, totals, 1)
+        return np.c_[terms, lost * (terms[:, 2] - terms[:, 0])]
+
+    terms = np.array([[with_unknown(x, t) for t in range(3)] for x in values])
     moves = np.diff(values, axis=1)
     seen = ~np.isnan(moves)
-    noise = np.linalg.lstsq(terms[seen], moves[seen])[1][0] / (seen.sum() - 8)
-    prior = np.diag([0, 1, 0, 1, 1, 1, 1, 1]) * np.sqrt(noise) / 0.25
+    noise = np.linalg.lstsq(terms[seen], moves[seen])[1][0] / (seen.sum() - 9)
+    prior = np.diag([0, 4, 0, 4, 4, 4, 4, 4, 1]) * np.sqrt(noise)
 
     def fitted(rows):
-        return np.linalg.lstsq(np.r_[terms[rows], prior], np.r_[moves[rows], np.zeros(8)])[0]
+        return np.linalg.lstsq(np.r_[terms[rows], prior], np.r_[moves[rows], np.zeros(9)])[0][:8]
 
     np.testing.assert_allclose(fit.coefficients, fitted(seen), atol=1e-9)
     held_out = np.array([fitted(seen & (np.arange(40) != e)[:, None, None]) for e in range(40)])
-    misses = moves - np.einsum("etki,ei->etk", terms, held_out)
+    misses = moves - np.einsum("etki,ei->etk", terms[..., :8], held_out)
     assert fit.unit == "episode"
     assert fit.errors["with peers"] == pytest.approx(np.nanmean(misses**2))
     assert fit.errors["no change"] == pytest.approx(np.nanmean(moves**2))
@@ -142,6 +148,21 @@ def test_intervals_cover_and_false_claims_are_rare(how):
     assert 0.84 <= np.mean(covered) <= 0.96
     assert np.mean([fit.supported for fit in fits[::2]]) <= 0.08
     assert np.mean([fit.supported for fit in fits[1::2]]) >= 0.6
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"spoil": scenarios.with_outliers},
+        {"spoil": scenarios.with_outliers, "links": scenarios.complete(12), "controls": True},
+        {"spoil": scenarios.with_gaps},
+        {"spoil": scenarios.with_gaps, "links": scenarios.ring(20, 1)},
+        {"silent": 0.1},
+    ],
+)
+def test_slips_and_empty_cells_leave_the_weight_alone_whether_or_not_they_were_heard(how):
+    fit = sc.fit_episodes(*scenarios.experiment(rng(), groups=600, **how))
+    assert fit.peer_weight == pytest.approx(0.3, abs=0.015)
 
 
 def test_a_forecast_of_other_people_on_a_star_is_right_and_its_intervals_cover():

@@ -12,9 +12,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from common cimport cloned, sc_dot, sc_max, sc_min
 
-# The rows of the scratch array. The first eight are `TERMS`, in estimation/episodes/_dynamics.py.
+# The rows of the scratch array. All but the last are `TERMS`, in estimation/episodes/_dynamics.py.
 cdef enum:
-    GAP, EARLIER_GAP, CROWD, EARLIER_CROWD, FAR, MOMENTUM, FIRST, LATER, MOVE, ROWS
+    GAP, EARLIER_GAP, CROWD, EARLIER_CROWD, FAR, MOMENTUM, FIRST_DRIFT, LATER_DRIFT, UNKNOWN, MOVE, ROWS
 
 
 def seated_links(const int32_t[::1] indptr, const int32_t[::1] indices, const double[::1] data,
@@ -73,9 +73,10 @@ cdef class RoundWalker:
                    double[::1] gap, double[::1] crowd):
         """The first round's gap and crowd, with NaN where there is none."""
         cdef Py_ssize_t e
+        cdef double[::1] unknown = np.empty(self.widest)
         with nogil:
             for e in range(first, last):
-                self._gaps(e, 0, &x[0], &voice[0], &gap[self.starts[e]])
+                self._gaps(e, 0, &x[0], &voice[0], &gap[self.starts[e]], &unknown[0])
                 self._crowd(e, &x[0], &x[0], NULL, &crowd[self.starts[e]])
 
     def add_grams(self, Py_ssize_t first, Py_ssize_t last, const double[:, ::1] x, const double[::1] voice,
@@ -210,7 +211,7 @@ cdef class RoundWalker:
     cdef inline double _move(self, const double* terms, const double* coefficients) noexcept nogil:
         cdef Py_ssize_t i
         cdef double total = 0
-        for i in range(MOVE):
+        for i in range(UNKNOWN):
             total += coefficients[i] * terms[i * self.widest]
         return total
 
@@ -225,21 +226,25 @@ cdef class RoundWalker:
             terms[EARLIER_GAP * width + k] = gap[k] if t else 0
             terms[EARLIER_CROWD * width + k] = crowd[k] if t else 0
             terms[MOMENTUM * width + k] = _or_zero(now[start + k] - now[start + k - seats]) if t else 0
-            terms[FIRST * width + k] = t == 0
-            terms[LATER * width + k] = t > 0
-        self._gaps(e, t, now, voice, gap)
+            terms[FIRST_DRIFT * width + k] = t == 0
+            terms[LATER_DRIFT * width + k] = t > 0
+        self._gaps(e, t, now, voice, gap, terms + UNKNOWN * width)
         self._crowd(e, now if outside == NULL else x, now, outside, crowd)
         for k in range(n):
             gap[k] = _or_zero(gap[k])
             crowd[k] = _or_zero(crowd[k])
             terms[FAR * width + k] = crowd[k] * fabs(crowd[k])
+            terms[UNKNOWN * width + k] *= crowd[k] - gap[k]
 
-    cdef void _gaps(self, Py_ssize_t e, Py_ssize_t t, const double* x, const double* voice,
-                    double* out) noexcept nogil:
-        """The mean answer of those heard, each counted by link and voice, less the seat's own."""
+    cdef void _gaps(self, Py_ssize_t e, Py_ssize_t t, const double* x, const double* voice, double* out,
+                    double* unknown) noexcept nogil:
+        """The mean answer of those heard, each counted by link and voice, less the seat's own.
+
+        `unknown` gets the share of a seat's links that lead to no answer.
+        """
         cdef Py_ssize_t k, j, source, start = self.starts[e], stop = self.starts[e + 1]
         cdef Py_ssize_t phase = min(t, self.everyone.shape[0] - 1), count = 0
-        cdef double total = 0, heard = 0, weight
+        cdef double total = 0, heard = 0, lost, weight
         if self.everyone[phase, e]:
             for k in range(start, stop):
                 if not isnan(x[k]):
@@ -248,16 +253,20 @@ cdef class RoundWalker:
                     heard += voice[k] * x[k]
             for k in range(start, stop):
                 out[k - start] = (heard - total * x[k]) / (total - voice[k]) if count > 1 else NAN
+                unknown[k - start] = 0  # the gap is the crowd already
             return
         for k in range(start, stop):
-            total = heard = 0
+            total = heard = lost = 0
             for j in range(self.link_starts[phase, k], self.link_starts[phase, k + 1]):
                 source = self.sources[j]
-                if not isnan(x[source]):
-                    weight = self.weights[j] * voice[source]
+                weight = self.weights[j] * voice[source]
+                if isnan(x[source]):
+                    lost += weight
+                else:
                     total += weight
                     heard += weight * x[source]
             out[k - start] = heard / total - x[k] if total > 0 else NAN
+            unknown[k - start] = lost / (lost + total) if lost > 0 else 0
 
     cdef void _crowd(self, Py_ssize_t e, const double* basis, const double* x, const uint8_t* outside,
                      double* out) noexcept nogil:

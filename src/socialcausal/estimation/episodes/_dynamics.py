@@ -4,6 +4,10 @@
 
 Each gap has its crowd term, as people who hear nobody also regress to the mean, and the more so from afar.
 The earlier round has terms, as people hardly count the same advice twice.
+
+An answer that is not in the data may still have been heard, and the crowd's is the best guess at it. The last
+term is what that guess would add to the gap, so the peer weight is right in either case. This is regression
+calibration. The term corrects the records and is no part of the dynamics, so predictions leave it out.
 """
 
 from collections.abc import Callable
@@ -17,8 +21,8 @@ from socialcausal._core.estimation.episode_rounds import RoundWalker
 from socialcausal.estimation.episodes._scales import LIMIT
 from socialcausal.estimation.episodes._seating import Seating
 
-TERMS = ("gap", "earlier gap", "crowd", "earlier crowd", "far", "momentum", "first drift", "later drift")
-GAP, EARLIER_GAP, CROWD, EARLIER_CROWD, FAR, MOMENTUM = range(6)
+TERMS = range(9)
+GAP, EARLIER_GAP, CROWD, EARLIER_CROWD, FAR, MOMENTUM, FIRST_DRIFT, LATER_DRIFT, UNKNOWN = TERMS
 # Seats and links in a task: enough to pay for a thread. It is fixed, so that sums do not depend on threads.
 TASK_SIZE = 1 << 17
 

@@ -13,14 +13,19 @@ from socialcausal.estimation.episodes._dynamics import (
     EARLIER_CROWD,
     EARLIER_GAP,
     FAR,
+    FIRST_DRIFT,
     GAP,
+    LATER_DRIFT,
     TERMS,
+    UNKNOWN,
     Walk,
 )
 
 MIN_GROUPS = 5  # with fewer, their intervals would be too wide to use
 MAX_UNITS = 256  # more are merged, which hardly widens an interval and bounds the work
-PRIOR_DEVIATION = 0.25  # of all coefficients but the gap's and the crowd's, which matters only in tiny data
+# Of each coefficient's normal prior, which matters only in tiny data. The last may be as large as the gap's.
+PRIOR_DEVIATIONS = np.full(len(TERMS), 0.25)
+PRIOR_DEVIATIONS[[GAP, CROWD, UNKNOWN]] = np.inf, np.inf, 1
 COLLINEAR = 1e-7  # the share of the gap's variance that the other terms must leave
 
 
@@ -35,21 +40,22 @@ class Pooled(NamedTuple):
 
 
 def fit_pooled(
-    walk: Walk, states: Floats, groups: Integers, resamples: int, rng: np.random.Generator
+    walk: Walk, states: Floats, wild: Flags, groups: Integers, resamples: int, rng: np.random.Generator
 ) -> Pooled:
+    """A `wild` answer may be a slip that nobody heard, so it is fitted as unknown. Errors count it."""
+    trusted = np.where(wild, np.nan, states) if wild.any() else states
     for name, labels in (("group", groups), ("episode", np.arange(len(groups)))):  # noqa: B007
-        grams = walk.grams(states, units := labels % MAX_UNITS)
+        grams = walk.grams(trusted, units := labels % MAX_UNITS)
         effective = _effective_units(grams)
         if (effective or np.count_nonzero(grams[:, GAP, GAP])) >= MIN_GROUPS:
             break
     total = grams.sum(axis=0)
-    moves = total[-2, -2] + total[-3, -3]  # the drifts' terms are 0 or 1
 
     # Where nothing tells the gap from the crowd, it takes the crowd's pull too, and is an upper bound.
     confounded = not effective and total[GAP, GAP] > 0
     used = _all_but(CROWD, EARLIER_CROWD, FAR) if confounded else _all_but()
-    noise = max(0, float(_squared_errors(total, _solved(total, used, 0)))) / max(1, moves - used.sum())
-    ridge = _all_but(GAP, CROWD) * noise / PRIOR_DEVIATION**2
+    squares = max(0, float(_squared_errors(total, _solved(total, used, 0))))
+    ridge = squares / max(1, _moves(total) - used.sum()) / PRIOR_DEVIATIONS**2
     coefficients = _solved(total, used, ridge)
 
     # A wild cluster bootstrap: each unit's pull on the fit gets a random sign. Drawing units with replacement
@@ -59,10 +65,20 @@ def fit_pooled(
     draws = coefficients + np.einsum("ru,ui->ri", rng.choice([-1.0, 1.0], (resamples, len(grams))), pulls)
 
     if np.count_nonzero(grams[:, -1, -1]) > 1:
-        alone = _solved(total - grams, _all_but(GAP, EARLIER_GAP), ridge)
+        alone = _solved(total - grams, _all_but(GAP, EARLIER_GAP, UNKNOWN), ridge)
         fits = {"no change": np.zeros_like(alone), "without peers": alone, "with peers": held_out}
-        errors = {name: max(0.0, float(_squared_errors(grams, x).sum() / moves)) for name, x in fits.items()}
+        scored = grams if trusted is states else walk.grams(states, units)
+        errors = {
+            name: max(0.0, float(_squared_errors(scored, x * _all_but(UNKNOWN)).sum()) / _moves(scored))
+            for name, x in fits.items()
+        }
+    coefficients, draws, held_out = (x[..., :UNKNOWN].copy() for x in (coefficients, draws, held_out))
     return Pooled(coefficients, draws, held_out, units, name, effective, errors)
+
+
+def _moves(grams: Floats) -> float:
+    """How many the products are over. In each, one of the drifts' terms is 1."""
+    return float((grams[..., FIRST_DRIFT, FIRST_DRIFT] + grams[..., LATER_DRIFT, LATER_DRIFT]).sum())
 
 
 def _all_but(*terms: int) -> Flags:
@@ -88,7 +104,7 @@ def _effective_units(grams: Floats) -> float:
     """Satterthwaite's count of the units, by their shares of what the other terms leave of the gap."""
     order = [*range(len(TERMS)), GAP]
     as_target = grams[:, order][:, :, order]
-    left = _squared_errors(as_target, _solved(as_target.sum(axis=0), _all_but(GAP), 0))
+    left = _squared_errors(as_target, _solved(as_target.sum(axis=0), _all_but(GAP, UNKNOWN), 0))
     if left.sum() <= COLLINEAR * grams[:, GAP, GAP].sum():
         return 0.0
     return float(1 / np.square(left / left.sum()).sum())

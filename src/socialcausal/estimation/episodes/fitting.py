@@ -6,7 +6,7 @@ import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
-from socialcausal._base.types import Floats, Integers, Seed
+from socialcausal._base.types import Flags, Floats, Integers, Seed
 from socialcausal._base.wording import counted, some_labels
 from socialcausal.errors import InputError, joined, option
 from socialcausal.estimation._estimator import LEVEL
@@ -69,11 +69,11 @@ def fit_episodes(
     resamples = checks.integer(resamples, "resamples", 20, MAX_RESAMPLES)
     require_episodes(episodes)
     episodes = with_names(net, episodes)
-    states, notes = _clipped_states(episodes)
+    states, wild, notes = _clipped_states(episodes)
     seating, absent = seat(net, episodes, states.shape[1] - 1)
     walk, (episode_groups, groups) = Walk(seating, compute), find_groups(episodes)
 
-    pooled = fit_pooled(walk, states, episode_groups, resamples, generator)
+    pooled = fit_pooled(walk, states, wild, episode_groups, resamples, generator)
     gaps, crowds = walk.first_gaps(states)
     found, evidence = judge(pooled, gaps, crowds, episodes.starts)
 
@@ -105,8 +105,8 @@ def fit_episodes(
     )
 
 
-def _clipped_states(episodes: Episodes) -> tuple[Floats, list[str]]:
-    """The states up to the last round with a move, with NaN in episodes that cannot be used; and notes."""
+def _clipped_states(episodes: Episodes) -> tuple[Floats, Flags, list[str]]:
+    """The states up to the last move, with NaN in unusable episodes; which were clipped; and notes."""
     if episodes.rounds < 2:
         fix = "; name the later ones in ", option("score"), " or give ", option("round")
         raise InputError("the episodes have one round, and a move needs two", *fix)
@@ -129,11 +129,12 @@ def _clipped_states(episodes: Episodes) -> tuple[Floats, list[str]]:
         cause = "there is no move to fit: nobody answers in two rounds in a row, in an episode with others."
         raise InputError(joined(" ", [cause, *notes]))
     states = np.ascontiguousarray(states[:, : moved[-1] + 2])
-    if clipped := np.count_nonzero(np.abs(states) > LIMIT * (1 + 1e-9)):
+    if (wild := np.abs(states) > LIMIT * (1 + 1e-9)).any():
         notes.append(
-            f"Outliers, clipped at {LIMIT:g} spreads from their episode's first median: {clipped:,}."
+            f"Outliers, over {LIMIT:g} spreads from their episode's first median, which are clipped and do "
+            f"not count toward the weight: {wild.sum():,}."
         )
-    return np.clip(states, -LIMIT, LIMIT, out=states), notes
+    return np.clip(states, -LIMIT, LIMIT, out=states), wild, notes
 
 
 def _people(
