@@ -1,4 +1,4 @@
-# Builds and tests the wheels. For a tag such as v0.1.0, it also publishes them.
+# Builds and tests the wheels. For a tag such as v0.2.0, it also publishes them.
 name: Publish
 
 on:
@@ -13,7 +13,7 @@ jobs:
   sdist:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: pipx run build --sdist
@@ -21,7 +21,7 @@ jobs:
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
         run: test -f "dist/socialcausal-${GITHUB_REF_NAME#v}.tar.gz"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sdist
           path: dist/*.tar.gz
@@ -34,17 +34,17 @@ jobs:
         os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: sdist
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: python -m pip install cibuildwheel
       - name: Build from the sdist, and test
         shell: bash
         run: python -m cibuildwheel --output-dir wheelhouse socialcausal-*.tar.gz
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.os }}
           path: wheelhouse/*.whl
@@ -57,7 +57,7 @@ jobs:
     permissions:
       id-token: write # trusted publishing, so no token is stored
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true
