@@ -1,4 +1,4 @@
-"""The tables of docs/bots.md. Run as `python bench/study_bots.py DATA_FOLDER`."""
+"""The tables of docs/accuracy.md. Run as `python bench/study_bots.py DATA_FOLDER`."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The figures of docs/estimation.md. Run it with --help for the studies."""
+"""The figures of docs/accuracy.md. Run it with --help for the studies."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""Prints the table of docs/opinions.md: how far each score agrees with harmonic influence on real graphs."""
+"""Prints the figures of docs/accuracy.md: how each score agrees with harmonic influence on real graphs."""
 
 import numpy as np
 from conftest import DATA

@@ -1,4 +1,4 @@
-"""Prints the table of approximate answers in docs/what-if.md: the worst and the median over the families."""
+"""Prints the table of approximate answers in docs/accuracy.md: the worst and the median over the families."""
 
 import graphs
 import numpy as np

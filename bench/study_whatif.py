@@ -1,4 +1,4 @@
-"""Prints the tables of docs/what-if.md: chosen sets beside the top n by other scores, and brute force."""
+"""Prints the figures of docs/accuracy.md: chosen sets beside the top n by other scores, and brute force."""
 
 from itertools import combinations
 
