@@ -8,11 +8,14 @@ import doctest
 import importlib
 import pkgutil
 import re
+import runpy
 import shlex
+import shutil
 from itertools import takewhile
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 
 import socialcausal as sc
@@ -84,3 +87,26 @@ def test_links_lead_somewhere(page):
 def test_docstring_examples_give_what_they_show():
     options = {"optionflags": doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE}
     assert [x for x in MODULES if doctest.testmod(importlib.import_module(x), **options).failed] == []
+
+
+def test_the_picture_can_be_drawn_again(tmp_path):
+    runpy.run_path(str(shutil.copy(ROOT / "docs/images/influence.py", tmp_path)))
+    assert plt.imread("influence.png").shape == plt.imread(ROOT / "docs/images/influence.png").shape
+
+
+def test_the_version_is_the_same_everywhere():
+    assert f"\nversion: {sc.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
+    assert f"\n## {sc.__version__} (" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+
+
+def test_only_the_true_diagonal_changes_the_leader_as_the_methods_say():
+    model = sc.Model(sc.examples.network(), sc.examples.informativeness(), delta=0.1)
+
+    def leader(matrix):
+        values, vectors = np.linalg.eig(matrix)
+        return model.network.agents[np.abs(vectors[:, values.real.argmax()]).argmax()]
+
+    effects = model.influence().matrix.copy()
+    assert leader(effects) == 1
+    np.fill_diagonal(effects, 0.5)
+    assert leader(effects) == model.rank().top(1).index[0] == 11
