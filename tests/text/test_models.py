@@ -1,5 +1,8 @@
 """Runs real models, so it needs the `text` extra and huggingface.co. Run it by name: pytest tests/text"""
 
+import inspect
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,6 +69,23 @@ def test_neutral_counts_half_and_long_texts_are_cut(make_roberta):
     np.testing.assert_allclose(
         sc.score_texts(TEXTS, folder), expected["positive"] + expected["neutral"] / 2, atol=1e-5
     )
+
+
+def test_the_default_is_pinned_and_not_converted(make_roberta, monkeypatch):
+    folder, calls, switch = make_roberta(), [], "DISABLE_SAFETENSORS_CONVERSION"
+    for loader in (transformers.AutoModelForSequenceClassification, transformers.AutoTokenizer):
+
+        def from_folder(name, load=loader.from_pretrained, **options):
+            calls.append((options["revision"], os.getenv(switch)))
+            return load(folder, **options)
+
+        monkeypatch.setattr(loader, "from_pretrained", from_folder)
+    monkeypatch.delenv(switch, raising=False)
+    sc.score_texts(TEXTS)
+    sc.score_texts(TEXTS, "someone/else")
+    assert calls == [(text.DEFAULT_REVISION, "1")] * 2 + [("main", "1")] * 2
+    assert switch not in os.environ
+    assert switch in inspect.getsource(transformers.modeling_utils)
 
 
 def test_other_labels_need_their_worth(make_roberta):

@@ -17,6 +17,10 @@ from socialcausal._base.wording import some_labels
 from socialcausal.errors import Argument, InputError, argument, option
 
 DEFAULT_MODEL = "cardiffnlp/twitter-roberta-base-sentiment-latest"
+# A commit of it, so that a later upload cannot change anyone's scores.
+DEFAULT_REVISION = "3216a57f2a0d9c45a2e6c20157c20c49fb4bf9c7"
+# Without this, Transformers fetches a second, converted copy of any model that has no safetensors.
+NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
 USUAL_LABELS = {"negative": 0.0, "neg": 0.0, "neutral": 0.5, "neu": 0.5, "positive": 1.0, "pos": 1.0}
 MENTION = re.compile(r"(?<!\w)@\w+")
@@ -48,7 +52,8 @@ def score_texts(
     texts : iterable of str or None
         A list, or a pandas or polars column. Equal texts are scored once.
     model : str or path, default "cardiffnlp/twitter-roberta-base-sentiment-latest"
-        The name of a text classifier on huggingface.co, or a folder that holds one.
+        The name of a text classifier on huggingface.co, or a folder that holds one. The default is loaded
+        at a fixed revision.
     positive : str or mapping, optional
         For a model with other labels: the one that counts as positive, or a mapping from labels to their
         worth between 0 and 1. Labels that are left out are worth 0.
@@ -122,8 +127,12 @@ def _distinct(texts: Iterable[object]) -> tuple[Integers, list[str]]:
 
 def _load(model: str) -> tuple[Any, Any]:
     transformers = checks.optional_module("transformers", "text", "scoring text")
-    logging = transformers.logging
+    logging, revision = transformers.logging, DEFAULT_REVISION if model == DEFAULT_MODEL else "main"
+    how = {"revision": revision, "trust_remote_code": False}
     with ExitStack() as stack:
+        if NO_CONVERSION not in os.environ:
+            os.environ[NO_CONVERSION] = "1"
+            stack.callback(os.environ.pop, NO_CONVERSION, None)
         # Its bars and notes would go to every log file. What matters in them is checked below.
         stack.callback(logging.set_verbosity, logging.get_verbosity())
         logging.set_verbosity_error()
@@ -132,9 +141,9 @@ def _load(model: str) -> tuple[Any, Any]:
             logging.disable_progress_bar()
         try:
             classifier, loading = transformers.AutoModelForSequenceClassification.from_pretrained(
-                model, trust_remote_code=False, output_loading_info=True
+                model, output_loading_info=True, **how
             )
-            tokenizer = transformers.AutoTokenizer.from_pretrained(model, trust_remote_code=False)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(model, **how)
         except (OSError, ValueError) as error:
             cause = f"the model {model!r} cannot be loaded ({_gist(error)}); give "
             kinds = " a folder that holds a text classifier, or the name of one on huggingface.co"
