@@ -29,6 +29,34 @@ def multiply(
             _mix(&x[0, 0], n, rows + starts[k], w + starts[k], starts[k + 1] - starts[k], 1, 0, n, &out[k, 0])
 
 
+cdef cloned _filter(
+    reads values, const uint8_t* posted, reads news, double own, double gain, double held, double boost,
+    Py_ssize_t start, Py_ssize_t n, writes heard, writes expected, writes filtered, writes completed,
+    double* squares,
+) noexcept nogil:
+    """One series. The state is a · (the last state) + b, and only that recursion cannot be vectorized."""
+    cdef Py_ssize_t t
+    cdef double stays, pull, state = 0, guess = 0, post = 0
+    for t in range(n):  # a and b wait in `expected` and `completed`
+        heard[t] += news[t]
+        stays, pull = held * (1 - posted[t]), gain * posted[t]
+        expected[t] = stays + (1 - stays) * (1 - pull) * own
+        completed[t] = (1 - stays) * ((1 - pull) * heard[t] + pull * values[t])
+    for t in range(n):
+        state = filtered[t] = expected[t] * state + completed[t]
+    expected[0] = heard[0]
+    for t in range(1, n):
+        expected[t] = heard[t] + own * filtered[t - 1]
+    for t in range(n):  # `heard` becomes ν
+        heard[t] = (values[t] - expected[t]) * posted[t]
+        completed[t] = expected[t] + heard[t] * (boost if t >= start else 1)
+    squares[0] += sc_dot(heard + start, heard + start, n - start)
+    for t in range(n if held else 0):
+        stays = 1 - posted[t]
+        guess = expected[t] = stays * guess + posted[t] * expected[t]
+        post = completed[t] = stays * post + posted[t] * completed[t]
+
+
 def predict(
     const double[:, :, ::1] values, const uint8_t[:, ::1] posted, const int64_t[::1] firsts,
     const double[::1] rates, const int64_t[::1] starts, const int32_t[::1] sources, const int32_t[::1] cells,
@@ -42,33 +70,24 @@ def predict(
     ν / rate, which makes it unbiased at silent steps too. If `held`, all three stand until the next post, and
     `completed` is the post. `squares` is Σ ν² over the posts after the first.
     """
-    cdef Py_ssize_t k, j, t, link, n = values.shape[2]
+    cdef Py_ssize_t k, j, link, n = values.shape[2]
     cdef double[::1] heard = np.empty(n)
     cdef const int32_t* rows = &sources[0]
     cdef const double* w = &weights[0]
-    cdef double guess, surprise, state, stale_guess, stale_post, total, boost
-    cdef bint moves
     with nogil:
         for k in range(first, last):
-            link, total, boost = starts[k] + 1, 0, 1 / rates[k]
+            link, squares[k] = starts[k] + 1, 0
             for j in range(values.shape[1]):
                 heard[0] = 0
                 _mix(
                     &before[0, j, 0], values.shape[1] * n, rows + link, w + link, starts[k + 1] - link, 1,
                     intercepts[k, j], n - 1, &heard[1],
                 )
-                state = stale_guess = stale_post = 0
-                for t in range(n):
-                    guess = heard[t] + news[cells[k], j, t] + w[link - 1] * state
-                    surprise = (values[k, j, t] - guess) * posted[k, t]
-                    total += surprise * surprise * (t > firsts[k])
-                    moves = posted[k, t] | (not held)
-                    state = guess + gain * surprise if moves else state
-                    stale_guess = guess if moves else stale_guess
-                    surprise *= 1 if held or t <= firsts[k] else boost
-                    stale_post = guess + surprise if moves else stale_post
-                    expected[k, j, t], filtered[k, j, t], completed[k, j, t] = stale_guess, state, stale_post
-            squares[k] = total
+                _filter(
+                    &values[k, j, 0], &posted[k, 0], &news[cells[k], j, 0], w[link - 1], gain, held,
+                    1 if held else 1 / rates[k], firsts[k] + 1, n, &heard[0], &expected[k, j, 0],
+                    &filtered[k, j, 0], &completed[k, j, 0], &squares[k],
+                )
 
 
 cdef cloned _residuals(

@@ -21,7 +21,8 @@ def first_guess(panel: Panel, silence: str, compute: Compute) -> Filter:
         state = Filter(panel, held, panel.pooled(0.5, 0.25))
         state.predict(compute)
         _refit(state, POSTS_FOR_WEIGHTS)
-        state.predict(compute, 2)
+        if not held:  # held states are the posts, under any weights
+            state.predict(compute, 2)
         found.append((_refit(state, POSTS_FOR_SILENCE), state))
     return min(found, key=lambda x: x[0])[1]
 
