@@ -186,7 +186,7 @@ def expected_belief(
 
     References
     ----------
-    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+    Vial and Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
 
     Examples
     --------
@@ -260,7 +260,7 @@ def simulate(
 
     References
     ----------
-    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+    Vial and Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
 
     Examples
     --------

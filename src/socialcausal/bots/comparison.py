@@ -156,7 +156,7 @@ def compare(
 
     References
     ----------
-    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+    Vial and Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
 
     Examples
     --------

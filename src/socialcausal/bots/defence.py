@@ -143,7 +143,7 @@ def shield(
 
     References
     ----------
-    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+    Vial and Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
     It gives the model.
 
     Examples
@@ -206,7 +206,7 @@ def remove(
 
     References
     ----------
-    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+    Vial and Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
     It gives the model.
 
     Examples

@@ -75,7 +75,7 @@ def place(
 
     References
     ----------
-    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+    Vial and Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
     It gives "exact", "randomized" and the baselines, but not "direct".
 
     Examples

@@ -40,7 +40,7 @@ def regular_share(net: Network, bots: PerAgent | None = None, *, accounts: Agent
 
     References
     ----------
-    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+    Vial and Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
 
     Examples
     --------
@@ -74,7 +74,7 @@ def kappa(net: Network, bots: PerAgent | None = None, steps: int = 100, *, accou
 
     References
     ----------
-    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+    Vial and Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
 
     Examples
     --------
@@ -123,7 +123,7 @@ def predicted_belief(
 
     References
     ----------
-    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+    Vial and Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
 
     Examples
     --------
@@ -160,7 +160,7 @@ def configuration_model(out_degrees: ArrayLike, in_degrees: ArrayLike, *, rng: S
 
     References
     ----------
-    D. Vial and V. Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
+    Vial and Subramanian, "Local non-Bayesian social learning with stubborn agents", arXiv:1904.12767.
 
     Examples
     --------

@@ -233,7 +233,7 @@ class Fit(Estimate):
 
         References
         ----------
-        M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+        Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
         It defines CausalRank.
 
         Examples
@@ -301,7 +301,7 @@ class Fit(Estimate):
 
         References
         ----------
-        M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+        Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
         It defines the effects.
 
         Examples
@@ -491,7 +491,7 @@ def fit(
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
     Without news and noise, the model is its equation (122), with everything learned.
 
     Examples

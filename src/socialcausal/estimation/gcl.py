@@ -120,7 +120,7 @@ def gcl(
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
     Algorithm 2, with equation (128) for the estimate and (124) for the true hypothesis.
 
     Examples

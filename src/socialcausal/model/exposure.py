@@ -148,7 +148,7 @@ def exposure(
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
 
     Examples
     --------
@@ -208,7 +208,7 @@ def susceptibility(
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
 
     Examples
     --------

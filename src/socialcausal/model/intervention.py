@@ -181,7 +181,7 @@ def intervene(
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
     This extends its intervention on one agent to a group.
 
     Examples

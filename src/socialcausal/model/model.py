@@ -53,7 +53,7 @@ class Model(NetworkModel):
     Attributes
     ----------
     hypotheses : int
-        H. Each parameter is an attribute too, with `informativeness` as (K, H − 1).
+        How many, H. Each parameter is an attribute too, with `informativeness` as (K, H − 1).
     evidence : Evidence or None
         The verdict of the fit that made this model, which all its results carry.
     graph : Network
@@ -65,7 +65,7 @@ class Model(NetworkModel):
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
 
     Examples
     --------

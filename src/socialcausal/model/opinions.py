@@ -61,7 +61,7 @@ class FriedkinJohnsen(NetworkModel):
 
     References
     ----------
-    N. E. Friedkin and E. C. Johnsen, "Social influence and opinions", Journal of Mathematical Sociology,
+    Friedkin and Johnsen, "Social influence and opinions", Journal of Mathematical Sociology,
     1990. M. H. DeGroot, "Reaching a consensus", Journal of the American Statistical Association, 1974.
 
     Examples

@@ -227,7 +227,7 @@ def rank(
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
     Algorithm 1, and equation (121) for the average influence.
 
     Examples

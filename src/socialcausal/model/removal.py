@@ -169,7 +169,7 @@ def remove(
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
     It gives the steady states that are compared.
 
     Examples

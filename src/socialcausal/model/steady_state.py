@@ -117,7 +117,7 @@ def steady_state(self: "Model", *, threads: int | None = None, progress: bool | 
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
     Equations (13) and (16).
 
     Examples

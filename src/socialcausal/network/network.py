@@ -47,7 +47,7 @@ class Network(Labelled):
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
 
     Examples
     --------
@@ -247,7 +247,7 @@ class Network(Labelled):
 
         References
         ----------
-        M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+        Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
         Equation (78).
 
         Examples
@@ -280,7 +280,7 @@ class Network(Labelled):
 
         References
         ----------
-        M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+        Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
         Equation (57).
 
         Examples

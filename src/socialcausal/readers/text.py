@@ -71,7 +71,7 @@ def score_texts(
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
     Section 9.
 
     Examples

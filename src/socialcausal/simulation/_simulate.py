@@ -108,7 +108,7 @@ def simulate(
 
     References
     ----------
-    M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+    Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
     Equations (3) and (10) for ψ, and (4) for μ.
 
     Examples

@@ -65,7 +65,7 @@ class Likelihood(Labelled, ABC):
 
         References
         ----------
-        M. Kayaalp and A. H. Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
+        Kayaalp and Sayed, "Causal Influences over Social Learning Networks", arXiv:2307.09575.
         Equation (1).
 
         Examples
