@@ -61,8 +61,8 @@ class FriedkinJohnsen(NetworkModel):
 
     References
     ----------
-    Friedkin and Johnsen, "Social influence and opinions", Journal of Mathematical Sociology,
-    1990. M. H. DeGroot, "Reaching a consensus", Journal of the American Statistical Association, 1974.
+    Friedkin and Johnsen, "Social influence and opinions", Journal of Mathematical Sociology, 1990.
+    DeGroot, "Reaching a consensus", Journal of the American Statistical Association, 1974.
 
     Examples
     --------
