@@ -60,11 +60,11 @@ def test_threads_and_call_sizes_change_no_bit(even, monkeypatch):
 
 
 @pytest.mark.parametrize("size", [30, 500])
-def test_unweighted_links_count_each_entry_as_one(size):
+def test_unweighted_links_count_each_entry_off_the_diagonal_as_one(size):
     matrix, x = heavy_tailed(size, 5000, even=False), np.arange(size, dtype=float)
     recursion = Recursion(PackedMatrix(matrix, Compute(), weighted=False), Compute(), x)
     recursion.advance(1)
-    np.testing.assert_array_equal(recursion.values(), (matrix > 0) @ x)
+    np.testing.assert_array_equal(recursion.values(), (matrix > 0) @ x - (matrix.diagonal() > 0) * x)
 
 
 @pytest.mark.parametrize("columns", [1, 3])
@@ -72,3 +72,16 @@ def test_sums_are_those_of_each_step(columns):
     links, sums = PackedMatrix(heavy_tailed(3001, 30_000, even=True), Compute()), np.empty((4, columns))
     states = Recursion(links, Compute(), np.ones((3001, columns)), scale=0.5, forcing=1.0).trace(4, sums=sums)
     np.testing.assert_allclose(sums, states.sum(axis=1))
+
+
+@pytest.mark.parametrize("columns", [(), (2,)])
+def test_constants_serve_every_block_and_a_hub_is_summed_whole(columns):
+    size = 5003
+    leaves, hub = np.arange(size), np.zeros(size, int)
+    matrix = sparse.csr_array((np.full(2 * size, 1 / size), (np.r_[hub, leaves], np.r_[leaves, hub])))
+    x = np.random.default_rng(0).normal(size=(size, *columns))
+    recursion = Recursion(PackedMatrix(matrix, Compute()), Compute(), x, scale=0.5, keep=0.25, forcing=2.0)
+    recursion.advance(3)
+    for _ in range(3):
+        x = 0.5 * (matrix @ x) + 0.25 * x + 2
+    np.testing.assert_allclose(recursion.values(), x, atol=1e-12)

@@ -11,10 +11,11 @@
 #define SC_GROUP 4
 #define SC_LOOKAHEAD 64       /* `indices` has this many spare entries at its end */
 #define SC_CACHED (1 << 19)   /* a state with more numbers than this is fetched ahead */
+#define SC_LONG_RUN 32        /* entries of one row that repay being shared among four sums */
 
 typedef struct {
     ptrdiff_t size;
-    ptrdiff_t popular;       /* how many of the first columns are in more than one row */
+    ptrdiff_t popular;       /* how many of the first columns are much read by distant rows */
     const int32_t *starts;   /* as in CSR */
     const int32_t *indices; /* the column of each entry; NULL if the matrix is dense, and stored row by row */
     const double *weights;   /* NULL if all are 1 */
@@ -52,22 +53,40 @@ SC_INLINE void sc_add_entry(
     sc_add(sum, weighted ? links.weights[entry] : 1.0, x + index * stride, width);
 }
 
+#define SC_ADD(sum, index) sc_add_entry(&(sum), links, entry, index, x, stride, width, weighted, far), entry++
+#define SC_ADD_FOUR(a, b, c, d) { \
+    uint64_t ab = sc_two_indices(links.indices + entry), cd = sc_two_indices(links.indices + entry + 2); \
+    SC_ADD(a, (uint32_t)ab); SC_ADD(b, ab >> 32); SC_ADD(c, (uint32_t)cd); SC_ADD(d, cd >> 32); \
+}
+
+/* Entries `entry` to `stop` of one row. In a hub's, each addition would wait for the one before. */
+SC_INLINE void sc_add_run(
+    sc_partial *sum, sc_links links, ptrdiff_t entry, ptrdiff_t stop, const double *x, ptrdiff_t stride, int width,
+    int weighted, int far
+) {
+    if (width <= 2 && stop - entry >= SC_LONG_RUN) {
+        sc_partial a = {0}, b = {0}, c = {0}, d = {0};
+        while (entry + SC_GROUP <= stop) SC_ADD_FOUR(a, b, c, d);
+        sum->first += (a.first + b.first) + (c.first + d.first);
+        sum->second += (a.second + b.second) + (c.second + d.second);
+    }
+    while (entry < stop) SC_ADD(*sum, sc_opaque(links.indices[entry]));
+}
+
 SC_INLINE void sc_sparse_panel(
     sc_links links, ptrdiff_t first, ptrdiff_t last, const double *__restrict x, double *__restrict out,
     ptrdiff_t stride, int width, int weighted, int far
 ) {
     ptrdiff_t entry = links.starts[first], row = first;
-#define SC_ADD(sum, index) sc_add_entry(&sum, links, entry, index, x, stride, width, weighted, far), entry++
-#define SC_FINISH(sum, i, done) \
-    for (ptrdiff_t n = links.starts[row + i + 1] - links.starts[row + i]; n > done; n--) \
-        SC_ADD(sum, sc_opaque(links.indices[entry]))
+#define SC_FINISH(sum, i, done) { \
+    ptrdiff_t stop = entry + links.starts[row + i + 1] - links.starts[row + i] - done; \
+    sc_add_run(&sum, links, entry, stop, x, stride, width, weighted, far); \
+    entry = stop; \
+}
     for (; row + SC_GROUP <= last; row += SC_GROUP, out += SC_GROUP * stride) {
         sc_partial a = {0}, b = {0}, c = {0}, d = {0};
         ptrdiff_t common = sc_common_length(links.starts, row);
-        for (ptrdiff_t n = 0; n < common; n++) {
-            uint64_t ab = sc_two_indices(links.indices + entry), cd = sc_two_indices(links.indices + entry + 2);
-            SC_ADD(a, (uint32_t)ab); SC_ADD(b, ab >> 32); SC_ADD(c, (uint32_t)cd); SC_ADD(d, cd >> 32);
-        }
+        for (ptrdiff_t n = 0; n < common; n++) SC_ADD_FOUR(a, b, c, d);
         if (entry < links.starts[row + SC_GROUP]) {
             SC_FINISH(a, 0, common); SC_FINISH(b, 1, common); SC_FINISH(c, 2, common); SC_FINISH(d, 3, common);
         }
@@ -81,9 +100,10 @@ SC_INLINE void sc_sparse_panel(
         SC_FINISH(a, 0, 0);
         sc_store(out, &a, width);
     }
-#undef SC_ADD
 #undef SC_FINISH
 }
+#undef SC_ADD_FOUR
+#undef SC_ADD
 
 SC_INLINE void sc_dense_panel(
     sc_links links, ptrdiff_t first, ptrdiff_t last, const double *__restrict x, double *__restrict out,

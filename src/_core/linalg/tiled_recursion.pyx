@@ -21,11 +21,15 @@ def pack(
     const int32_t[::1] indptr, const int32_t[::1] indices, Py_ssize_t first, Py_ssize_t last,
     int32_t[::1] cursors, int32_t[::1] starts, uint32_t[::1] links,
 ):
-    """Sort the links of rows first to last by column. `cursors` holds a zero for each run, and one more."""
+    """Sort the links of rows first to last by column, without the diagonal.
+
+    `cursors` holds a zero for each run, and one more.
+    """
     cdef Py_ssize_t row, entry, run, tile
     with nogil:
-        for entry in range(indptr[first], indptr[last]):
-            cursors[(indices[entry] >> RUN_BITS) + 1] += 1
+        for row in range(first, last):
+            for entry in range(indptr[row], indptr[row + 1]):
+                cursors[(indices[entry] >> RUN_BITS) + 1] += indices[entry] != row
         cursors[0] = indptr[first]
         for run in range(1, cursors.shape[0]):
             cursors[run] += cursors[run - 1]
@@ -33,6 +37,8 @@ def pack(
             starts[tile] = cursors[min(tile << (BITS - RUN_BITS), cursors.shape[0] - 1)]
         for row in range(first, last):
             for entry in range(indptr[row], indptr[row + 1]):
+                if indices[entry] == row:
+                    continue
                 run = indices[entry] >> RUN_BITS
                 links[cursors[run]] = (<uint32_t>indices[entry] << BITS) | <uint32_t>(row - first)
                 cursors[run] += 1
@@ -51,7 +57,10 @@ def step(
     const uint32_t[::1] links, const double[::1] scale, const double[::1] keep, const double[::1] forcing,
     const double[::1] old, double[::1] new, const int32_t[::1] starts, Py_ssize_t first, Py_ssize_t last,
 ):
-    """Fill rows first to last of `new`, whose tiles begin at `starts`, and return their sum."""
+    """Fill rows first to last of `new`, whose tiles begin at `starts`, and return their sum.
+
+    A constant `keep` or `forcing` has the length of one band.
+    """
     cdef Py_ssize_t tile, entry
     cdef double total = 0
     cdef double* sums = &new[first]
@@ -63,5 +72,8 @@ def step(
             for entry in range(starts[tile], starts[tile + 1]):
                 sc_prefetch(columns + (links[entry + AHEAD] >> BITS))
                 sums[links[entry] & MASK] += columns[links[entry] >> BITS]
-        _blend(sums, &old[first], &scale[first], &keep[first], &forcing[first], last - first, &total)
+        _blend(
+            sums, &old[first], &scale[first], &keep[first % keep.shape[0]],
+            &forcing[first % forcing.shape[0]], last - first, &total,
+        )
     return total

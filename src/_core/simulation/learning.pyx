@@ -113,7 +113,8 @@ cdef class Learner:
     def __init__(self, matrix, adaptation, times, watched, streams, states, beliefs, shared, moments):
         # The rows `watched` are kept at the range of `times`. With `moments`, the beliefs get only the last.
         self.owners, self.matrix = (matrix, streams), view_links(matrix)
-        self.bounds, self.factors, self.blocks = matrix.bounds, matrix.factors, len(matrix.bounds) - 1
+        self.bounds, self.blocks = matrix.bounds, len(matrix.bounds) - 1
+        self.factors = np.full(matrix.size, matrix.factors)
         self.sources = np.array([<Py_ssize_t>_source(bits) for bits in streams], np.intp)
         self.family, self.rows, self.table, self.centres, self.reference, self.beta, retention = adaptation
         self.retention, self.scaled_retention = retention, retention * matrix.factors
@@ -123,7 +124,9 @@ cdef class Learner:
         self.keeps_moments = moments is not None
         self.columns, self.ratios = self.states.shape[2], self.table.shape[2]
         self.lanes = self.columns // self.ratios
-        self.max_noise = _even(np.diff(matrix.bounds).max() * self.lanes)
+        for block in range(self.blocks):
+            self.max_noise = max(self.max_noise, (self.bounds[block + 1] - self.bounds[block]) * self.lanes)
+        self.max_noise = _even(self.max_noise)
         self.batches = np.empty((2, max(1, NOISE_BATCH // self.max_noise), self.max_noise))
 
     def prepare(self, time, truths, pins, pinned_ratios, supplied):

@@ -27,7 +27,7 @@ MIN_TILED = 1_000_000  # agents: from here, one column outgrows the cache
 
 
 class Coefficients(NamedTuple):
-    """Those of a recursion, in the order of its matrix."""
+    """In the order of their matrix. A constant `keep` or `forcing` has one block's rows."""
 
     scale: Floats
     keep: Floats
@@ -40,50 +40,52 @@ class PackedMatrix:
     Rows and columns are renumbered alike: place i holds agent `order[i]`, and agent k is at `places[k]`.
     Agents of high out-degree come first, so that they stay in cache, and then rows go by length. Where each
     row's entries are all equal, as under the averaging rule, `factors` holds them and `weights` is None.
-    Unless `weighted`, every stored entry counts as 1.
+    Unless `weighted`, every stored entry off the diagonal counts as 1, and the diagonal as 0.
     """
 
     indices: Integers | None
     weights: Floats | None
+    block_rows = BLOCK_WORK // ROW_WORK + kernel.GROUP  # at most
 
     def __init__(self, matrix: Sparse, compute: Compute, *, weighted: bool = True) -> None:
         self.size = self.popular = size = matrix.shape[0]
-        self.factors = np.ones(size)
+        self.factors: Floats | float = 1.0
+        counts, loops = np.zeros(size, np.int32), np.zeros(size, np.uint8)
         if weighted and size in DENSE_SIZES and matrix.nnz >= DENSE_SHARE * size**2:
-            self._arrange(np.arange(size), np.full(size, size))
+            self._arrange(np.arange(size), np.arange(size + 1, dtype=np.int32) * size, loops)
             self.indices, self.weights = None, matrix.toarray().ravel()
             return
 
         indptr, indices = (x.astype(np.int32, copy=False) for x in (matrix.indptr, matrix.indices))
-        data = matrix.data if weighted and matrix.nnz else None
-        column_counts, lengths = np.zeros(size, np.int32), np.diff(indptr)
-        csr.count_columns(indptr, indices, column_counts, np.empty(size, np.uint8), 0, size)
-        degree_buckets = np.frexp(column_counts.astype(np.float32))[1] // 2
-        self.popular = int(np.count_nonzero(degree_buckets))
-        key = (degree_buckets << 12 | np.minimum(lengths, 4095)).astype(np.uint16)
-        self._arrange(np.argsort(~key, kind="stable"), lengths)
+        data = matrix.data if weighted and len(indices) else None
+        csr.count_columns(indptr, indices, counts, loops, 0, size)
+        self._arrange(kernel.sort_keys(indptr, counts).argsort(kind="stable"), indptr, loops * (not weighted))
 
-        even = data is None or kernel.rows_are_even(indptr, data)
+        even, entries = data is None or kernel.rows_are_even(indptr, data), int(self.starts[-1])
         if even and data is not None:
             self.factors = data.take(indptr[self.order], mode="clip")
-        self.indices = np.zeros(matrix.nnz + kernel.LOOKAHEAD, np.int32)
-        self.weights = None if even else np.empty(matrix.nnz)
+        self.indices = np.zeros(entries + kernel.LOOKAHEAD, np.int32)
+        self.weights = None if even else np.empty(entries)
         source = (indptr, indices, data, self.order, self.places)
         pack = partial(kernel.pack, *source, self.starts, self.indices, self.weights)
-        cuts = [*self.bounds[:-1:BLOCKS_PACKED_AT_ONCE], size]
+        cuts = [*self.bounds[:-1:BLOCKS_PACKED_AT_ONCE].tolist(), size]
         compute.map(lambda rows: pack(*rows), list(pairwise(cuts)))
+        if self.largest_team > 1:
+            self.popular = self._read_from_afar(self.indices)
 
-    def _arrange(self, order: Integers, lengths: Integers) -> None:
+    def _read_from_afar(self, indices: Integers) -> int:
+        """About how many of the first columns a thread needs from the others, by one entry of each block."""
+        starts, first, last = self.starts[self.bounds], self.bounds[:-1], self.bounds[1:]
+        columns, reach = indices[starts[:-1] + np.diff(starts) // 2], last - first
+        columns[(first - reach <= columns) & (columns < last + reach)] = 0
+        return min(self.size, 2 * int(np.sort(columns)[3 * len(columns) // 4]))
+
+    def _arrange(self, order: Integers, indptr: Integers, dropped: Integers) -> None:
         """Number the rows, and cut them at `bounds` into blocks of about equal work."""
-        self.order = order
-        self.places = np.empty(self.size, np.int32)
-        self.places[order] = np.arange(self.size, dtype=np.int32)
-        self.starts = np.zeros(self.size + 1, np.int32)
-        np.cumsum(lengths[order], out=self.starts[1:])
+        self.order, self.places = order, np.empty(self.size, np.int32)
+        self.starts = np.empty(self.size + 1, np.int32)
+        self.bounds = kernel.arrange(indptr, dropped, order, self.places, self.starts, ROW_WORK, BLOCK_WORK)
         self.work = int(self.starts[-1]) + ROW_WORK * self.size
-        rows = np.arange(0, self.size, kernel.GROUP)
-        blocks = (self.starts[rows] + ROW_WORK * rows) // BLOCK_WORK
-        self.bounds = np.append(rows[np.diff(blocks, prepend=-1) > 0], self.size)
         self.largest_team = len(self.bounds) // 3
 
     def steps_per_call(self, columns: int) -> int:
@@ -108,15 +110,17 @@ class PackedMatrix:
 
 
 class TiledMatrix:
-    """A matrix of ones, for one column that outgrows the cache; see tiled_recursion.pyx. It takes no inputs.
+    """Ones off the diagonal, for one column that outgrows the cache; see tiled_recursion.pyx.
 
-    Agents keep their order. Each of `bands` is where its tiles start, its first row and its last.
+    It takes no inputs. Agents keep their order. Each of `bands` is where its tiles start, its first row and
+    its last.
     """
+
+    factors, block_rows = 1.0, tiled_recursion.SIDE
 
     def __init__(self, matrix: Sparse, compute: Compute) -> None:
         self.size = size = matrix.shape[0]
         self.order = self.places = np.arange(size)
-        self.factors = np.ones(1)
         self.entries = np.zeros(matrix.nnz + tiled_recursion.LOOKAHEAD, np.uint32)
         rows = spans(size, tiled_recursion.SIDE)
         self.bands = [(np.empty(len(rows) + 1, np.int32), first, last) for first, last in rows]
@@ -151,7 +155,7 @@ class TiledMatrix:
 
 
 def pack_pattern(matrix: Sparse, compute: Compute) -> PackedMatrix | TiledMatrix:
-    """`matrix` with every entry as 1, laid out for a recursion of one column without inputs."""
+    """1 for each entry off the diagonal, laid out for a recursion of one column without inputs."""
     if matrix.shape[0] < MIN_TILED:
         return PackedMatrix(matrix, compute, weighted=False)
     return TiledMatrix(matrix, compute)
@@ -187,16 +191,21 @@ class Recursion:
         self._states, self._current = aligned_zeros(2, size, 1 if start is None else start.size // size), 0
         if start is not None:
             self.state[...] = start[matrix.order]
-        scale, keep = self._arranged(scale, (size,)) * matrix.factors, self._arranged(keep, (size,))
-        forcing = self._arranged(forcing, self._shape).reshape(size, -1)
         self._pinned = matrix.places[[] if pinned is None else pinned]
+        # A constant is read from the cache where an array would come from memory.
+        rows = size if len(self._pinned) else min(size, matrix.block_rows)
+        scale, keep = self._arranged(scale, size), self._arranged(keep, rows)
+        scale *= matrix.factors
+        forcing = self._arranged(forcing, rows, *self._shape[1:])
         scale[self._pinned], keep[self._pinned], forcing[self._pinned] = 0, 1, 0
-        self._terms = Coefficients(scale, keep, forcing)
+        self._terms = Coefficients(scale, keep, forcing.reshape(len(forcing), -1))
 
-    def _arranged(self, values: Floats | float, shape: tuple[int, ...]) -> Floats:
+    def _arranged(self, values: Floats | float, rows: int, *columns: int) -> Floats:
+        """A new array in the matrix's order. That of a constant has only `rows`."""
         if np.ndim(values) == 0:
-            return np.full(shape, values, np.float64)
-        return np.ascontiguousarray(np.broadcast_to(values, shape)[self.matrix.order], np.float64)
+            return np.full((rows, *columns), values, np.float64)
+        spread = np.broadcast_to(values, (self.matrix.size, *columns))
+        return np.ascontiguousarray(spread.take(self.matrix.order, axis=0), np.float64)
 
     @property
     def state(self) -> Floats:

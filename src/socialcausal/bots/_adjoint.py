@@ -78,8 +78,8 @@ class AdjointSensitivity:
 
     def contributions(self, attached: Floats, account_degrees: Floats) -> Floats:
         """Each agent's term a·q / (1 − ρq) of `lifetime`, if its bots alone were changed to these."""
-        degrees = self.attack.graph.in_degrees(account_degrees)
-        survival = degrees / np.maximum(degrees + attached + account_degrees, 1)
+        other = Attack(self.attack.graph, attached, account_degrees)
+        survival = other.in_degrees / other.total_degrees
         return self.amplitudes(self.return_chances) * survival / (1 - self.return_chances * survival)
 
     def shield_gains(self, attack: Attack) -> Floats:

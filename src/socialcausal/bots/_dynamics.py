@@ -72,9 +72,9 @@ class BotParameters(NamedTuple):
 
 
 def coefficients(attack: Attack, eta: float) -> dict[str, Any]:
-    """The arguments of `Recursion` for z. `keep` swaps the network's self-loops for the model's."""
-    scale = eta / attack.total_degrees
-    keep = (1 - eta) + scale * (attack.self_loops - attack.graph.loops)
+    """The arguments of `Recursion` for z. `keep` has the model's self-loops, which the matrix lacks."""
+    scale, loops = eta / attack.total_degrees, attack.self_loops
+    keep = (1 - eta) + scale * loops if loops.any() else 1 - eta
     return {"scale": scale, "keep": keep, "pinned": attack.graph.accounts}
 
 

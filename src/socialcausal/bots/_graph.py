@@ -9,7 +9,7 @@ from scipy import sparse
 from socialcausal._base.compute import Compute
 from socialcausal._base.memory import ScratchPool
 from socialcausal._base.threads import balanced_spans, cached_property
-from socialcausal._base.types import Agents, Floats, Integers, PerAgent, Span, Sparse
+from socialcausal._base.types import Agents, Flags, Floats, Integers, PerAgent, Span, Sparse
 from socialcausal._base.wording import counted, some_labels
 from socialcausal._core.linalg import csr
 from socialcausal._linalg.recursion import PackedMatrix, TiledMatrix, pack_pattern
@@ -25,7 +25,7 @@ class BotGraph:
     """The links among the regular agents, who are all but the bots' `accounts`.
 
     `in_neighbours` and `out_neighbours` count the other regular agents that link to each one, and from it.
-    `account_degrees` counts the accounts that link to it, and `loops` flags the network's self-loops.
+    `account_degrees` counts the accounts that link to it.
     """
 
     def __init__(self, net: Network, accounts: Agents, compute: Compute) -> None:
@@ -43,9 +43,9 @@ class BotGraph:
             raise InputError(argument("accounts"), f"{cause}; leave at least one regular agent")
 
         self._spans = balanced_spans(net.listening.indptr, LINKS_PER_TASK)
-        self._column_counts, self.loops = self._count_columns()
-        self.in_neighbours = np.diff(net.listening.indptr) - self.loops
-        self.out_neighbours = self._column_counts - self.loops
+        self._column_counts, loops = self._count_columns()
+        self.in_neighbours = np.diff(net.listening.indptr) - loops
+        self.out_neighbours = self._column_counts - loops
         self.account_degrees = np.zeros(self.size)
         if len(self.accounts):
             self.account_degrees = self.account_columns @ np.ones(len(self.accounts))
@@ -73,7 +73,7 @@ class BotGraph:
 
     @cached_property
     def matrix(self) -> PackedMatrix | TiledMatrix:
-        """Row k has a 1 for each in-neighbour. Self-loops and accounts stay in, for `Attack` to offset."""
+        """Row k has a 1 for each other agent that it hears. Accounts stay in, and are pinned to 0."""
         return pack_pattern(self.net.listening, self.compute)
 
     @cached_property
@@ -103,10 +103,9 @@ class BotGraph:
         """1 for each two distinct agents that are each other's in-neighbours."""
         return self._reversed[1]
 
-    def in_degrees(self, account_degrees: Floats) -> Floats:
-        """d_in: the regular in-neighbours. An agent with no in-neighbour in the graph gets a self-loop."""
-        alone = self.regular & (self.in_neighbours == 0) & (account_degrees == 0)
-        return np.where(alone, 1.0, self.in_neighbours)
+    def self_loops(self, account_degrees: Floats) -> Flags:
+        """The model gives one to a regular agent with no in-neighbour in the graph."""
+        return self.regular & (self.in_neighbours == 0) & (account_degrees == 0)
 
 
 class Attack:
@@ -115,7 +114,7 @@ class Attack:
     def __init__(self, graph: BotGraph, attached: Floats, account_degrees: Floats | None = None) -> None:
         self.graph, self.attached = graph, attached
         self.account_degrees = graph.account_degrees if account_degrees is None else account_degrees
-        self.in_degrees = graph.in_degrees(self.account_degrees)
+        self.self_loops = graph.self_loops(self.account_degrees)
 
     @classmethod
     def checked(cls, net: Network, bots: PerAgent | None, accounts: Agents, compute: Compute) -> Self:
@@ -135,13 +134,14 @@ class Attack:
             raise InputError(cause, argument("accounts"), f" names as a bot itself; {remedy}")
         return cls(graph, attached)
 
-    @property
-    def self_loops(self) -> Floats:
-        return self.in_degrees - self.graph.in_neighbours
+    @cached_property
+    def in_degrees(self) -> Floats:
+        """d_in: the regular in-neighbours."""
+        return np.add(self.graph.in_neighbours, self.self_loops, dtype=np.float64)
 
     @property
     def out_degrees(self) -> Floats:
-        return self.graph.out_neighbours + self.self_loops
+        return np.add(self.graph.out_neighbours, self.self_loops, dtype=np.float64)
 
     @cached_property
     def bot_degrees(self) -> Floats:
@@ -150,7 +150,9 @@ class Attack:
     @cached_property
     def total_degrees(self) -> Floats:
         """The in-degrees with the bots counted. For an account, which has no in-neighbour, 1 stands in."""
-        return np.maximum(self.in_degrees + self.bot_degrees, 1)
+        degrees = self.attached + self.account_degrees
+        degrees += self.in_degrees
+        return np.maximum(degrees, 1, out=degrees)
 
     def bot_share(self) -> float:
         """1 − p̃: the bots' share of an agent's in-neighbours, with agents weighed by out-degree."""

@@ -144,7 +144,7 @@ def _pagerank(present: Attack, bar: Progress) -> Floats:
     """Up to scale. Rank flows from each agent to its in-neighbours; the state is what one link carries."""
     graph, shares = present.graph, 1 / present.total_degrees
     scale = PAGERANK_DAMPING * shares
-    terms = {"scale": scale, "keep": scale * (present.self_loops - graph.loops), "forcing": shares}
+    terms = {"scale": scale, "keep": scale * present.self_loops, "forcing": shares}
     flow = Recursion(graph.transpose, graph.compute, bar=bar, pinned=graph.accounts, **terms)
     flow.advance(PAGERANK_STEPS)
     return flow.values() * present.total_degrees

@@ -5,6 +5,16 @@ APART: int
 GROUP: int
 LOOKAHEAD: int
 
+def sort_keys(indptr: Integers, column_counts: Integers) -> Integers: ...
+def arrange(
+    indptr: Integers,
+    dropped: Integers,
+    order: Integers,
+    places: Integers,
+    starts: Integers,
+    row_work: int,
+    block_work: int,
+) -> Integers: ...
 def pack(
     indptr: Integers,
     indices: Integers,
