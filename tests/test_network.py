@@ -172,3 +172,17 @@ def test_largest_component_is_strong_and_renormalized():
 def test_errors_name_the_cause(build, message):
     with pytest.raises(InputError, match=message):
         build()
+
+
+@pytest.mark.parametrize("agents", [[5, 1, 0], ["b", "1", "a"], [True, "a", 2], [1.0, 0, (1, 2)]])
+@pytest.mark.parametrize("wanted", [1, 0, True, 1.0, "1", "a", [0, "a"], [2, 2], [], (1, 2), np.uint8(1)])
+def test_labels_are_found_alike_among_few_agents_and_many(agents, wanted, monkeypatch):
+    def found():
+        try:
+            return sc.Network(np.eye(3), agents).positions(wanted).tolist()
+        except sc.InputError as error:
+            return str(error)
+
+    among_few = found()
+    monkeypatch.setattr("socialcausal._base.labels.FEW_AGENTS", 0)
+    assert found() == among_few

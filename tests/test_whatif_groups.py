@@ -25,10 +25,10 @@ def test_a_group_equals_a_direct_solve(setting, seed, kind, monkeypatch):
     model = random_model(setting, kind, 16, seed)
     group = random_group(model, 1 + seed, seed)
     expected = reference.effects(model, group)
-    for method, largest in [("exact", 400), ("exact", 0), ("iterative", 400)]:
+    for method, largest in [("auto", 400), ("exact", 400), ("exact", 0), ("iterative", 400)]:
         monkeypatch.setattr(groups, "MAX_UPDATE_MEMBERS", largest)
         result = model.intervene(group, method=method)
-        assert result.exact == (method == "exact")
+        assert result.exact == (method != "iterative")
         assert_effects(result.effect, result.log_effect, expected, 1e-9 if result.exact else 1e-7)
         np.testing.assert_allclose(result.before - result.after, result.effect, atol=1e-10)
 

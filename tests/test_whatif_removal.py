@@ -133,3 +133,17 @@ def test_nothing_changes_where_all_are_equally_informed():
 def test_mistakes_are_named(delta, options, message):
     with pytest.raises(sc.InputError, match=message):
         sc.Model(sc.examples.network(), 0.1, delta).remove(**options)
+
+
+@pytest.mark.parametrize("chain", [0, 1500])
+def test_the_default_iterates_on_a_dense_core_unless_a_long_chain_hangs_from_it(chain):
+    rng, core = np.random.default_rng(0), 800
+    tail = np.arange(core, core + chain)
+    u, v = (
+        np.r_[rng.integers(core, size=40 * core), tail],
+        np.r_[rng.integers(core, size=40 * core), tail - 1],
+    )
+    model = sc.Model(sc.Network.from_edges(u, v, "follows"), rng.uniform(0, 0.2, core + chain), 0.1)
+    result = model.remove([3])
+    assert result.exact == bool(chain)
+    np.testing.assert_allclose(result.log_effect, model.remove([3], method="exact").log_effect, atol=1e-6)

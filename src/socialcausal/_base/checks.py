@@ -58,7 +58,7 @@ def floats(values: Any, name: str) -> Floats:
 def finite(values: Any, name: str) -> Floats:
     """Like `floats`, and refuses NaN and infinity."""
     array = floats(values, name)
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:  # on a few numbers, `all` takes thrice as long
         where = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
         place = f" at {list(where)}" if where else ""
         raise InputError(
@@ -83,15 +83,15 @@ def probabilities(values: Any, name: str, hypotheses: int, *, zeros: bool = Fals
             argument(name),
             f" needs one probability for each of {hypotheses} hypotheses, not shape {array.shape}",
         )
-    if (array < 0).any():
-        raise InputError(argument(name), f" holds the negative probability {array.min():g}")
-    if not zeros and (array == 0).any():
+    if (least := array.min(initial=1)) < 0:
+        raise InputError(argument(name), f" holds the negative probability {least:g}")
+    if not zeros and least == 0:
         raise InputError(
             argument(name),
             " holds a probability of 0, which no evidence could move; use a small one, such as 1e-6",
         )
     sums = array.sum(axis=-1, keepdims=True)
-    if (off := np.abs(sums - 1) > SUM_TOLERANCE).any():
+    if np.count_nonzero(off := np.abs(sums - 1) > SUM_TOLERANCE):
         raise InputError(argument(name), f" must sum to 1, not {sums[off][0]:g}; divide it by its sum")
     return array / sums
 

@@ -13,6 +13,9 @@ from socialcausal._base.types import Agents, Flags, Floats, Integers, Label, Lab
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, argument
 
+# Among so few agents a dict finds labels, as pandas would take longer to load or to start than to search.
+FEW_AGENTS = 2000
+
 
 def label_array(labels: Iterable[Label]) -> Labels:
     """Labels as a flat array: of integers if they all are, and otherwise of the objects as given."""
@@ -43,6 +46,12 @@ class Labelled:
     def _lookup(self) -> "pd.Index":
         return label_index(self.agents)
 
+    @cached_property
+    def _plain_places(self) -> dict[Label, int]:
+        """Only for the types that compare in a dict as they do in pandas, where True is not 1."""
+        labels = self.agents.tolist() if len(self.agents) <= FEW_AGENTS else []
+        return {x: place for place, x in enumerate(labels) if type(x) in (int, str)}
+
     def positions(self, labels: Agents, name: str = "agents") -> Integers:
         """Find agents by their labels.
 
@@ -67,6 +76,10 @@ class Labelled:
         is_label = isinstance(labels, tuple) and self.agents.dtype == object and labels in self._lookup
         several = isinstance(labels, Iterable) and not (is_label or isinstance(labels, str | bytes))
         wanted = label_array(cast(Iterable[Label], labels if several else [labels]))
+        if len(wanted) <= len(known := self._plain_places):
+            places = [known.get(x, -1) if type(x) in (int, str) else -1 for x in wanted.tolist()]
+            if -1 not in places:
+                return np.array(places, np.intp)
         try:
             found = self._lookup.get_indexer(label_index(wanted))
         except TypeError as error:

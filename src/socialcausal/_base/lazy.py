@@ -8,7 +8,7 @@ class _Pandas:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):  # doctest and inspect probe for these
             raise AttributeError(name)
-        return getattr(importlib.import_module("pandas"), name)
+        return vars(self).setdefault(name, getattr(importlib.import_module("pandas"), name))
 
 
 if TYPE_CHECKING:

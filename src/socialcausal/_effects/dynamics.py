@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats, Integers, Sparse
 from socialcausal._core.linalg import csr
 from socialcausal._effects.link import Baseline, Link
+from socialcausal._linalg.components import StrongComponents
 
 # Up to this size of the baseline states, λ + Δ loses too few digits to matter.
 MILD_STATE = 1e3
@@ -32,7 +32,7 @@ class Equilibrium(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Dynamics:
     transition: Sparse
-    network_components: Integers | None  # if they are known
+    network_components: StrongComponents | None  # where other models share them
     delta: Floats  # for each agent
     forcing: Floats  # βd
     link: Link
@@ -102,8 +102,8 @@ class Dynamics:
     @cached_property
     def components(self) -> Integers:
         if self.active_transition is self.transition and self.network_components is not None:
-            return self.network_components
-        return csgraph.connected_components(self.active_transition, connection="strong")[1]
+            return self.network_components.numbers
+        return StrongComponents(self.active_transition).numbers
 
     @cached_property
     def is_strongly_connected(self) -> bool:

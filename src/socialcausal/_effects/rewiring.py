@@ -4,17 +4,23 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Flags, Floats, Integers, Sparse
+from socialcausal._core.effects.rewiring import split_links
 from socialcausal._effects.ban_harm import Harm
 from socialcausal._effects.dynamics import MILD_DELTA, MILD_STATE, Dynamics
+from socialcausal._effects.factorized import FactorizedSolver
 from socialcausal._effects.groups import Changes, changes
 from socialcausal._effects.link import LOG
-from socialcausal._effects.solver import Solver, System, Workload, choose_solver
+from socialcausal._effects.solver import SECONDS_PER_CUBE, Solver, System, Workload, choose_solver
 
 PLAIN_CHANGE = 1e-3  # a state that changes by this share of itself can be subtracted
 FAST_MIXING_DELTA = 0.02  # with this much forgetting, an iterative solve is sure to be quick
+# An iteration takes up to this many passes for each factor of e by which a change fades on its way. On two
+# processor cores, a pass takes about this long, and this much more for each link.
+PASSES_PER_LOG, SECONDS_PER_PASS, SECONDS_PER_LINK = 4, 6e-5, 1.3e-9
 
 
 def is_uniform(dynamics: Dynamics) -> bool:
@@ -22,6 +28,34 @@ def is_uniform(dynamics: Dynamics) -> bool:
     if dynamics.link.linear:  # equal innate opinions have the state 0
         return not dynamics.forcing.any()
     return not (np.ptp(dynamics.forcing, axis=1).any() or np.ptp(dynamics.delta))
+
+
+def _iteration_is_quicker(solver: Solver) -> bool:
+    """Than factorizing such a network anew. The faintest walks to and from the reference node show how far
+    a change has to be followed."""
+    if not isinstance(solver, FactorizedSolver):
+        return True
+    dynamics, terms = solver.dynamics, solver.factorization.terms
+    fading = -np.log(min(x.min(where=x > 0, initial=1) for x in (terms.hitting, terms.centrality)))
+    passes = fading * min(PASSES_PER_LOG, 1 / dynamics.min_delta)
+    seconds = passes * (SECONDS_PER_PASS + SECONDS_PER_LINK * dynamics.transition.nnz)
+    return bool(seconds < SECONDS_PER_CUBE * solver.core_size**3)
+
+
+def without(transition: Sparse, kept: Flags, cut: Integers) -> tuple[Sparse, Sparse]:
+    """The links among the `kept` agents but for the entries `cut`, and those agents' links that are lost."""
+    size, places = np.count_nonzero(kept), np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))
+    is_cut, starts = np.zeros(transition.nnz, np.uint8), np.empty((2, size + 1), np.int32)
+    is_cut[cut] = 1
+    columns, weights = np.empty_like(transition.indices), np.empty_like(transition.data)
+    split_links(
+        transition.indptr, transition.indices, transition.data, places, is_cut, starts, columns, weights
+    )
+    front, back = starts[:, -1]
+    left = sparse.csr_array((weights[:front], columns[:front], starts[0]), (size, size))
+    left.has_canonical_format = True
+    lost = (weights[::-1][:back].copy(), columns[::-1][:back].copy(), starts[1])
+    return left, sparse.csr_array(lost, (size, len(kept)))
 
 
 class Rewiring(NamedTuple):
@@ -46,8 +80,9 @@ class Rewiring(NamedTuple):
             return changes(dynamics.link.at(before), before, np.zeros(before.shape)), None, old.exact
         # The new state can then be the old one plus one iterated change.
         mild = dynamics.min_delta >= FAST_MIXING_DELTA and np.abs(y).max() < MILD_STATE
+        quick = mild and _iteration_is_quicker(old)
         staying = int(self.kept[self.members].sum())
-        work = Workload(solves, group=staying, expected_core=old.core_size if mild else 0)
+        work = Workload(solves, group=staying, expected_core=old.core_size if quick else 0)
 
         def answer(new: Solver) -> tuple[Changes, Floats | None, bool]:
             found, after = self._changes(new, y, before, mild and not new.exact, compute)

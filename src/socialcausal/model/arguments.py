@@ -38,11 +38,9 @@ def distinct(net: Labelled, labels: Agents, name: str) -> Integers:
     places = net.positions(labels, name).astype(np.int64, copy=False)
     if not len(places):
         raise InputError(argument(name), " names no agent; give at least one label")
-    named, counts = np.unique(places, return_counts=True)
-    if len(named) < len(places):
-        raise InputError(
-            argument(name), f" names {some_labels(net.agents[named[counts > 1]])} more than once; keep one"
-        )
+    if len(set(places.tolist())) < len(places):
+        repeated = net.agents[np.flatnonzero(np.bincount(places) > 1)]
+        raise InputError(argument(name), f" names {some_labels(repeated)} more than once; keep one")
     return places
 
 

@@ -12,6 +12,7 @@ from socialcausal._base.result import PerAgentResult, result_class
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Agents, Flags, Floats, Integers, Labels
 from socialcausal._base.wording import accuracy_text, counted, number
+from socialcausal._effects import tiny
 from socialcausal._effects.groups import Changes, changes
 from socialcausal._effects.horizon import TimedPin, Trajectory
 from socialcausal._effects.solver import Solver, Workload, choose_solver
@@ -198,6 +199,10 @@ def intervene(
         if recovery or initial is not None or watch is not None:
             given = (option("recovery"), ", ", option("initial"), " and ", option("watch"))
             raise InputError(*given, " follow the effect step by step; give ", option("horizon"), " too")
+        if method == "auto" and tiny.is_tiny(dynamics := self.system.dynamics, held.doses):
+            return intervention(
+                self, held, tiny.group_changes(dynamics, held.members, held.doses), exact=True
+            )
 
         def answer(solver: Solver) -> Intervention:
             unpinned = solver.equilibrium(compute)

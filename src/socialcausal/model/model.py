@@ -16,7 +16,7 @@ from socialcausal.errors import InputError, argument
 from socialcausal.model.arguments import InitialBeliefs, forgetting, initial_ratios
 from socialcausal.model.base import NetworkModel, varied
 from socialcausal.model.steady_state import steady_state
-from socialcausal.network.network import Network, require_network
+from socialcausal.network.network import Network, require_network, shared_components
 
 # The combined state is read off the shared one by dividing by 1 − δ, which magnifies its rounding.
 MAX_COMBINED_DELTA = 0.999999
@@ -104,7 +104,7 @@ class Model(NetworkModel):
         deltas.flags.writeable = False
         link = SoftmaxLink(table.shape[1] + 1, checks.integer(truth, "truth", 0, table.shape[1]))
         forcing = np.multiply(table.T, beta, order="C")
-        dynamics = Dynamics(network.listening, network.components, deltas, forcing, link, shared)
+        dynamics = Dynamics(network.listening, shared_components(network), deltas, forcing, link, shared)
         vars(self).update(
             network=network,
             informativeness=table,

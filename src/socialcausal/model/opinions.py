@@ -23,7 +23,7 @@ from socialcausal.model.base import NetworkModel, varied
 from socialcausal.model.choice import defend_opinions
 from socialcausal.model.renaming import for_opinions
 from socialcausal.model.steady_state import steady_opinions
-from socialcausal.network.network import Network, require_network
+from socialcausal.network.network import Network, require_network, shared_components
 
 
 class FriedkinJohnsen(NetworkModel):
@@ -85,7 +85,8 @@ class FriedkinJohnsen(NetworkModel):
         deltas = forgetting(network, stubbornness, shared=True, name="stubbornness")
         deltas.flags.writeable = False
         opinions.flags.writeable, link = False, IdentityLink(opinions)
-        dynamics = Dynamics(network.listening, None, deltas, deltas * link.states(opinions[None]), link, True)
+        forcing = deltas * link.states(opinions[None])
+        dynamics = Dynamics(network.listening, shared_components(network), deltas, forcing, link, True)
         cycling = None
         if dynamics.min_delta <= VANISHING_DELTA:
             groups = consensus_groups(dynamics)

@@ -14,7 +14,7 @@ from socialcausal._base.types import Agents, Flags, Floats, Integers, Label, Lab
 from socialcausal._base.wording import accuracy_text, counted, number, some_labels
 from socialcausal._effects.ban_harm import share_undone
 from socialcausal._effects.groups import Changes
-from socialcausal._effects.rewiring import Rewiring, is_uniform
+from socialcausal._effects.rewiring import Rewiring, is_uniform, without
 from socialcausal._effects.solver import POSITIVE_DELTA
 from socialcausal.errors import InputError, Message, argument, option
 from socialcausal.model.arguments import distinct, solve_method
@@ -246,16 +246,7 @@ def _without(
 ) -> tuple["NetworkModel", Sparse]:
     """The altered model, and the weights that its agents gave to what is gone."""
     net = self.network
-    is_gone = ~kept.take(net.listening.indices)
-    is_gone[cut] = True
-    left, lost = net.listening.copy(), np.flatnonzero(is_gone)
-    gone = sparse.csr_array(
-        (left.data[lost], left.indices[lost], np.searchsorted(lost, left.indptr)), left.shape
-    )
-    left.data[lost] = 0
-    left.eliminate_zeros()
-    left, places = left[kept], np.cumsum(kept, dtype=np.int32) - 1
-    left = sparse.csr_array((left.data, places.take(left.indices), left.indptr), (left.shape[0],) * 2)
+    left, lost = without(net.listening, kept, cut)
     smaller = derived_network(net, normalized(left), kept)
     if not (self.system.dynamics.forgets or smaller.is_strongly_connected):
         apart = smaller.agents[smaller.components != np.bincount(smaller.components).argmax()]
@@ -269,4 +260,4 @@ def _without(
             raise InputError("nobody who forgets is left, so beliefs never settle; use ", POSITIVE_DELTA)
     except InputError as error:
         raise InputError("after this removal: ", error.message) from None
-    return altered, gone[kept]
+    return altered, lost

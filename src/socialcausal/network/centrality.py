@@ -32,6 +32,6 @@ def perron(transition: Sparse, components: Integers) -> Floats:
         vector[members] = counts / counts.sum()
         return vector
     zeros = vector[members]
-    dynamics = Dynamics(links, zeros.astype(int), delta=zeros, forcing=zeros[None], link=SoftmaxLink())
+    dynamics = Dynamics(links, None, delta=zeros, forcing=zeros[None], link=SoftmaxLink())
     vector[members] = System(dynamics, assume_learning=True).stationary(Compute())
     return vector

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csgraph, sparray, spmatrix
+from scipy.sparse import sparray, spmatrix
 
 from socialcausal._base import checks
 from socialcausal._base.labels import Labelled, label_array, label_index
@@ -14,6 +14,7 @@ from socialcausal._base.lazy import pd
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Flags, Floats, Integers, Label, Labels, Sparse
 from socialcausal._base.wording import some_labels
+from socialcausal._linalg.components import StrongComponents
 from socialcausal.errors import InputError, argument, option
 from socialcausal.network.graphs import AttributedGraph
 from socialcausal.network.origin import Origin
@@ -60,6 +61,7 @@ class Network(Labelled):
     listening: Sparse
     origin: Origin | None
     _attributes: Mapping[str, Labels]
+    _components: StrongComponents
 
     def __init__(self, matrix: ArrayLike | sparray | spmatrix, agents: Iterable[Label] | None = None) -> None:
         links = square_csr(matrix, "the combination matrix", transpose=True)
@@ -342,12 +344,10 @@ class Network(Labelled):
         """The number of directed links between distinct agents."""
         return int(self.listening.nnz - np.count_nonzero(self.listening.diagonal()))
 
-    @cached_property
+    @property
     def components(self) -> Integers:
         """For each agent, the number of its strongly connected component."""
-        numbers = csgraph.connected_components(self.listening, connection="strong")[1]
-        numbers.flags.writeable = False
-        return numbers
+        return self._components.numbers
 
     @property
     def component_count(self) -> int:
@@ -437,6 +437,11 @@ def derived_network(
     return _frozen(net.__new__(type(net)), transition, net.agents[kept], origin, attributes)
 
 
+def shared_components(net: Network) -> StrongComponents:
+    """For the dynamics of its models."""
+    return vars(net)["_components"]
+
+
 def _frozen(
     net: AnyNetwork,
     transition: Sparse,
@@ -448,6 +453,7 @@ def _frozen(
     for array in (transition.data, transition.indices, transition.indptr, agents):
         array.flags.writeable = False
     vars(net).update(listening=transition, agents=agents, origin=origin, _attributes=attributes)
+    vars(net).update(_components=StrongComponents(transition))
     return net
 
 

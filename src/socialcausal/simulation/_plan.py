@@ -43,10 +43,9 @@ class PackedRows(NamedTuple):
 
 
 def packed_rows(matrix: PackedMatrix, agents: Integers) -> PackedRows:
-    slots = np.full(matrix.size, -1)
-    slots[matrix.places[agents]] = np.arange(len(agents))
-    rows = np.flatnonzero(slots >= 0)
-    return PackedRows(rows, np.searchsorted(rows, matrix.bounds), slots[rows])
+    rows = matrix.places.take(agents).astype(np.intp)
+    slots = rows.argsort()
+    return PackedRows(rows := rows.take(slots), rows.searchsorted(matrix.bounds), slots)
 
 
 class Adaptation(NamedTuple):

@@ -171,7 +171,7 @@ def simulate(
         log_beliefs=log_beliefs, log_shared=log_shared, final_log_ratios=final,
         moments=Moments._make([*np.moveaxis(moments, -3, 0), len(moment_times)]) if moment_times else None,
         steps=span.stop, truth=truths.last, replicates=replicates,
-        delta=float(deltas[0]) if np.ptp(deltas) == 0 else deltas, beta=beta,
+        delta=float(deltas[0]) if (deltas == deltas[0]).all() else deltas, beta=beta,
     )  # fmt: skip
 
 

@@ -77,17 +77,17 @@ class TruthSchedule:
         for state in np.unique(states).tolist() if isinstance(states, np.ndarray) else states:
             checks.integer(state, "truth", 0, hypotheses - 1)
         self._states = np.array(states, np.intp)
-        self.last = int(self.at(np.array(steps[-1])))
+        self.last = int(self.at(steps[-1]))
 
-    def at(self, times: Integers) -> Integers:
+    def at(self, times: Integers | int) -> Integers:
         """The state in the steps that begin at `times`."""
-        return self._states[np.searchsorted(self._times, times, "right") - 1]
+        return self._states[self._times.searchsorted(times, "right") - 1]
 
     def during(self, steps: range) -> Integers:
         """`at` for consecutive steps, without a search for each."""
-        first, last = np.searchsorted(self._times, [steps[0], steps[-1]], "right")
-        lengths = np.diff([steps.start, *self._times[first:last].tolist(), steps.stop])
-        return np.repeat(self._states[first - 1 : last], lengths)
+        first, last = self._times.searchsorted((steps[0], steps[-1]), "right").tolist()
+        cuts = np.array([steps.start, *self._times[first:last].tolist(), steps.stop])
+        return self._states[first - 1 : last].repeat(cuts[1:] - cuts[:-1])
 
 
 class PinSchedule:
@@ -125,9 +125,9 @@ class PinSchedule:
 
     def stretches(self, steps: range) -> Iterator[tuple[range, Integers, Floats]]:
         """Cut `steps` wherever the pins change: (steps, the pinned agents, their log-ratios)."""
-        changes = np.concatenate([self._starts, self._stops])
-        inside = changes[(changes > steps.start) & (changes < steps.stop)]
-        for start, stop in pairwise([steps.start, *sorted(set(map(int, inside))), steps.stop]):
+        changes = {*self._starts.tolist(), *self._stops.tolist()}
+        inside = sorted(int(time) for time in changes if steps.start < time < steps.stop)
+        for start, stop in pairwise([steps.start, *inside, steps.stop]):
             active = (self._starts <= start) & (start < self._stops)
             yield range(start, stop), self._agents[active], self._ratios[active]
 
