@@ -5,7 +5,7 @@ import re
 
 import socialcausal as sc
 from socialcausal.errors import Argument
-from socialcausal.readers._files.log import FileOptions
+from socialcausal.readers._log import FileOptions
 
 CALLS = (sc.read_network, sc.read_posts, sc.readers.read_values, sc.score_texts)
 NAMES = "|".join({*FileOptions.__annotations__, *(x for f in CALLS for x in inspect.signature(f).parameters)})

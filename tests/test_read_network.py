@@ -22,7 +22,7 @@ from scipy import sparse
 
 import socialcausal as sc
 from socialcausal import InputError, TooLargeError
-from socialcausal.readers._files import opening
+from socialcausal.readers import _files
 
 EDGES = [("Ann Lee", "Zoë", 0.5), ("Zoë", "cy", 1.25), ("cy", "Ann Lee", 2.0), ("Ann Lee", "cy", 1234.5)]
 CLEAN = "source,target,weight\n" + "".join(f"{u},{v},{weight}\n" for u, v, weight in EDGES)
@@ -533,7 +533,7 @@ def test_sources_that_are_not_there(tmp_path):
     ],
 )
 def test_limits(limit, pack, message, monkeypatch):
-    monkeypatch.setattr(opening, limit, 1000)
+    monkeypatch.setattr(_files, limit, 1000)
     with pytest.raises(TooLargeError, match=message):
         read(pack(b"a,b\n" + b"c" * 1_000_000))
 

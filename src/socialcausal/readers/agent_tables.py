@@ -18,26 +18,18 @@ from socialcausal._base.wording import some_labels
 from socialcausal.errors import Message, option
 from socialcausal.network.graphs import attribute_text
 from socialcausal.network.network import Network
-from socialcausal.network.weights import DIRECTIONS
-from socialcausal.readers._files.log import (
-    SKIPPED,
-    FileOptions,
-    ReadLog,
-    ReadOptions,
-    check_choices,
-    give_either,
-    quoted,
-)
+from socialcausal.readers._files import Source
 from socialcausal.readers._graphs.edge_lists import INCOMPLETE
-from socialcausal.readers._graphs.edges import EdgeOptions
-from socialcausal.readers._tables import headers, sources
+from socialcausal.readers._log import SKIPPED, FileOptions, Options, ReadLog, give_either, quoted
+from socialcausal.readers._roster import Roster
+from socialcausal.readers._tables import headers
 from socialcausal.readers._tables.cells import is_value
-from socialcausal.readers._tables.matching import Roster
-from socialcausal.readers._tables.sources import TableLike
+from socialcausal.readers._tables.sources import TableLike, open_table
 from socialcausal.readers._tables.table import Column, Columns, SourceTable
 from socialcausal.readers.networks import read_edges
 
 AGENTS_NAME = "agent|node|user|group|informativeness"
+KEYS = headers.USER | headers.ANY_NAME
 BELIEF = re.compile(r"belief|dose|opinion|stance|(p|prob|probability)$")
 
 
@@ -79,9 +71,8 @@ def read_values(
     >>> sc.readers.read_values([(2, 0.3), (0, 0.1)], sc.Network.ring(3), default=0)
     array([0.1, 0. , 0.3])
     """
-    table, key, agents = _agent_table(source, net, columns, ReadOptions.checked(file))
-    chosen = _value_columns(table, key, columns, name)
-    if not chosen:
+    table, key, agents = _agent_table(source, net, Options(file, columns=columns))
+    if not (chosen := _value_columns(table, key, name)):
         raise table.log.error(f"each row needs an agent and its {name}, but there is only one column")
     agents, values = _numbers(table, chosen, agents, net, name)
     fill = np.nan if default is None else checks.number(default, "default")
@@ -129,14 +120,14 @@ def read_group(
     >>> sc.readers.read_group([(2, 0.25)], sc.Network.ring(3))
     {2: array([0.25, 0.75])}
     """
-    table, key, agents = _agent_table(source, net, columns, ReadOptions.checked(file))
+    table, key, agents = _agent_table(source, net, Options(file, columns=columns))
     names, noun = table.names or [], "opinion" if opinions else "belief"
     is_result = columns is None and any(f"log_{name}" in names for name in names)
-    if is_result or not (chosen := _value_columns(table, key, columns, noun)):
+    if is_result or not (chosen := _value_columns(table, key, noun)):
         return dict.fromkeys(net.agents[_kept(table, agents)].tolist())
-    if columns is None and names and len(chosen) == 1 and not BELIEF.match(headers.plain(names[chosen[0]])):
+    if columns is None and names and len(chosen) == 1 and not BELIEF.match(table.words[chosen[0]]):
         one = "an opinion" if opinions else "a belief"
-        raise table.log.error(f"{table.title(chosen[0])} may not be {one}; call it {noun!r}, or remove it")
+        raise table.log.error(f"{table.titles(chosen[0])} may not be {one}; call it {noun!r}, or remove it")
     agents, values = _numbers(table, chosen, agents, net, noun)
     return dict(zip(net.agents[agents].tolist(), values, strict=True))
 
@@ -164,7 +155,7 @@ def read_agents(source: TableLike, net: Network, **file: Unpack[FileOptions]) ->
     >>> sc.readers.read_agents(["2", "0", "2"], sc.Network.ring(3))
     array([2, 0])
     """
-    table, _, agents = _agent_table(source, net, None, ReadOptions.checked(file))
+    table, _, agents = _agent_table(source, net, Options(file))
     if table.names is None and len(agents) == 1 and sum(map(Roster(net).__contains__, table.head[0])) > 1:
         raise table.error(0, "this row names several agents; put each on a line of its own")
     return net.agents[list(dict.fromkeys(_kept(table, agents).tolist()))]
@@ -204,9 +195,8 @@ def read_links(
     >>> sc.readers.read_links([(1, 0)], sc.Network.ring(3), "follows")
     [(0, 1)]
     """
-    options, roster = ReadOptions.checked(file), Roster(net)
-    check_choices(locals(), edges=DIRECTIONS)
-    found = read_edges(source, options, EdgeOptions(columns, weight=False, alike="distinct"))
+    options = Options(file, edges=edges, columns=columns, weight=False, alike="distinct")
+    roster, found = Roster(net), read_edges(source, options)
     if lacking := found.log.counts.pop(INCOMPLETE, 0):
         found.log.reject("it lacks one end of its link", place="a row", count=lacking)
     places = roster.positions(found.agents, found.log)
@@ -214,7 +204,7 @@ def read_links(
         found.log.reject(_unknown(found.agents[places.argmin()], net), place="a link", count=bad.sum())
         found.keep_edges(~bad)
     _warn_of_skipped(found.log)
-    direction, u, v, _ = found.directed(edges)
+    direction, u, v, _ = found.directed()
     pairs = list(zip(net.agents[places[u]].tolist(), net.agents[places[v]].tolist(), strict=True))
     forward, backward = pairs if direction != "follows" else [], pairs if direction != "influences" else []
     return list(dict.fromkeys(forward + [(v, u) for u, v in backward]))
@@ -222,7 +212,7 @@ def read_links(
 
 def read_attributes(source: Any, net: Network, file: Any) -> dict[str, Labels]:
     """The columns for `Network.with_attributes`."""
-    options, roster = ReadOptions.checked({"header": True} | file), Roster(net)
+    options, roster = Options({"header": True} | file), Roster(net)
     if isinstance(source, Mapping):
         source = pd.Series(source, name="group", dtype=object)
         if any(isinstance(x, Mapping | pd.Series | list | np.ndarray) for x in source):
@@ -232,12 +222,10 @@ def read_attributes(source: Any, net: Network, file: Any) -> dict[str, Labels]:
     if hasattr(source, "iloc"):
         source = source.to_frame(source.name or "group") if source.ndim == 1 else source
         source = source.reset_index(allow_duplicates=True, names=source.index.name or "")
-    table = sources.open_table(source, options, None, roster, AGENTS_NAME)
-    keys = {
-        j: table.labels([j]) for j in [*table.having(headers.USER | headers.ANY_NAME), *table.used[:1], 0]
-    }
+    table = open_table(Source(source, options, AGENTS_NAME), roster)
+    keys = {j: table.labels([j]) for j in [*table.having(KEYS), *table.used[:1], 0]}
     key = max(keys, key=lambda j: sum(label in roster for label in keys[j].distinct))
-    agents = keys[key].spread(roster.positions(keys[key].distinct, table.log), -1)[:, 0]
+    agents = roster.rows(keys[key])
     if not (known := (agents >= 0) & ~table.left_out).any():
         raise table.log.error(_unknown(table.head[0][key], net))
     if (twice := np.bincount(agents[known]) > 1).any():
@@ -252,19 +240,16 @@ def read_attributes(source: Any, net: Network, file: Any) -> dict[str, Labels]:
     return columns
 
 
-def _agent_table(
-    source: TableLike, net: Network, columns: Columns | None, options: ReadOptions
-) -> tuple[SourceTable, int, Integers]:
+def _agent_table(source: TableLike, net: Network, options: Options) -> tuple[SourceTable, int, Integers]:
     """The table, the column of its agents, and each row's position in the network."""
     roster = Roster(net)
-    table = sources.open_table(source, options, columns, roster, AGENTS_NAME)
+    table = open_table(Source(source, options, AGENTS_NAME), roster)
     named = table.having(headers.USER) + table.having(headers.ANY_NAME)
     # Of "id" and "label", say, take the one that the network uses.
     key = max(named or [table.used[0], 0], key=lambda j: sum(row[j] in roster for row in table.head))
     if table.names and options.header is None and table.names[key] in roster:
-        raise table.log.error(f"{table.title(key)} may be a header or an agent; ", give_either("header"))
-    cells = table.labels([key])
-    agents = cells.spread(roster.positions(cells.distinct, table.log), -1)[:, 0]
+        raise table.log.error(f"{table.titles(key)} may be a header or an agent; ", give_either("header"))
+    agents = roster.rows(cells := table.labels([key]))
     table.reject(cells.codes[:, 0] < 0, lambda _: "this row names no agent")
     may_be_header = table.names is None and agents[0] < 0
     hint = ("; if the first row is a header, give ", option("header", True)) if may_be_header else ()
@@ -288,15 +273,12 @@ def _unknown(label: Label, net: Network) -> str:
     return f"no agent is labelled {quoted(label)}; the labels look like {some_labels(net.agents[:3])}"
 
 
-def _value_columns(table: SourceTable, key: int, columns: Columns | None, name: str) -> list[int]:
-    if columns is not None:
-        return table.columns(columns, "columns")
+def _value_columns(table: SourceTable, key: int, name: str) -> list[int]:
     others = [j for j in table.used if j != key]
-    if table.names is None:
-        return others
-    if called := [j for j in others if headers.plain(table.names[j]).startswith(headers.plain(name))]:
-        return called
-    others = [j for j in others if table.roles[j] not in headers.USER | headers.ANY_NAME]
+    called = [j for j in others if table.words[j].startswith(headers.plain(name))]
+    if (found := table.find("columns", several=True) or called) or table.names is None:
+        return found or others
+    others = [j for j in others if table.roles[j] not in KEYS]
     numeric = [j for j in others if any(row[j] and is_value(row[j]) for row in table.head)]
     if len(numeric) > 1 and name != "belief":
         raise table.column_error(f"no column is called {name!r}, so pick with ", option("columns"))

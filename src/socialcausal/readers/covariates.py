@@ -7,10 +7,11 @@ import numpy as np
 from socialcausal._base.labels import label_index
 from socialcausal._base.lazy import pd
 from socialcausal.network.network import Network
-from socialcausal.readers._files.log import FileOptions, ReadOptions
+from socialcausal.readers._files import Source
+from socialcausal.readers._log import FileOptions, Options
 from socialcausal.readers._posts.times import Clock
+from socialcausal.readers._roster import Roster
 from socialcausal.readers._tables import headers
-from socialcausal.readers._tables.matching import Roster
 from socialcausal.readers._tables.sources import TableLike, open_table
 
 
@@ -49,7 +50,7 @@ def read_covariates(
     >>> sc.readers.read_covariates(io.StringIO("time,news\\n0,1.5\\n1,-2\\n"), sc.Network.ring(3)).shape
     (2, 1)
     """
-    table, roster = open_table(source, ReadOptions.checked(file), []), Roster(net)
+    table, roster = open_table(Source(source, Options(file))), Roster(net)
     time, user = table.having(headers.TIME), table.having(headers.USER)
     series = [j for j in table.used if j not in (*time, *user)]
     if table.names is None or len(time) != 1 or len(user) > 1 or not series:
@@ -61,8 +62,7 @@ def read_covariates(
     table.drop(times != times, "rows without a time")
     levels = [pd.Index(times.astype("M8[us]") if times.dtype.kind == "M" else times, name="time")]
     if user:
-        users = table.labels(user)
-        agents = users.spread(roster.positions(users.distinct, table.log), -1)[:, 0]
+        agents = roster.rows(table.labels(user))
         table.drop(agents < 0, "rows of users who are not in the network")
         levels.insert(0, label_index(net.agents[agents]))
     if table.left_out.all():

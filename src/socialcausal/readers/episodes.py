@@ -14,11 +14,11 @@ from socialcausal._base.types import Flags, Floats, Integers, Label, Labels
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, Message, argument, option
 from socialcausal.estimation.episodes.data import Episodes
-from socialcausal.readers._files.log import FileOptions, ReadLog, ReadOptions, as_list, quoted
+from socialcausal.readers._files import Source
+from socialcausal.readers._log import FileOptions, Options, ReadLog, Rows, as_list, quoted
 from socialcausal.readers._posts.scales import Scale, ScaleLike
-from socialcausal.readers._tables import sources
-from socialcausal.readers._tables.sources import TableLike
-from socialcausal.readers._tables.table import Column, Columns, Rows, SourceTable
+from socialcausal.readers._tables.sources import TableLike, loaded, open_table
+from socialcausal.readers._tables.table import Column, Columns, SourceTable
 
 # The names by which a column is found where the caller does not name it.
 ROLES = {
@@ -40,8 +40,11 @@ class SeatedAnswers(Rows):
     starts: Integers
     sitters: Integers
     scores: Floats
-    options: tuple[str, ...]
+    choices: tuple[str, ...]
     controls: Flags
+
+    def __post_init__(self) -> None:
+        super().__init__(self.log)
 
     def place(self, row: int) -> str:
         return self.locate(*divmod(row, len(self.sitters)))
@@ -105,26 +108,18 @@ def read_episodes(
     >>> len(episodes), episodes.rounds
     (1, 2)
     """
-    options, checked = ReadOptions.checked(file), Scale.checked("linear" if scale is None else scale)
-    source = sources.open_source(source, options, "")
-    if getattr(source, "kind", None) == "npy":
-        log, source = source.log, sources.load_array(source)
+    options = Options(file, user=user, episode=episode, score=score, round=round, control=control)
+    checked, given = Scale.checked("linear" if scale is None else scale), Source(source, options)
+    if is_array := _is_array(loaded(given)):
+        found = _from_array(given.data, given.log)
     else:
-        log = ReadLog("the array", options, "array")
-    if is_array := _is_array(source):
-        tabular = {"score": score, "round": round, "control": control, "where": options.where}
-        if given := [keyword for keyword, value in tabular.items() if value is not None]:
-            raise InputError(option(given[0]), " names a table's columns, and an array has none")
-        found = _from_array(source, user, episode, log)
-    else:
-        named = [*as_list(user), *as_list(episode), *(x for each in as_list(score) for x in as_list(each))]
-        table = sources.open_table(source, options, [*named, round])
-        found = _from_table(table, user, episode, score, round, checked, control)
+        found = _from_table(open_table(given), checked)
 
-    if scale is None and found.options:
+    if scale is None and found.choices:
         checked, scale = Scale.checked("probability"), "probability"
     _blank_unusable(found, checked)
     is_bounded = checked.name == "probability"
+    is_rating = is_bounded and not (isinstance(scale, str) and scale == "probability")
     return Episodes(
         labels=found.labels,
         agents=found.agents,
@@ -132,10 +127,8 @@ def read_episodes(
         starts=found.starts,
         sitters=found.sitters,
         scores=found.scores,
-        options=found.options,
-        scale="rating"
-        if is_bounded and not (isinstance(scale, str) and scale == "probability")
-        else checked.name,
+        options=found.choices,
+        scale="rating" if is_rating else checked.name,
         bounds=(float(min(checked.ends)), float(max(checked.ends))) if is_bounded else (-np.inf, np.inf),
         controls=found.controls,
         origin=found.log.origin({"answers": int(np.count_nonzero(~found.left_out))}),
@@ -150,7 +143,10 @@ def _is_array(source: object) -> bool:
     return depth + getattr(source, "ndim", 0) >= 3
 
 
-def _from_array(source: Any, user: object, episode: object, log: ReadLog) -> SeatedAnswers:
+def _from_array(source: Any, log: ReadLog) -> SeatedAnswers:
+    for keyword in ("score", "round", "control", "where"):
+        if getattr(log.options, keyword) is not None:
+            raise InputError(option(keyword), " names a table's columns, and an array has none")
     array = checks.floats(np.ma.filled(source * 1.0, np.nan) if np.ma.isMA(source) else source, "the array")
     if array.ndim > 4 or not array.size:
         raise log.error(f"it must be (episodes, rounds, agents), and perhaps options, not {array.shape}")
@@ -163,8 +159,8 @@ def _from_array(source: Any, user: object, episode: object, log: ReadLog) -> Sea
     return SeatedAnswers(
         log,
         lambda step, seat: f"entry [{seats[seat] // size}, {step}, {seats[seat] % size}]",
-        _given_labels(episode, count, "episode")[sizes > 0],
-        _given_labels(user, size, "user"),
+        _given_labels(log.options.episode, count, "episode")[sizes > 0],
+        _given_labels(log.options.user, size, "user"),
         np.r_[0, np.cumsum(sizes[sizes > 0])],
         seats % size,
         scores if len(seats) == count * size else scores.take(seats, axis=1),
@@ -181,19 +177,11 @@ def _given_labels(given: object, count: int, keyword: str) -> Labels:
     return labels
 
 
-def _from_table(
-    table: SourceTable,
-    user: object,
-    episode: object,
-    score: object,
-    round: Column | None,
-    scale: Scale,
-    control: Mapping[Column, object] | None,
-) -> SeatedAnswers:
-    keys = _columns(table, user, "user"), _columns(table, episode, "episode")
-    by_round, clock = _layout(table, score, round, taken=[*keys[0], *keys[1]])
+def _from_table(table: SourceTable, scale: Scale) -> SeatedAnswers:
+    keys = _columns(table, "user"), _columns(table, "episode")
+    by_round, clock = _layout(table, taken=keys[0] + keys[1])
     values = scale.read(table, by_round.ravel().tolist()).reshape(-1, *by_round.shape)
-    numbers = np.zeros(len(values)) if clock is None else table.numbers([clock], "a round")[:, 0]
+    numbers = table.numbers(clock, "a round")[:, 0] if clock else np.zeros(len(values))
     people, episodes = map(table.labels, keys)
     for cells in (people, episodes):
         for code, first in list(cells.lookalikes().items())[:1]:
@@ -214,36 +202,29 @@ def _from_table(
         np.searchsorted(pairs, np.arange(len(labels) + 1) * len(agents)),
         pairs % len(agents),
         scores,
-        tuple(table.names[j] if table.names else str(j) for j in by_round[0]) * (by_round.shape[1] > 1),
-        _controls(table, control, rows, within),
+        tuple(str(table.name(j)) for j in by_round[0]) * (by_round.shape[1] > 1),
+        _controls(table, table.options.control, rows, within),
     )
 
 
-def _columns(table: SourceTable, wanted: Any, keyword: str) -> list[int]:
-    if wanted is not None:
-        return table.columns(wanted, keyword)
-    if (found := table.find(ROLES[keyword], keyword)) is None:
-        raise table.column_error(
-            f"cannot tell which column has the {keyword}; name it with ", option(keyword)
-        )
-    return [found]
+def _columns(table: SourceTable, role: str) -> list[int]:
+    if not (found := table.find(role, ROLES[role], several=True)):
+        raise table.column_error(f"cannot tell which column has the {role}; name it with ", option(role))
+    return found
 
 
-def _layout(
-    table: SourceTable, score: object, round: Column | None, taken: list[int]
-) -> tuple[Integers, int | None]:
-    """The columns of scores, as (rounds in a row, options), and the column that numbers the rounds."""
-    if any(isinstance(each, list | tuple) for each in as_list(score)):
-        by_round = [table.columns(each, "score") for each in as_list(score)]
-        if round is not None or len(set(map(len, by_round))) > 1:
-            raise InputError(
-                argument("score"), " as lists needs as many columns in each, and no ", option("round")
-            )
-        return np.array(by_round), None
-    columns = np.array(_columns(table, score, "score"))
-    if round is not None:
-        return columns[None], table.column(round, "round")
-    return columns[:, None], table.find(ROLES["round"], "round", taken) if len(columns) == 1 else None
+def _layout(table: SourceTable, taken: list[int]) -> tuple[Integers, list[int]]:
+    """The columns of scores, as (rounds in a row, options), and the column, if any, of the rounds."""
+    named, clock = as_list(table.options.score), table.find("round")
+    if any(isinstance(each, list | tuple) for each in named):
+        by_round = [table.columns(each, "score") for each in named]
+        if clock or len(set(map(len, by_round))) > 1:
+            rule = " as lists needs as many columns in each, and no "
+            raise InputError(argument("score"), rule, option("round"))
+        return np.array(by_round), []
+    if len(columns := np.array(_columns(table, "score"))) > 1 and not clock:
+        return columns[:, None], []
+    return columns[None], table.find("round", ROLES["round"], taken)
 
 
 def _combined(codes: Integers, distinct: Labels) -> tuple[Integers, Labels]:
@@ -281,9 +262,7 @@ def _placed(
         same = np.isclose(values[rows[repeats]], values[kept[repeats]], 0, 0, equal_nan=True).all(axis=(1, 2))
         if not same.all():
             first = repeats[same.argmin()]
-            cause = (
-                f"this user has another answer in the same episode and round, at {table.place(kept[first])}"
-            )
+            cause = f"this user has another answer in this episode and round, at {table.place(kept[first])}"
             keys = Message(option("user"), ", ", option("episode"), " or ", option("round"))
             raise table.error(rows[first], cause, "; name the column that tells them apart in ", keys)
         table.log.count("repeated rows", len(repeats))
@@ -300,7 +279,7 @@ def _controls(table: SourceTable, control: object, rows: Integers, within: Integ
     controls[within[marked]] = True
     if (mixed := controls[within] & ~marked).any():
         cause = "only some rows of this episode match ", option("control")
-        raise table.error(int(rows[mixed.argmax()]), *cause, "; add its column to ", option("episode"))
+        raise table.error(rows[mixed.argmax()], *cause, "; add its column to ", option("episode"))
     return controls
 
 
@@ -312,9 +291,8 @@ def _blank_unusable(found: SeatedAnswers, scale: Scale) -> None:
     found.reject(missing.any(axis=1), lambda _: "this answer lacks some options; give all of them, or none")
     if scale.name == "log":
         if 2 * np.count_nonzero(unusable := scores[:, 0] <= 0) > np.count_nonzero(~found.left_out):
-            raise found.log.error(
-                "most scores are not above 0, and have no log; give ", option("scale", "linear")
-            )
+            fix = option("scale", "linear")
+            raise found.log.error("most scores are not above 0, and have no log; give ", fix)
         found.drop(unusable, "scores that are not above 0")
     scale.applied(scores, found)
     if found.left_out.all():

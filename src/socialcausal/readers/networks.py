@@ -2,35 +2,33 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Literal, Unpack
 
 import numpy as np
 from scipy import sparse
 
 from socialcausal.errors import option
-from socialcausal.network.graphs import AttributedGraph
 from socialcausal.network.network import Network
-from socialcausal.network.weights import DIRECTIONS
-from socialcausal.readers._files.log import FileOptions, ReadLog, ReadOptions, as_list, check_choices
-from socialcausal.readers._files.opening import SourceFile
-from socialcausal.readers._graphs import matrices
-from socialcausal.readers._graphs.attributed import SourceGraph, from_gml, from_igraph, from_node_link
+from socialcausal.readers._files import Source
+from socialcausal.readers._graphs import formats, matrices
 from socialcausal.readers._graphs.edge_lists import table_edges
-from socialcausal.readers._graphs.edges import EdgeOptions, SourceEdges
-from socialcausal.readers._graphs.pajek import from_pajek
+from socialcausal.readers._graphs.edges import SourceEdges
 from socialcausal.readers._graphs.xml_formats import from_xml
+from socialcausal.readers._log import FileOptions, Options
 from socialcausal.readers._tables import sources
-from socialcausal.readers._tables.frames import FrameTable
-from socialcausal.readers._tables.table import Column, Columns, SourceTable
+from socialcausal.readers._tables.table import Column, Columns
 
 if TYPE_CHECKING:
     import igraph
     import networkx as nx
 
 NETWORK_NAME = r"edge|link|follow|network|graph|^out\."
-PAJEK = re.compile(rb"(\s*+%[^\n]*+)*+([^*\n]*+\n){0,20}+\s*+\*(vertices\s+\d|network\b)", re.I)
-GML = re.compile(rb'(\s*+(#[^\n]*+|(?!graph\s)\w++[ \t]++("[^"]*+"|[\d.]++))){0,20}+\s*+graph\s*+\[')
-GRAPH_FORMATS = {sources.XML: from_xml, PAJEK: from_pajek, GML: from_gml, sources.JSON: from_node_link}
+GRAPH_FORMATS = {
+    sources.XML: from_xml,
+    sources.JSON: formats.from_node_link,
+    formats.PAJEK: formats.from_pajek,
+    formats.GML: formats.from_gml,
+}
 
 
 def read_network(
@@ -89,7 +87,7 @@ def read_network(
         decimal : {".", ","}
             The decimal mark.
         encoding : str
-            Needed for any but UTF-8, UTF-16 with a BOM and Windows-1252.
+            Needed for any but UTF-8, UTF-16 and Windows-1252.
         header : bool
             Whether the table's first row names its columns.
         member : str
@@ -123,54 +121,43 @@ def read_network(
     >>> sc.read_network(io.StringIO("follower,followee\\nann,bo\\nbo,ann\\n"))
     Network(2 agents, 2 links, strongly connected)
     """
-    asked = EdgeOptions(columns, weight, label, alike, negative, lists, post_id)
-    check_choices(locals(), edges=DIRECTIONS, alike=("same", "distinct"), negative=("error", "drop"))
-    return read_edges(source, ReadOptions.checked(file), asked).network(edges, rule, self_loops, negative)
+    own = dict(edges=edges, columns=columns, weight=weight, negative=negative, lists=lists, post_id=post_id)
+    return read_edges(source, Options(file, **own, label=label, alike=alike)).network(rule, self_loops)
 
 
-def read_edges(source: Any, options: ReadOptions, asked: EdgeOptions) -> SourceEdges:
-    source = sources.open_source(source, options, NETWORK_NAME)
-    found = _graph(source, options) or _matrix(source, options, asked)
-    if found is None:
-        ends = [x for end in as_list(asked.columns) for x in as_list(end)]
-        weight = None if asked.weight == "count" else asked.weight
-        found = sources.open_table(source, options, [*ends, asked.post_id, weight])
-    if isinstance(source, SourceFile):
-        source.require_member_used()
-    if asked.label is not None and not isinstance(found, SourceGraph):
-        raise found.log.error("its nodes have no attributes for ", option("label"), " to name")
-    if isinstance(found, SourceTable):
-        return (asked.columns is None and matrices.table_matrix(found, asked)) or table_edges(found, asked)
-    if asked.columns is not None:
-        raise found.log.error("this is not a table, so it has no ", option("columns"), " to name")
-    return found if isinstance(found, SourceEdges) else found.edges(asked)
+def read_edges(given: object, options: Options) -> SourceEdges:
+    source = Source(given, options, NETWORK_NAME)
+    found = _graph(source)
+    if found is None and options.label is not None:
+        raise source.log.error("its nodes have no attributes for ", option("label"), " to name")
+    if (found := found or _matrix(source)) is None:
+        table = sources.open_table(source)
+        return (options.columns is None and matrices.table_matrix(table)) or table_edges(table)
+    if options.columns is not None:
+        raise source.log.error("this is not a table, so it has no ", option("columns"), " to name")
+    source.require_member_used()
+    return found
 
 
-def _graph(source: Any, options: ReadOptions) -> SourceGraph | None:
-    if hasattr(type(source), "get_edgelist"):
-        return from_igraph(source, ReadLog("the graph", options, "igraph"))
-    if hasattr(type(source), "is_multigraph"):
-        log = ReadLog("the graph", options, "NetworkX")
-        return SourceGraph(AttributedGraph.from_networkx(source), log, from_file=False)
-    if isinstance(source, SourceFile) and source.kind == "text":
-        for opening, reader in GRAPH_FORMATS.items():
-            if opening.match(source.data) or opening.match(source.text):
-                return reader(source)
+def _graph(source: Source) -> SourceEdges | None:
+    if source.kind != "text":
+        return formats.from_library(source)
+    for opening, reader in GRAPH_FORMATS.items():
+        if opening.match(source.data) or opening.match(source.text):
+            return reader(source)
     return None
 
 
-def _matrix(source: Any, options: ReadOptions, asked: EdgeOptions) -> SourceEdges | SourceTable | None:
-    """A square array as a matrix, and any other as an edge list."""
-    kind = source.kind if isinstance(source, SourceFile) else None
-    if kind == "text" and re.match(rb"%%?MatrixMarket", source.text, re.I):
-        return matrices.matrix_market(source, asked)
-    array = sources.load_array(source) if kind in ("npy", "npz", "mat") else source
+def _matrix(source: Source) -> SourceEdges | None:
+    """An array that is not square is an edge list."""
+    if source.kind == "text" and re.match(rb"%%?MatrixMarket", source.text, re.I):
+        return matrices.matrix_market(source)
+    first, array, columns = int(source.kind == "mat"), sources.loaded(source), source.log.options.columns
     if not (isinstance(array, np.ndarray) or sparse.issparse(array)):
         return None
-    log = source.log if kind else ReadLog("the array", options, "array")
-    if isinstance(array, np.ndarray) and array.ndim == 2 and (asked.columns or len(array) != array.shape[1]):
-        # Two rows are the ends of the edges, as PyTorch Geometric keeps them.
-        across = len(array) == 2 and array.dtype.kind != "f" and not asked.columns
-        return FrameTable(array.T if across else array, log, bool(kind))
-    agents = matrices.numbered(max(array.shape, default=0), int(kind == "mat"), log) if kind else None
-    return matrices.matrix_edges(array, agents, log, asked)
+    if isinstance(array, np.ndarray) and array.ndim == 2 and (columns or len(array) != array.shape[1]):
+        if len(array) == 2 and array.dtype.kind != "f" and not columns:
+            source.data = array.T  # the ends are in rows, as PyTorch Geometric keeps them
+        return None
+    agents = matrices.numbered(max(array.shape, default=0), first, source.log) if source.is_file else None
+    return matrices.matrix_edges(array, agents, source.log)

@@ -15,12 +15,12 @@ from socialcausal._base.wording import some_labels
 from socialcausal.errors import InputError, joined, option
 from socialcausal.network.network import Network
 from socialcausal.network.origin import Origin
-from socialcausal.readers._files.log import FileOptions, ReadLog, ReadOptions, as_list, check_choices
-from socialcausal.readers._files.opening import DAMAGED
+from socialcausal.readers._files import DAMAGED, Source
+from socialcausal.readers._log import FileOptions, Options, ReadLog
 from socialcausal.readers._posts import scales
-from socialcausal.readers._posts.layouts import PostOptions, RawPosts, raw_posts
+from socialcausal.readers._posts.layouts import RawPosts, raw_posts
 from socialcausal.readers._posts.times import Clock, Times, outside
-from socialcausal.readers._tables.matching import Roster
+from socialcausal.readers._roster import Roster
 from socialcausal.readers._tables.sources import TableLike, open_table
 from socialcausal.readers._tables.table import Column, Columns
 
@@ -209,12 +209,11 @@ def read_posts(
     >>> np.exp(posts.log_shared[:, :, 0]).round(3).tolist()
     [[0.8, 0.5], [0.999, nan]]
     """
-    options, roster = ReadOptions.checked(file, progress), Roster(net)
     clip, clock = checks.number(clip, "clip", "[0, 0.5)"), Clock.checked(bin, dayfirst, timezone)
-    check_choices(locals(), repeats=("posts", "silence"), layout=("long", "wide"))
-    asked = PostOptions(layout, user, time, score, text, scales.Scale.checked(scale), clock)
-    table = open_table(source, options, [user, text, *as_list(time), *as_list(score)], wanted=POSTS_NAME)
-    found, log = raw_posts(table, roster, asked), table.log
+    own = dict(layout=layout, user=user, time=time, score=score, text=text, repeats=repeats)
+    options = Options(file, **own, scale=scales.Scale.checked(scale), clock=clock, progress=progress)
+    roster, table = Roster(net), open_table(Source(source, options, POSTS_NAME))
+    found, log = raw_posts(table, roster), table.log
 
     places = roster.positions(found.labels, log)
     agents, unit = np.append(places, -1)[found.users], "rows" if found.span is None else "cells"
@@ -274,7 +273,7 @@ def _score_texts(found: RawPosts, scale: object, model: FilePath | None) -> None
         raise InputError("texts are scored as probabilities, so ", option("scale"), " does not apply")
     from socialcausal.readers import text
 
-    model, compute = text.DEFAULT_MODEL if model is None else model, found.log.options.compute
+    model, compute = text.DEFAULT_MODEL if model is None else model, found.options.compute
     needed = np.unique(cells.codes[~found.left_out & (cells.codes[:, 0] >= 0)])
     texts, scores = cells.joined.replace(DAMAGED, "").split("\0")[1:-1], np.full(len(cells.distinct), np.nan)
     scores[needed] = text.score_texts([texts[code] for code in needed], model, **compute.options)

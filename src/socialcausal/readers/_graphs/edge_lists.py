@@ -8,18 +8,18 @@ import numpy as np
 from socialcausal._base.types import Floats
 from socialcausal.errors import Message, option
 from socialcausal.network.weights import first_bad_weight
-from socialcausal.readers._files.log import give_either, listed, quoted
 from socialcausal.readers._graphs import exports
-from socialcausal.readers._graphs.edges import UNWEIGHTED, EdgeOptions, SourceEdges, bad_weight, note_weights
+from socialcausal.readers._graphs.edges import UNWEIGHTED, SourceEdges, bad_weight, note_weights
 from socialcausal.readers._graphs.ends import end_columns, may_be_header, require_one_reading
+from socialcausal.readers._log import give_either, listed, quoted
 from socialcausal.readers._tables import headers as words
-from socialcausal.readers._tables.cells import MISSING, number_in
-from socialcausal.readers._tables.table import Cells, SourceTable
+from socialcausal.readers._tables.cells import MISSING, Cells, number_in
+from socialcausal.readers._tables.table import SourceTable
 
 # KONECT's first line, and SNAP's.
 KONECT = re.compile(r"% *(sym|asym|bip) +(\w+)")
 SNAP_UNDIRECTED = re.compile(r"# *Undirected graph", re.I)
-WEIGHTED_IN_KONECT = ("posweighted", "multiposweighted", "positive", "signed", "multisigned")
+WEIGHTED_IN_KONECT = {"posweighted", "multiposweighted", "positive", "signed", "multisigned"}
 REFUSED_IN_KONECT = {"bip": "is bipartite, with two sets of numbers", "dynamic": "removes edges"}
 INCOMPLETE = "rows without both ends"
 # Gephi's Type column, in its languages. The group is the negation.
@@ -39,53 +39,50 @@ NOTATIONS = {
 }
 
 
-def table_edges(table: SourceTable, asked: EdgeOptions) -> SourceEdges:
+def table_edges(table: SourceTable) -> SourceEdges:
     konect = match.groups() if (match := KONECT.match("".join(table.comments[:1]))) else ()
     for kind in REFUSED_IN_KONECT.keys() & konect:
         raise table.log.error(f"this KONECT graph {REFUSED_IN_KONECT[kind]}, and is not read")
-    is_weighted = table.width > 2 and any(x in konect for x in WEIGHTED_IN_KONECT)
-    weight = 2 if asked.weight is None and is_weighted else asked.weight
-    ends, is_sure = end_columns(table, asked.columns)
-    table.numbers_next = column = _weight_column(table, ends, weight)
+    if (asked := table.options).weight is None and table.width > 2 and set(konect) & WEIGHTED_IN_KONECT:
+        asked.weight = 2
+    ends, is_sure = end_columns(table)
+    table.numbers_next = column = _weight_column(table, ends)
     is_response = exports.is_response(table, ends[1]) or bool(asked.post_id)
-    cells = _end_cells(table, ends, asked, is_optional=is_response or len(ends) > 2)
-    weights = None if column is None else _weights(table, column, weight)
+    cells = _end_cells(table, ends, is_optional=is_response or len(ends) > 2)
+    weights = None if column is None else _weights(table, column)
     if not (is_sure or konect or cells.rows is not None):
         require_one_reading(table, ends, cells, column)
-    if weights is None and weight is None and not table.log.options.where:
+    if weights is None and asked.weight is None and not asked.where:
         _refuse_absent_ties(table, ends, cells)
 
-    found = _usable_edges(cells, weights, _undirected_rows(table, ends), asked.negative)
-    if weights is None and weight == "count":
-        found.weights = np.ones(len(found.u))
+    found = _usable_edges(cells, weights, _undirected_rows(table, ends))
     found.undirected |= "sym" in konect or any(map(SNAP_UNDIRECTED.match, table.comments))
-    if roles := table.roles:
-        first, second = ((roles[j] in words.FOLLOWER) - (roles[j] in words.FOLLOWEE) for j in ends[:2])
-        found.headed = None if first == second else "follows" if first > second else "influences"
-        # Whoever answers or passes on a post has heard its author. A mention may run either way.
-        is_heard = is_response and exports.has_authors(table, ends) and "mention" not in roles[ends[1]]
-        found.implied = "follows" if is_heard else None
+    roles = [table.roles[j] for j in ends[:2]]
+    first, second = ((role in words.FOLLOWER) - (role in words.FOLLOWEE) for role in roles)
+    found.headed = None if first == second else "follows" if first > second else "influences"
+    # Whoever answers or passes on a post has heard its author. A mention may run either way.
+    if is_response and roles[0] in exports.AUTHOR and "mention" not in roles[1]:
+        found.implied = "follows"
     return found
 
 
-def _end_cells(table: SourceTable, ends: list[int], asked: EdgeOptions, is_optional: bool) -> Cells:
+def _end_cells(table: SourceTable, ends: list[int], is_optional: bool) -> Cells:
     """The agents at the ends of each edge. `is_optional` says that a row need not have a second one."""
+    top = table.head[0]
     for notation, problem in NOTATIONS.items():
-        if asked.columns is None and re.fullmatch(notation, "\0".join(table.head[0][j] for j in ends)):
+        if table.options.columns is None and re.fullmatch(notation, "\0".join(top[j] for j in ends)):
             raise table.error(0, problem)
-    if (cells := exports.parents_authors(table, ends, asked.post_id)) is None:
+    if (cells := exports.parents_authors(table, ends)) is None:
         cells = table.labels(ends)
         if table.may_have_header and may_be_header(table, ends, cells):
-            raise table.error(
-                0, f"{listed(table.head[0])} may be a header or an edge; ", give_either("header")
-            )
-        cells = exports.one_edge_each(cells, ends, asked.lists)
-    if table.log.options.missing is None:
+            raise table.error(0, f"{listed(top)} may be a header or an edge; ", give_either("header"))
+        cells = exports.one_edge_each(table, ends, cells, table.options.lists)
+    if table.options.missing is None:
         cells = cells.without(_marks_for_nobody(cells, is_optional))
-    return _settle_lookalikes(cells, asked.alike)
+    return _settle_lookalikes(cells)
 
 
-def _usable_edges(cells: Cells, weights: Floats | None, undirected: Any, negative: str | None) -> SourceEdges:
+def _usable_edges(cells: Cells, weights: Floats | None, undirected: Any) -> SourceEdges:
     """Those with both ends, in rows that are kept. `weights` and `undirected` are by the table's rows."""
     table, (u, v) = cells.table, cells.codes.T
     rows: Any = slice(None) if cells.rows is None else cells.rows
@@ -96,8 +93,8 @@ def _usable_edges(cells: Cells, weights: Floats | None, undirected: Any, negativ
         table.drop(~whole if cells.rows is None else np.bincount(rows, whole) == 0, INCOMPLETE)
     if weights is not None and first_bad_weight(weights) is not None:
         table.reject(~np.isfinite(weights), lambda row: Message("the edge ", bad_weight(weights[row])))
-        if negative != "drop" and (bad := (weights < 0) & ~table.left_out).any():
-            raise table.error(int(bad.argmax()), "the edge ", bad_weight(weights[bad][0]))
+        if table.options.negative != "drop" and (bad := (weights < 0) & ~table.left_out).any():
+            raise table.error(bad.argmax(), "the edge ", bad_weight(weights[bad][0]))
     if has_gaps or table.left_out.any():
         found.keep_edges((u >= 0) & (v >= 0) & ~table.left_out[rows])
         found.keep_agents(np.flatnonzero(np.bincount(np.r_[found.u, found.v])))
@@ -106,30 +103,30 @@ def _usable_edges(cells: Cells, weights: Floats | None, undirected: Any, negativ
     return found
 
 
-def _weight_column(table: SourceTable, ends: list[int], weight: Any) -> int | None:
-    others = [j for j in table.used if j not in ends]
+def _weight_column(table: SourceTable, ends: list[int]) -> int | None:
+    others, weight = [j for j in table.used if j not in ends], table.options.weight
     if weight is False or (weight == "count" and not table.having({"count"})):
         return None
     if others and _holds_dictionaries(table, others[-1]):
         return others[-1]
-    column = table.find(words.WEIGHT, "weight", ends) if weight is None else table.column(weight, "weight")
-    if column is None:
-        note_weights(table.log, others=table.titles(list(filter(table.is_numeric, others))[:3], " or "))
-    return column
+    if found := table.find("weight", words.WEIGHT, ends):
+        return found[0]
+    note_weights(table.log, others=table.titles(*list(filter(table.is_numeric, others))[:3], joint=" or "))
+    return None
 
 
 def _holds_dictionaries(table: SourceTable, column: int) -> bool:
     return all(row[column].startswith(("{'", "{}")) for row in table.head)
 
 
-def _weights(table: SourceTable, column: int, weight: Any) -> Floats | None:
+def _weights(table: SourceTable, column: int) -> Floats | None:
     if _holds_dictionaries(table, column):
-        return _attribute(table, column, weight)
+        return _attribute(table, column, table.options.weight)
     weights = table.numbers([column], "a weight")[:, 0]
-    if weight is None and np.isnan(weights).all():
-        table.log.note(f"The edges are unweighted, since {table.title(column)} is empty.")
+    if table.options.weight is None and np.isnan(weights).all():
+        table.log.note(f"The edges are unweighted, since {table.titles(column)} is empty.")
         return None
-    note_weights(table.log, f"those in {table.title(column)}")
+    note_weights(table.log, f"those in {table.titles(column)}")
     return weights
 
 
@@ -152,15 +149,15 @@ def _refuse_absent_ties(table: SourceTable, ends: list[int], cells: Cells) -> No
     has_all_pairs = 2 * len(cells.codes) >= size * (size - 1) > 2
     for j in others:
         is_flag = bool(table.sample(j)) and all(map(FLAG.fullmatch, table.sample(j)))
-        role = table.roles[j] if table.names else ""
+        role = table.roles[j]
         is_telling = (is_flag and len(others) == 1) or has_all_pairs or TIE.match(role)
         if is_telling and (is_flag or table.is_numeric(j)) and role not in words.TIME:
             values = table.cells([j])
             says_no = values.matching(NO_TIE) + ([-1] if is_flag and TIE.match(role) else [])  # −1 is empty
             if (absent := np.isin(values.codes[:, 0], says_no)).any():
-                fix = option("weight", table.names[j] if table.names else j), " or ", option("where")
-                doubt = f"its cell in {table.title(j)} may mean no tie; give "
-                raise table.error(int(absent.argmax()), doubt, *fix, " if so, or else ", UNWEIGHTED)
+                fix = option("weight", table.name(j)), " or ", option("where")
+                doubt = f"its cell in {table.titles(j)} may mean no tie; give "
+                raise table.error(absent.argmax(), doubt, *fix, " if so, or else ", UNWEIGHTED)
 
 
 def _undirected_rows(table: SourceTable, ends: list[int]) -> Any:
@@ -197,9 +194,9 @@ def _marks_for_nobody(cells: Cells, is_optional: bool) -> list[int]:
     return gaps
 
 
-def _settle_lookalikes(cells: Cells, alike: str | None) -> Cells:
+def _settle_lookalikes(cells: Cells) -> Cells:
     """Labels such as Ann and ann are one agent if someone typed them, and two if they are codes."""
-    if alike == "distinct" or not (earlier := cells.lookalikes()):
+    if (alike := cells.table.options.alike) == "distinct" or not (earlier := cells.lookalikes()):
         return cells
     code, first = next(iter(earlier.items()))
     if alike is None:

@@ -1,7 +1,6 @@
 """Edges as every format gives them, and the network that they make."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,21 +8,9 @@ from socialcausal._base.types import Flags, Floats, Integers, Labels
 from socialcausal.errors import Message, option
 from socialcausal.network.network import Network, trusted_network
 from socialcausal.network.weights import first_bad_weight, transition_matrix
-from socialcausal.readers._files.log import ReadLog, quoted
+from socialcausal.readers._log import ReadLog, quoted
 
 UNWEIGHTED = option("weight", False)
-
-
-class EdgeOptions(NamedTuple):
-    """What the caller said about the graph, as in `read_network`."""
-
-    columns: Any = None
-    weight: Any = None
-    label: str | None = None
-    alike: str | None = None
-    negative: str | None = None
-    lists: str | bool | None = None
-    post_id: Any = None
 
 
 @dataclass
@@ -56,11 +43,12 @@ class SourceEdges:
         places[kept] = np.arange(len(kept))
         self.agents, self.u, self.v = self.agents[kept], places[self.u], places[self.v]
 
-    def directed(self, edges: str | None) -> tuple[str, Integers, Integers, Floats | None]:
+    def directed(self) -> tuple[str, Integers, Integers, Floats | None]:
         """The direction, and the ends and weights with the reverse of each undirected edge among others."""
         if not len(self.u):
             raise self.log.error("it has no edges")
-        if (edges := self._direction(edges or self.implied)) == "both" or not np.any(self.undirected):
+        edges = self._direction(self.log.options.edges or self.implied)
+        if edges == "both" or not np.any(self.undirected):
             return edges, self.u, self.v, self.weights
         self.log.count("undirected edges", np.count_nonzero(self.undirected))
         again = self.undirected & (self.u != self.v)
@@ -86,12 +74,14 @@ class SourceEdges:
         self.log.note(f"The edge ({a}, {b}) means that {readings.get(edges, 'each hears the other')}.")
         return edges
 
-    def network(self, edges: str | None, rule: str, self_loops: bool, negative: str | None) -> Network:
+    def network(self, rule: str, self_loops: bool) -> Network:
         log = self.log
-        if self.weights is not None and negative == "drop":
+        if self.weights is None and log.options.weight == "count":
+            self.weights = np.ones(len(self.u))
+        if self.weights is not None and log.options.negative == "drop":
             log.count("negative edges, left out", np.count_nonzero(distrust := self.weights < 0))
             self.keep_edges(~distrust)
-        edges, u, v, weights = self.directed(edges)
+        edges, u, v, weights = self.directed()
         if weights is not None and (bad := first_bad_weight(weights)) is not None:
             ends = f"({quoted(self.agents[u[bad]])}, {quoted(self.agents[v[bad]])})"
             raise log.error(f"the edge {ends} ", bad_weight(weights[bad]))

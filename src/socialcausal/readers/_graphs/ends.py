@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 from socialcausal.errors import InputError, argument, option
-from socialcausal.readers._files.log import as_list
 from socialcausal.readers._graphs.exports import is_response
+from socialcausal.readers._log import as_list
 from socialcausal.readers._tables import headers as words
-from socialcausal.readers._tables.cells import is_value, kind_of
-from socialcausal.readers._tables.table import Cells, SourceTable
+from socialcausal.readers._tables.cells import Cells, is_value, kind_of
+from socialcausal.readers._tables.table import SourceTable
 
 NOT_ENDS = words.WEIGHT | words.SCORE | words.TEXT | words.OTHER
 NOMINEE = re.compile(r"(alter|friend|nomin|choice|advis|contact|tie|follow|target)\D*\d\d?")
@@ -25,9 +25,9 @@ def _ask(table: SourceTable, doubt: str = "its ends are unclear") -> InputError:
     return table.column_error(doubt, "; give an edge's two ends, by name or from 0, as ", option("columns"))
 
 
-def end_columns(table: SourceTable, columns: object) -> tuple[list[int], bool]:
+def end_columns(table: SourceTable) -> tuple[list[int], bool]:
     """The column of u and those of v, and whether the caller or the header vouches for them."""
-    if columns is not None:
+    if (columns := table.options.columns) is not None:
         if len(asked := as_list(columns)) != 2:
             raise InputError(argument("columns"), f" must name the two ends of an edge, not {columns!r}")
         return table.columns([asked[0], *as_list(asked[1])], "columns"), True
@@ -66,7 +66,7 @@ def _ends_by_role(table: SourceTable, free: list[int]) -> tuple[list[int], bool]
             # Of an id and a name, take the one that is like the other end.
             ends = ([j for j in first if table.kinds(j) == table.kinds(second[0])] or first) + second
             if len(ends) > 2:
-                raise _ask(table, f"{table.titles(ends, ', ')} all fit")
+                raise _ask(table, f"{table.titles(*ends, joint=', ')} all fit")
             return sorted(ends) if second in (followers, followees) else ends, (first, second) in sure
     nominees = [j for j in free if NOMINEE.fullmatch(table.roles[j])]
     keys = users or sources or followers or table.having(words.ANY_NAME)
@@ -78,7 +78,7 @@ def require_one_reading(table: SourceTable, ends: list[int], cells: Cells, weigh
     later = [] if table.names else [j for j in table.used[2:] if j != weight and table.kinds(j)]
     kinds, is_telling = [table.kinds(j) for j in ends], min(len(table.sample(j)) for j in ends) >= MIN_LABELS
     if all(kinds) and not kinds[0] & kinds[1] and (later or is_telling):
-        raise _ask(table, f"{table.titles(ends)} hold different things, such as names and numbers")
+        raise _ask(table, f"{table.titles(*ends)} hold different things, such as names and numbers")
     if {"boolean"} in kinds or (later and ({"date"} in kinds or {"fraction"} in kinds)):
         raise _ask(table)
 
@@ -89,7 +89,7 @@ def require_one_reading(table: SourceTable, ends: list[int], cells: Cells, weigh
     is_keyed = first.sum() > 0.8 * rows and rows + bool(table.names) > MIN_LABELS  # a row for each agent
     is_unknown = table.names and rows > 2 and not table.having(words.FOLLOWER | words.FOLLOWEE | PAIRED)
     if (is_keyed or is_unknown) and not shared and min(first.sum(), second.sum()) > 1:
-        raise _ask(table, f"no label is in both {table.titles(ends)}, as in a table about agents")
+        raise _ask(table, f"no label is in both {table.titles(*ends)}, as in a table about agents")
 
     # A later column of the same kind may hold agents too, unless it holds times and the ends do not.
     timed = set(filter(table.holds_dates, ends + later))

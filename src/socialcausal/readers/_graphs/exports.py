@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from socialcausal.errors import Message, option
-from socialcausal.readers._files.log import give_either
-from socialcausal.readers._tables.headers import SOURCE, USER, plain
-from socialcausal.readers._tables.table import Cells, Column, SourceTable
+from socialcausal.readers._log import give_either
+from socialcausal.readers._tables.cells import Cells
+from socialcausal.readers._tables.headers import SOURCE, USER
+from socialcausal.readers._tables.table import SourceTable
 
+AUTHOR = USER | SOURCE
 # Whom a post answers, passes on or names, in the platforms' exports. Not counts, flags or times.
 RESPONSE = re.compile(
     r"(?!is|has|num|.*((?<!ac)count|text|created|date|time|url|type|start|end$))"
@@ -30,48 +32,40 @@ ID = re.compile(r"\S*@\S+|[1-9]\d*")
 
 
 def is_response(table: SourceTable, column: int) -> bool:
-    return bool(RESPONSE.match(_name(table, column))) and table.kinds(column) != {"boolean"}
+    return bool(RESPONSE.match(table.words[column])) and table.kinds(column) != {"boolean"}
 
 
-def has_authors(table: SourceTable, ends: list[int]) -> bool:
-    return ends[0] in table.having(USER | SOURCE)
-
-
-def _name(table: SourceTable, column: int) -> str:
-    return plain(table.names[column]) if table.names else ""
-
-
-def parents_authors(table: SourceTable, ends: list[int], post_id: Column | None) -> Cells | None:
+def parents_authors(table: SourceTable, ends: list[int]) -> Cells | None:
     """Each post's author and its parent's author, or None if the second column names agents itself."""
-    name, title = _name(table, ends[1]), table.title(ends[1])
+    name, title, post_id = table.words[ends[1]], table.titles(ends[1]), table.options.post_id
     if post_id is False or (post_id is None and (NAMES_AGENT.search(name) or not RESPONSE.match(name))):
         return None
     is_sure, authors = post_id is not None or NAMES_POST.search(name), table.labels(ends[:1])
-    likely = [j for j in table.used if POST_ID.fullmatch(_name(table, j)) and j not in ends]
-    for j in likely if post_id is None else [table.column(post_id, "post_id")]:
-        ids = one_edge_each(table.labels([j, *ends[1:]]), [j, *ends[1:]], None)
+    likely = [j for j in table.used if POST_ID.fullmatch(table.words[j]) and j not in ends]
+    for j in table.find("post_id") or likely:
+        ids = one_edge_each(table, [j, *ends[1:]], table.labels([j, *ends[1:]]), None)
         ids = ids.respelled(re.sub(ID_MARKS, "", str(x)) for x in ids.distinct)
         rows = np.arange(len(ids.codes)) if ids.rows is None else ids.rows
         author_of = np.full(len(ids.distinct) + 1, -1, np.int32)
         author_of[ids.codes[:, 0]], author_of[-1] = authors.codes[rows, 0], -1
         if ((found := author_of[ids.codes[:, 1]]) >= 0).any():
             if not is_sure and table.sample(ends[1]) & set(map(str, authors.distinct)):
-                fix = give_either("post_id", (table.names[j] if table.names else j, False))
+                fix = give_either("post_id", (table.name(j), False))
                 raise table.log.error(f"{title} may name posts or their authors; ", fix)
             is_absent = (found < 0) & (ids.codes[:, 1] >= 0)
             table.drop(np.bincount(rows, ~is_absent) == 0, "replies to posts that are not in the table")
-            table.log.note(f"An edge runs to the author of the post whose {table.title(j)} is in {title}.")
+            table.log.note(f"An edge runs to the author of the post whose {table.titles(j)} is in {title}.")
             return replace(authors, codes=np.c_[authors.codes[rows], found], rows=rows)
-    if post_id is not None or (is_sure and has_authors(table, ends)):
+    if post_id is not None or (is_sure and table.roles[ends[0]] in AUTHOR):
         fix = Message(option("post_id"), " if a column has their ids, or else ", option("post_id", False))
         raise table.column_error(f"{title} seems to name posts, but none was found; give ", fix)
     return None
 
 
-def one_edge_each(cells: Cells, ends: list[int], mark: str | bool | None) -> Cells:
+def one_edge_each(table: SourceTable, ends: list[int], cells: Cells, mark: str | bool | None) -> Cells:
     """Two columns, with a row for each agent that a cell lists and for each further column."""
-    table, labels = cells.table, cells.distinct
-    if (mark := _list_mark(cells, ends) if mark in (None, True) else mark) or ends[2:]:
+    labels = cells.distinct
+    if (mark := _list_mark(table, ends, cells) if mark in (None, True) else mark) or ends[2:]:
         lists = [_items(x, str(mark)) if mark and isinstance(x, str) else [x] for x in labels.tolist()] + [[]]
         if any(isinstance(x, int) for x in labels[:2].tolist()):  # a frame's lists came as text
             lists = [[int(x) if str(x).isdecimal() else x for x in items] for items in lists]
@@ -90,10 +84,10 @@ def one_edge_each(cells: Cells, ends: list[int], mark: str | bool | None) -> Cel
     return cells
 
 
-def _list_mark(cells: Cells, ends: list[int]) -> str | bool:
+def _list_mark(table: SourceTable, ends: list[int], cells: Cells) -> str | bool:
     """The mark that opens or splits a list of agents in a cell, or False if no cell is one."""
-    table, known = cells.table, set[str]()
-    is_plural = any(PLURAL.search(_name(table, j)) for j in ends)
+    known = set[str]()
+    is_plural = any(PLURAL.search(table.words[j]) for j in ends)
     for mark in BRACKETS + ",;|\n/ " if cells.distinct.dtype == object else "":
         # A mark that is in both columns belongs to the labels.
         if mark not in cells.joined or all(mark in "".join(table.sample(j)) for j in ends[:2]):

@@ -11,12 +11,12 @@ from socialcausal._base.memory import require_memory
 from socialcausal._base.types import Labels
 from socialcausal.errors import InputError, Message, option
 from socialcausal.network.weights import square_csr
-from socialcausal.readers._files.log import ReadLog
-from socialcausal.readers._files.opening import SourceFile
-from socialcausal.readers._graphs.edges import UNWEIGHTED, EdgeOptions, SourceEdges, bad_weight, note_weights
+from socialcausal.readers._files import Source
+from socialcausal.readers._graphs.edges import UNWEIGHTED, SourceEdges, bad_weight, note_weights
+from socialcausal.readers._log import ReadLog
 from socialcausal.readers._tables import headers
-from socialcausal.readers._tables.cells import is_count, objects, tidy
-from socialcausal.readers._tables.table import HEAD_ROWS, Cells, SourceTable
+from socialcausal.readers._tables.cells import Cells, is_count, objects, tidy
+from socialcausal.readers._tables.table import HEAD_ROWS, SourceTable
 
 BYTES_PER_LABEL = 200
 # No edge list without a header has as many columns as this and as rows.
@@ -31,9 +31,10 @@ def numbered(count: int, first: int, log: ReadLog) -> Labels:
     return objects(list(map(str, range(first, first + count))))
 
 
-def matrix_edges(matrix: Any, agents: Labels | None, log: ReadLog, asked: EdgeOptions) -> SourceEdges:
+def matrix_edges(matrix: Any, agents: Labels | None, log: ReadLog) -> SourceEdges:
     """An edge (u, v) for each entry [u, v] that is not 0."""
-    if asked.weight not in (None, False) or log.options.where:
+    asked = log.options
+    if asked.weight not in (None, False) or asked.where:
         raise log.error("a matrix has no columns to name; its entries are the weights, unless ", UNWEIGHTED)
     if matrix.dtype.kind in "if" and (negative := (matrix < 0).sum()):
         if asked.negative == "drop":
@@ -62,7 +63,7 @@ def matrix_edges(matrix: Any, agents: Labels | None, log: ReadLog, asked: EdgeOp
     return found
 
 
-def matrix_market(file: SourceFile, asked: EdgeOptions) -> SourceEdges:
+def matrix_market(file: Source) -> SourceEdges:
     from scipy.io import mminfo, mmread
 
     file.log.format = "Matrix Market"
@@ -71,10 +72,10 @@ def matrix_market(file: SourceFile, asked: EdgeOptions) -> SourceEdges:
         if entries > len(file.text):
             raise ValueError(f"it is too short for its {entries:,} entries")
         agents = numbered(max(rows, columns), 1, file.log)
-        return matrix_edges(sparse.csr_array(mmread(io.BytesIO(file.text))), agents, file.log, asked)
+        return matrix_edges(sparse.csr_array(mmread(io.BytesIO(file.text))), agents, file.log)
 
 
-def table_matrix(table: SourceTable, asked: EdgeOptions) -> SourceEdges | None:
+def table_matrix(table: SourceTable) -> SourceEdges | None:
     """The edges of a table that is a square matrix, with labels on its rows, its columns, both or neither."""
     width, log = table.width, table.log
     if width < 3 or len(table.head) > width + 1 or table.having(headers.TARGET | headers.WEIGHT):
@@ -97,7 +98,7 @@ def table_matrix(table: SourceTable, asked: EdgeOptions) -> SourceEdges | None:
         raise log.error("a matrix needs all of its rows, so none can be left out")
     log.note("The table was read as a matrix, with an edge (u, v) for the entry in row u and column v.")
     log.count("empty cells, read as 0", np.count_nonzero(empty))
-    return matrix_edges(entries, agents, log, asked)
+    return matrix_edges(entries, agents, log)
 
 
 def _matrix_layout(table: SourceTable) -> tuple[Labels, list[int], int] | None:
@@ -107,9 +108,7 @@ def _matrix_layout(table: SourceTable) -> tuple[Labels, list[int], int] | None:
     if table.names:
         if order := _labelled_columns(table, table.names[1:], firsts):
             return table.labels([0]).distinct, order, 0
-    elif rows == len(firsts.distinct) == width - 1 and width >= (
-        MIN_MATRIX_WIDTH if table.is_numeric(0) else 4
-    ):
+    elif rows == len(firsts.distinct) == width - 1 >= (MIN_MATRIX_WIDTH - 1 if table.is_numeric(0) else 3):
         return table.labels([0]).distinct, columns[1:], 0
     elif rows == width + 1 and is_count(table.head[0]):  # pandas numbers the columns
         return objects(table.head[0]), columns, 1

@@ -3,13 +3,15 @@
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from xml.etree.ElementTree import Element, XMLParser, iterparse
 
 from socialcausal.network.graphs import AttributedGraph, Attributes
-from socialcausal.readers._files.log import ReadLog, quoted
-from socialcausal.readers._files.opening import SourceFile
-from socialcausal.readers._graphs.attributed import SourceGraph
+from socialcausal.readers._files import Source
+from socialcausal.readers._graphs.edges import SourceEdges
+from socialcausal.readers._graphs.formats import graph_edges
+from socialcausal.readers._log import ReadLog, quoted
 
 XML_FORMATS = {"graphml": "GraphML", "gexf": "GEXF"}
 IS_UNDIRECTED = dict.fromkeys(("undirected", "mutual", "false", "0"), True)
@@ -20,7 +22,7 @@ SPELL = {"start", "end", "startopen", "endopen", "timestamp"}
 CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 
 
-def from_xml(file: SourceFile) -> SourceGraph:
+def from_xml(file: Source) -> SourceEdges:
     log, events = file.log, _events(file)
     if (root := next(events)[1]).tag not in XML_FORMATS:
         raise log.error(f"this is {quoted(root.tag)}, not GraphML or GEXF")
@@ -57,10 +59,10 @@ def from_xml(file: SourceFile) -> SourceGraph:
     names = ("name", "label") if all(re.fullmatch(r"n\d+(::n\d+)*", str(node)) for node in nodes) else ()
     # GEXF's schema makes graphs undirected by default, which not every writer knows.
     is_unstated = root.tag == "gexf" and not any(x.get("defaultedgetype") for x in graphs)
-    return SourceGraph(graph, log, names, implied="both" if is_unstated else None)
+    return replace(graph_edges(graph, file, names), implied="both" if is_unstated else None)
 
 
-def _events(file: SourceFile) -> Iterator[tuple[str, Element]]:
+def _events(file: Source) -> Iterator[tuple[str, Element]]:
     """The start and the end of each element, whose tag loses its namespace."""
     # A declaration names the encoding, and the parser follows it.
     is_declared = re.match(rb"<\?xml[^>]*encoding", file.data) and not file.log.options.encoding

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from socialcausal._base.lazy import pd
 from socialcausal._base.threads import slices
 from socialcausal.errors import option
-from socialcausal.readers._files.log import give_either
-from socialcausal.readers._tables.cells import MISSING, MONTHS
-from socialcausal.readers._tables.table import Cells
+from socialcausal.readers._log import give_either
+from socialcausal.readers._tables.cells import MISSING, MONTHS, Cells
 
 DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?(.*)", re.S)
 MONTH_ONLY = re.compile(rf"\d{{4}}[-/]\d\d?|({MONTHS})[a-z]*[- ]\d{{4}}", re.I)

@@ -10,9 +10,10 @@ from socialcausal._base.types import Flags, Floats, Integers
 from socialcausal._core.linalg.logspace import normalize
 from socialcausal._linalg.logspace import log_ratios
 from socialcausal.errors import InputError, Message, argument, joined, option
+from socialcausal.readers._log import Rows
 from socialcausal.readers._posts.times import Times
 from socialcausal.readers._tables.cells import NUMBER_WORDS, text_of
-from socialcausal.readers._tables.table import Rows, SourceTable
+from socialcausal.readers._tables.table import SourceTable
 
 ScaleLike: TypeAlias = str | tuple[float, float] | Mapping[Any, float | None]
 # Probabilities that were rounded to two decimals still sum to 1 within this.
@@ -72,7 +73,7 @@ class Scale(NamedTuple):
             problem = Message(f"the score {scores[bad][off[bad]][0]:g} must be ", rule)
             is_scattered = bad.mean() > MAX_SKIPPED_SHARE and scores[off].min() < scores[off].max()
             if self.name == "probability" and is_scattered:
-                raise posts.error(int(bad.argmax()), problem)
+                raise posts.error(bad.argmax(), problem)
             posts.reject(bad, lambda _: problem)
         if several and self.name == "probability":
             off = np.abs((sums := scores.sum(axis=1)) - 1) > ROUNDED_SUM_TOLERANCE

@@ -14,10 +14,10 @@ from socialcausal._base import checks
 from socialcausal._base.lazy import pd
 from socialcausal._base.types import Flags
 from socialcausal.errors import InputError, Message, argument, option
-from socialcausal.readers._files.log import ReadLog
+from socialcausal.readers._log import ReadLog
 from socialcausal.readers._posts import dates
-from socialcausal.readers._tables.cells import number_in, objects, text_of
-from socialcausal.readers._tables.table import Cells, SourceTable
+from socialcausal.readers._tables.cells import Cells, number_in, objects, text_of
+from socialcausal.readers._tables.table import SourceTable
 
 # Floats with NaN, or datetime64 with NaT: in microseconds, or in months where the source has no days.
 Times: TypeAlias = NDArray[Any]

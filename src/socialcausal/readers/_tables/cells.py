@@ -1,13 +1,21 @@
-"""What the text of a cell means: as a label, as a number, or as a sign that it is missing."""
+"""What the text of a cell means, as a label or a number, and columns of cells."""
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from socialcausal._base.types import Labels
+from socialcausal._base.labels import label_array
+from socialcausal._base.threads import cached_property
+from socialcausal._base.types import Floats, Integers, Labels
+from socialcausal.errors import InputError, Message
+from socialcausal.readers._files import DAMAGED
+from socialcausal.readers._log import Rows, give_either, quoted
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n"])
 # Where a number belongs, Stata and people also write these for none, and these for 1 and 0.
@@ -94,3 +102,78 @@ def number_in(text: str, decimal: str = ".") -> float | None:
         return None if grouping in text or "_" in text else float(text.replace(",", "."))
     except (ValueError, OverflowError):
         return None
+
+
+@dataclass
+class Cells:
+    """Some columns of a table, so that work is done once for each distinct cell.
+
+    Cell [i, j] is `distinct[codes[i, j]]`, or else has the code −1, and is empty unless `values` holds it.
+    """
+
+    codes: Integers
+    distinct: Labels
+    table: Rows
+    values: Floats | None = None
+    rows: Integers | None = None
+    """The table's row for each of these, where they differ."""
+
+    @cached_property
+    def joined(self) -> str:
+        """The distinct cells between NULs. One search of it beats one of each."""
+        return "\0".join(["", *(str(x).replace("\0", DAMAGED) for x in self.distinct), ""])
+
+    def matching(self, pattern: str) -> list[int]:
+        """The codes of the cells that match it whole."""
+        codes, code, start = [], 0, 0
+        for match in re.finditer(rf"\0(?:{pattern})(?=\0)", self.joined):
+            codes.append(code := code + self.joined.count("\0", start, start := match.start()))
+        return codes
+
+    def error(self, code: int, *problem: str) -> InputError:
+        """The error for the first cell with this code."""
+        row = np.argmax((self.codes == code).any(axis=1))
+        return self.table.error(row if self.rows is None else self.rows[row], self._shown(code), *problem)
+
+    def reject(self, codes: Sequence[Any], *problem: str) -> None:
+        """Reject the rows that hold any of these cells."""
+        if len(codes):
+            bad = np.where(np.isin(self.codes, codes), self.codes, -1).max(axis=1)
+            self.table.reject(bad >= 0, lambda row: Message(self._shown(bad[row]), *problem))
+
+    def _shown(self, code: int) -> str:
+        return quoted(str(self.distinct[code]).replace(DAMAGED, "")) + " "
+
+    def spread(self, each: Any, empty: Any) -> NDArray[Any]:
+        """For every cell, its entry of `each`, which has one for each distinct cell."""
+        return np.append(each, [empty])[self.codes]
+
+    def respelled(self, labels: Iterable[Any]) -> "Cells":
+        """With a new spelling for each distinct cell. Equal ones merge, and "" is empty."""
+        places = {"": -1}
+        codes = np.array([places.setdefault(label, len(places) - 1) for label in labels], np.int32)
+        return replace(self, codes=self.spread(codes, np.int32(-1)), distinct=label_array(list(places)[1:]))
+
+    def without(self, codes: Sequence[int]) -> "Cells":
+        """With these cells emptied."""
+        gone = set(codes)
+        return self.respelled("" if i in gone else x for i, x in enumerate(self.distinct)) if gone else self
+
+    def lookalikes(self) -> dict[int, Any]:
+        """For the code of each label that differs from an earlier one only as "ANN" from "Ann", that one."""
+        if self.distinct.dtype != object or (plain := folded(self.joined)) == self.joined:
+            return {}
+        if len(set(keys := plain.split("\0")[1:-1])) == len(keys):
+            return {}
+        seen: dict[str, int] = {}
+        firsts = [seen.setdefault(key, code) for code, key in enumerate(keys)]
+        return {code: self.distinct[first] for code, first in enumerate(firsts) if first != code}
+
+    def decimal_mark(self) -> str:
+        texts = self.joined.split("\0")[1:-1]
+        if not (commas := [code for code, x in enumerate(texts) if COMMA_NUMBER.fullmatch(x)]):
+            return "."
+        points = any("." in x[1:] and not THOUSANDS["."].fullmatch(x) for x in texts)
+        if points or all(THOUSANDS[","].fullmatch(texts[code]) for code in commas):
+            raise self.error(commas[0], "may have a decimal comma or not; ", give_either("decimal", ",."))
+        return ","

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from socialcausal.errors import option
-from socialcausal.readers._files.log import ReadLog, listed, quoted
-from socialcausal.readers._files.opening import DAMAGED, line_at
+from socialcausal.readers._files import DAMAGED, line_at
+from socialcausal.readers._log import ReadLog, listed, quoted
 from socialcausal.readers._tables import headers, separators
-from socialcausal.readers._tables.cells import VALUE, objects
+from socialcausal.readers._tables.cells import VALUE, Cells, objects
 from socialcausal.readers._tables.scanning import CELLS_PER_SCAN, TextBody, scan
-from socialcausal.readers._tables.table import HEAD_ROWS, Cells, SourceTable
+from socialcausal.readers._tables.table import HEAD_ROWS, SourceTable
 
 SEPARATOR_HINT = re.compile(rb'"?sep=([,;|\t])"?[,;\t]*\n', re.I)
 # A line from NetworkX's `write_edgelist`: two labels and a dictionary.
@@ -37,11 +37,11 @@ class TextRow(NamedTuple):
 
 
 class TextTable(SourceTable):
-    def __init__(
-        self, data: bytes, log: ReadLog, named: Collection[str], agents: Container[str], separator: str | None
-    ) -> None:
+    def __init__(self, data: bytes, log: ReadLog, agents: Container[str], separator: str | None) -> None:
         """A line that is the label of one of `agents` is one cell, whatever it holds."""
-        self.log, self._data, self._is_regular = log, data, False
+        super().__init__(log)
+        self._data, self._is_regular = data, False
+        named = set(map(headers.plain, self.options.column_names())) - {""}
         self._read_ahead: dict[tuple[int, ...], Any] = {}
         hint = SEPARATOR_HINT.match(data)
         offset = hint.end() if hint else 0
@@ -200,7 +200,7 @@ class TextTable(SourceTable):
             return Cells(np.broadcast_to(np.int32(-1), values.shape), objects([]), self, values)
         beside = -1 if numeric or self.numbers_next is None else self.numbers_next
         body = self._body._replace(beside=beside)
-        found = scan(body, columns, kind if numeric else None, self.log.options.compute)
+        found = scan(body, columns, kind if numeric else None, self.options.compute)
         if found.offset < len(self._data) and not self._is_regular:
             self._repair()
             return self._cells(columns, numeric, kind)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container
 
 from socialcausal.errors import InputError, argument, option
-from socialcausal.readers._files.log import ReadLog
+from socialcausal.readers._log import ReadLog
 from socialcausal.readers._tables import headers
 from socialcausal.readers._tables.cells import COMMA_NUMBER
 from socialcausal.readers._tables.table import HEAD_ROWS

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import re
 import warnings
 from collections.abc import Container, Sequence
@@ -16,13 +15,12 @@ from scipy import sparse
 from socialcausal._base import checks
 from socialcausal._base.lazy import pd
 from socialcausal._base.types import FilePath
-from socialcausal.readers._files.log import ReadLog, ReadOptions, as_list
-from socialcausal.readers._files.opening import SourceFile
+from socialcausal.readers._files import Source
+from socialcausal.readers._log import as_list
 from socialcausal.readers._tables import headers
 from socialcausal.readers._tables.cells import text_of
 from socialcausal.readers._tables.delimited import TextTable
-from socialcausal.readers._tables.frames import FrameTable
-from socialcausal.readers._tables.table import SourceTable
+from socialcausal.readers._tables.table import FrameTable, SourceTable
 
 # A remark or a code fence above it is an error in JSON, and no table's title.
 JSON = re.compile(rb'((//|```).*\n)?\s*((\[\s*)?\{\s*"|\[\s*\[|\["[^\n]*\]\n\[)')
@@ -36,69 +34,59 @@ NOT_BLANK = re.compile(r"\S")
 TableLike: TypeAlias = FilePath | IO[Any] | io.IOBase | ArrayLike | Sequence[object]
 
 
-def open_source(source: object, options: ReadOptions, wanted: str) -> Any:
-    """A path or an open file as a `SourceFile`, and anything else as it is."""
-    is_file = isinstance(source, str | os.PathLike) or hasattr(type(source), "read")
-    return SourceFile(source, options, wanted) if is_file else source
-
-
-def open_table(
-    source: object, options: ReadOptions, columns: object, agents: Container[str] = (), wanted: str = ""
-) -> SourceTable:
-    """The one way from any source to a table. Rows that are not to be used are marked in its `left_out`.
-
-    The `columns` that the caller names mark its header, and `wanted` matches its name in an archive.
-    """
-    asked = [*as_list(columns), *(options.where or ())]
-    named = {headers.plain(x) for x in asked if isinstance(x, str) and not x.isdecimal()} - {""}
-    if isinstance(file := open_source(source, options, wanted), SourceFile):
-        table = _file_table(file, named, agents)
-        file.require_member_used()
+def open_table(source: Source, agents: Container[str] = ()) -> SourceTable:
+    """The one way from any source to a table. Rows that are not to be used are marked in its `left_out`."""
+    log = source.log
+    if source.kind == "xlsx":
+        table: SourceTable = TextTable(_sheet(source), log, agents, ",")
+        log.format = "xlsx"
+    elif source.kind != "text":
+        frame = _parquet(source) if source.kind == "parquet" else loaded(source)
+        table = FrameTable(frame, log, source.is_file)
+    elif XML.match(source.text):
+        raise log.error("this is XML or a web page, not a table; save the table as CSV")
+    elif JSON.match(source.text):
+        table = FrameTable(_json_rows(source), log, True)
     else:
-        table = FrameTable(source, ReadLog(f"the {type(source).__name__}", options))
-    if options.where:
-        table.drop(~table.rows_with(options.where, "where"), "rows not selected", noted=False)
+        table = TextTable(source.text, log, agents, log.options.separator)
+    source.require_member_used()
+    if log.options.where:
+        table.drop(~table.rows_with(log.options.where, "where"), "rows not selected", noted=False)
     return table
 
 
-def _file_table(file: SourceFile, named: set[str], agents: Container[str]) -> SourceTable:
-    if file.kind == "xlsx":
-        table = TextTable(_sheet(file), file.log, named, agents, ",")
-        file.log.format = "xlsx"
-        return table
-    if file.kind != "text":
-        return FrameTable(_parquet(file) if file.kind == "parquet" else load_array(file), file.log, True)
-    if XML.match(file.text):
-        raise file.log.error("this is XML or a web page, not a table; save the table as CSV")
-    if JSON.match(file.text):
-        return FrameTable(_json_rows(file), file.log, True)
-    return TextTable(file.text, file.log, named, agents, file.log.options.separator)
+def loaded(file: Source) -> Any:
+    """The source's `data`, once a NumPy or MATLAB file's have become its array. Pickles are refused."""
+    if file.kind in ("numpy", "mat"):
+        file.log.format, load = ("NumPy", _numpy_array) if file.kind == "numpy" else ("MATLAB", _matlab_array)
+        with file.reading(f"{file.log.format} file"):
+            file.data, file.kind = load(file), "object"
+            if hasattr(file.data, "check_format"):
+                file.data.check_format()  # SciPy does not check the indices that it loads
+    return file.data
 
 
-def load_array(file: SourceFile) -> Any:
-    """The dense or sparse array in a NumPy or MATLAB file. Pickled objects are refused."""
-    file.log.format, stream = file.kind or "", io.BytesIO(file.data)
-    with file.reading("MATLAB file" if file.kind == "mat" else "NumPy file"):
-        if file.kind == "mat":
-            from scipy.io import loadmat
-
-            end = 128  # SciPy can crash on a damaged file, so first see that its parts add up to it
-            while end < len(file.data):
-                end += 8 + int.from_bytes(file.data[end + 4 : end + 8], MAT_ORDERS[file.data[126:128]])
-            if end != len(file.data):
-                raise ValueError("it is cut short or damaged")
-            found = flattened(loadmat(stream, simplify_cells=True))
-            names = [name for name in found if len(getattr(found[name], "shape", ())) == 2]
-            array = found[file.choose(names, [x for x in names if len(set(found[x].shape)) == 1] or names)]
-        elif names := getattr(array := np.load(stream, allow_pickle=False), "files", []):
-            is_sparse = {"format", "shape", "data"} <= set(names)
-            array = sparse.load_npz(io.BytesIO(file.data)) if is_sparse else array[file.choose(names, names)]
-        if hasattr(array, "check_format"):
-            array.check_format()  # SciPy does not check the indices that it loads
-        return array
+def _numpy_array(file: Source) -> Any:
+    names = getattr(array := np.load(io.BytesIO(file.data), allow_pickle=False), "files", [])
+    if {"format", "shape", "data"} <= set(names):
+        return sparse.load_npz(io.BytesIO(file.data))
+    return array[file.choose(names, names)] if names else array
 
 
-def _parquet(file: SourceFile) -> object:
+def _matlab_array(file: Source) -> Any:
+    from scipy.io import loadmat
+
+    end = 128  # SciPy can crash on a damaged file, so first see that its parts add up to it
+    while end < len(file.data):
+        end += 8 + int.from_bytes(file.data[end + 4 : end + 8], MAT_ORDERS[file.data[126:128]])
+    if end != len(file.data):
+        raise ValueError("it is cut short or damaged")
+    found = flattened(loadmat(io.BytesIO(file.data), simplify_cells=True))
+    names = [name for name in found if len(getattr(found[name], "shape", ())) == 2]
+    return found[file.choose(names, [x for x in names if len(set(found[x].shape)) == 1] or names)]
+
+
+def _parquet(file: Source) -> object:
     parquet = checks.optional_module("pyarrow.parquet", "parquet", "reading Parquet")
     file.log.format = "Parquet"
     with file.reading("Parquet file"):
@@ -108,7 +96,7 @@ def _parquet(file: SourceFile) -> object:
         return reader.read().flatten().flatten().to_pandas(integer_object_nulls=True)
 
 
-def _sheet(file: SourceFile) -> bytes:
+def _sheet(file: Source) -> bytes:
     """The only sheet that holds a table, or the one that is named, as CSV with a line for each row."""
     checks.optional_module("defusedxml", "excel", "reading xlsx")  # with it, openpyxl refuses entities
     openpyxl = checks.optional_module("openpyxl", "excel", "reading xlsx")
@@ -132,7 +120,7 @@ def _sheet(file: SourceFile) -> bytes:
     return text.getvalue().encode()
 
 
-def json_values(file: SourceFile) -> list[Any]:
+def json_values(file: Source) -> list[Any]:
     """The one value in a JSON file, or the several that follow each other."""
     file.log.format, text, values, end = "JSON", file.text.decode(), list[Any](), 0
     with file.reading("JSON"):
@@ -149,7 +137,7 @@ def json_values(file: SourceFile) -> list[Any]:
     return values
 
 
-def _json_rows(file: SourceFile) -> Any:
+def _json_rows(file: Source) -> Any:
     """Records or rows: one a line, in a list, on pages as an API gives them, or in one object."""
     if len(rows := json_values(file)) == 1:
         rows = _object_rows(rows[0], file) if isinstance(rows[0], dict) else rows[0]
@@ -165,7 +153,7 @@ def _json_rows(file: SourceFile) -> Any:
     return pd.DataFrame(records, dtype=object)
 
 
-def _object_rows(whole: dict[str, Any], file: SourceFile) -> list[Any]:
+def _object_rows(whole: dict[str, Any], file: Source) -> list[Any]:
     """A list that it holds; its rows or columns, as pandas writes them; or each agent's list of others."""
     parts = [name for name, x in whole.items() if _are(x, list, dict | list)]
     if parts == ["data"] and "columns" in whole:

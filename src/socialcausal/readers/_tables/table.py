@@ -2,21 +2,21 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from socialcausal._base.labels import label_array
+from socialcausal._base.lazy import pd
 from socialcausal._base.threads import cached_property
-from socialcausal._base.types import Flags, Floats, Integers, Labels
-from socialcausal.errors import InputError, Message, argument, option
-from socialcausal.readers._files.log import ReadLog, as_given, as_list, give_either, listed, quoted
-from socialcausal.readers._files.opening import DAMAGED
+from socialcausal._base.types import Floats, Labels
+from socialcausal.errors import InputError, argument, option
+from socialcausal.readers._files import DAMAGED
+from socialcausal.readers._log import ReadLog, Rows, as_given, as_list, listed, quoted
 from socialcausal.readers._tables import cells as text
 from socialcausal.readers._tables import headers
+from socialcausal.readers._tables.cells import Cells, objects, text_of
 
 # A name in the header, or a position from 0.
 Column: TypeAlias = str | int
@@ -31,112 +31,7 @@ DAMAGE = (
 )
 
 
-class Rows(ABC):
-    """Rows that can be left out, each for one counted reason. They keep their numbers."""
-
-    log: ReadLog
-    left_out: Any = np.False_
-
-    @abstractmethod
-    def place(self, row: int) -> str:
-        """Where the user will find this row."""
-
-    def error(self, row: int, *problem: str) -> InputError:
-        return self.log.error(*problem, place=self.place(row))
-
-    def drop(self, rows: Any, what: str, noted: bool = True) -> None:
-        """Leave rows out and count them. The note says where the first is."""
-        if len(new := self._leave(rows)) and noted:
-            self.log.note(f"The {what} were left out; the first is {self.place(new[0])}.")
-        self.log.count(what, len(new))
-
-    def reject(self, rows: Any, problem: Callable[[int], str]) -> None:
-        """Refuse or skip rows that cannot be read, as `bad_rows` says."""
-        if len(new := self._leave(rows)):
-            self.log.reject(problem(new[0]), place=self.place(new[0]), count=len(new))
-
-    def _leave(self, rows: Flags) -> Integers:
-        new, self.left_out = np.flatnonzero(rows & ~self.left_out), rows | self.left_out
-        return new
-
-
-@dataclass
-class Cells:
-    """Some columns of a table, so that work is done once for each distinct cell.
-
-    Cell [i, j] is `distinct[codes[i, j]]`, or else has the code −1, and is empty unless `values` holds it.
-    """
-
-    codes: Integers
-    distinct: Labels
-    table: "SourceTable"
-    values: Floats | None = None
-    rows: Integers | None = None
-    """The table's row for each of these, where they differ."""
-
-    @cached_property
-    def joined(self) -> str:
-        """The distinct cells between NULs. One search of it beats one of each."""
-        return "\0".join(["", *(str(x).replace("\0", DAMAGED) for x in self.distinct), ""])
-
-    def matching(self, pattern: str) -> list[int]:
-        """The codes of the cells that match it whole."""
-        codes, code, start = [], 0, 0
-        for match in re.finditer(rf"\0(?:{pattern})(?=\0)", self.joined):
-            codes.append(code := code + self.joined.count("\0", start, start := match.start()))
-        return codes
-
-    def error(self, code: int, *problem: str) -> InputError:
-        """The error for the first cell with this code."""
-        row = int(np.argmax((self.codes == code).any(axis=1)))
-        row = row if self.rows is None else self.rows[row]
-        return self.table.error(row, self._shown(code), *problem)
-
-    def reject(self, codes: Sequence[Any], *problem: str) -> None:
-        """Reject the rows that hold any of these cells."""
-        if len(codes):
-            bad = np.where(np.isin(self.codes, codes), self.codes, -1).max(axis=1)
-            self.table.reject(bad >= 0, lambda row: Message(self._shown(bad[row]), *problem))
-
-    def _shown(self, code: int) -> str:
-        return quoted(str(self.distinct[code]).replace(DAMAGED, "")) + " "
-
-    def spread(self, each: Any, empty: Any) -> NDArray[Any]:
-        """For every cell, its entry of `each`, which has one for each distinct cell."""
-        return np.append(each, [empty])[self.codes]
-
-    def respelled(self, labels: Iterable[Any]) -> "Cells":
-        """With a new spelling for each distinct cell. Equal ones merge, and "" is empty."""
-        places = {"": -1}
-        codes = np.array([places.setdefault(label, len(places) - 1) for label in labels], np.int32)
-        return replace(self, codes=self.spread(codes, np.int32(-1)), distinct=label_array(list(places)[1:]))
-
-    def without(self, codes: Sequence[int]) -> "Cells":
-        """With these cells emptied."""
-        gone = set(codes)
-        return self.respelled("" if i in gone else x for i, x in enumerate(self.distinct)) if gone else self
-
-    def lookalikes(self) -> dict[int, Any]:
-        """For the code of each label that differs from an earlier one only as "ANN" from "Ann", that one."""
-        if self.distinct.dtype != object or (plain := text.folded(self.joined)) == self.joined:
-            return {}
-        if len(set(keys := plain.split("\0")[1:-1])) == len(keys):
-            return {}
-        seen: dict[str, int] = {}
-        firsts = [seen.setdefault(key, code) for code, key in enumerate(keys)]
-        return {code: self.distinct[first] for code, first in enumerate(firsts) if first != code}
-
-    def decimal_mark(self) -> str:
-        texts = self.joined.split("\0")[1:-1]
-        if not (commas := [code for code, x in enumerate(texts) if text.COMMA_NUMBER.fullmatch(x)]):
-            return "."
-        points = any("." in x[1:] and not text.THOUSANDS["."].fullmatch(x) for x in texts)
-        if points or all(text.THOUSANDS[","].fullmatch(texts[code]) for code in commas):
-            raise self.error(commas[0], "may have a decimal comma or not; ", give_either("decimal", ",."))
-        return ","
-
-
-class SourceTable(Rows):
+class SourceTable(Rows, ABC):
     width: int
     names: list[str] | None = None
     head: list[list[str]]
@@ -147,7 +42,6 @@ class SourceTable(Rows):
     """A frame's integer index, where it is not the default one."""
     may_have_header = False
     """Whether the first row was taken as data for want of any sign to the contrary."""
-
     numbers_next: int | None = None
     """A column that will be read as numbers after the next labels, so that one pass may serve both."""
 
@@ -157,7 +51,7 @@ class SourceTable(Rows):
     def cells(self, columns: Sequence[int], numeric: bool = False) -> Cells:
         """These columns, with the distinct cells in order of first appearance. `numeric` allows `values`."""
         cells = self._cells(columns, numeric)
-        if not (marks := list(map(text.text_of, as_list(self.log.options.missing)))):
+        if not (marks := list(map(text_of, as_list(self.options.missing)))):
             return cells
         if cells.values is not None:
             cells.values[np.isin(cells.values, np.array(list(map(text.number_in, marks)), float))] = np.nan
@@ -180,7 +74,7 @@ class SourceTable(Rows):
 
     def numbers(self, columns: Sequence[int], what: str, *fix: str) -> Floats:
         """NaN is a missing number."""
-        decimal = self.log.options.decimal
+        decimal = self.options.decimal
         cells = self.cells(columns, numeric=decimal != ",")
         if cells.values is not None and not len(cells.distinct):
             return cells.values
@@ -202,8 +96,13 @@ class SourceTable(Rows):
         return rows
 
     @cached_property
+    def words(self) -> list[str]:
+        """Each column's name without case and punctuation, or "" if it has none."""
+        return [headers.plain(name) for name in self.names or [""] * self.width]
+
+    @cached_property
     def roles(self) -> list[str]:
-        return [headers.role(name) for name in self.names or []]
+        return [headers.role(name) for name in self.names or [""] * self.width]
 
     @cached_property
     def used(self) -> list[int]:
@@ -231,11 +130,11 @@ class SourceTable(Rows):
         cells = [row[column] for row in self.head if row[column]]
         return 2 * sum(map(text.is_value, cells)) > len(cells)
 
-    def title(self, column: int) -> str:
-        return quoted(self.names[column]) if self.names else f"column {column}"
+    def name(self, column: int) -> Column:
+        return self.names[column] if self.names else column
 
-    def titles(self, columns: Iterable[int], joint: str = " and ") -> str:
-        return joint.join(map(self.title, columns))
+    def titles(self, *columns: int, joint: str = " and ") -> str:
+        return joint.join(quoted(self.names[j]) if self.names else f"column {j}" for j in columns)
 
     def column_error(self, *problem: str) -> InputError:
         """The error for columns that are unclear, which shows the table's top."""
@@ -261,27 +160,101 @@ class SourceTable(Rows):
 
     def _called(self, wanted: Column) -> list[int]:
         """By exact name, by name without case and punctuation, or else by position."""
-        names, pattern = self.names or [], ".*".join(map(headers.plain, str(wanted).split("*")))
-        found = [j for j, name in enumerate(names) if name == wanted]
-        if not found and pattern and isinstance(wanted, str):
-            found = [j for j, name in enumerate(names) if re.fullmatch(pattern, headers.plain(name))]
+        pattern = ".*".join(map(headers.plain, str(wanted).split("*")))
+        found = [j for j, name in enumerate(self.names or []) if name == wanted]
+        if self.names and not found and pattern and isinstance(wanted, str):
+            found = [j for j, word in enumerate(self.words) if re.fullmatch(pattern, word)]
         return found or ([int(wanted)] if str(wanted).isdecimal() and int(wanted) < self.width else [])
 
     def having(self, roles: Collection[str]) -> list[int]:
         """The columns whose names give them one of these roles."""
         return [j for j, role in enumerate(self.roles) if role in roles]
 
-    def find(self, roles: Collection[str], keyword: str, taken: Collection[int] = ()) -> int | None:
-        """The column with one of these roles, if there is one."""
+    def find(
+        self, keyword: str, roles: Collection[str] = (), taken: Collection[int] = (), several: bool = False
+    ) -> list[int]:
+        """The column that the option `keyword` names, or else the one, if any, with one of these roles."""
+        if (wanted := getattr(self.options, keyword)) is not None:
+            return self.columns(wanted, keyword) if several else [self.column(wanted, keyword)]
         if len(found := [j for j in self.having(roles) if j not in taken]) > 1:
-            raise self.column_error(f"{self.titles(found)} both fit; pick one with ", option(keyword))
-        return found[0] if found else None
+            raise self.column_error(f"{self.titles(*found)} both fit; pick one with ", option(keyword))
+        return found
+
+
+class FrameTable(SourceTable):
+    """A frame, an array or a list of rows. Labels keep their types, unless it came `from_file`."""
+
+    def __init__(self, frame: Any, log: ReadLog, from_file: bool = False) -> None:
+        super().__init__(log)
+        self._from_file = from_file
+        if isinstance(frame, pd.Series):
+            frame = frame.rename_axis(frame.index.name or "agent").to_frame()
+        elif isinstance(frame, list | tuple):
+            frame = pd.DataFrame(list(frame), dtype=object)
+        elif isinstance(frame, np.ndarray) and frame.ndim in (1, 2):
+            frame = pd.DataFrame(frame)
+        elif hasattr(type(frame), "get_columns"):
+            frame = pd.DataFrame({column.name: _from_polars(column) for column in frame.get_columns()})
+        if not isinstance(frame, pd.DataFrame):
+            raise log.error("this is not a table; give a path, an open file, a data frame or a list of rows")
+        if frame.empty:
+            raise log.error("it has no rows")
+        headed = list(frame.columns) != list(range(frame.shape[1]))
+        named = any(name is not None for name in frame.index.names)
+        if named or frame.index.dtype.kind not in "iu" or (headed and frame.index.equals(frame.columns)):
+            frame = frame.reset_index(allow_duplicates=True, names=[x or "" for x in frame.index.names])
+            headed = True
+        elif not frame.index.equals(pd.RangeIndex(len(frame))):
+            self.row_labels = frame.index.to_numpy()
+        self._frame, self.width = frame, frame.shape[1]
+        self.names = list(map(text_of, frame.columns)) if headed else None
+        top = frame.head(HEAD_ROWS).astype(object)
+        self.head = [list(map(text_of, row)) for row in top.where(top.notna(), None).to_numpy()]
+
+    def _cells(self, columns: Sequence[int], numeric: bool) -> Cells:
+        part = self._frame.iloc[:, list(columns)]
+        kinds = {dtype.kind for dtype in part.dtypes}
+        if numeric and kinds <= set("biuf"):
+            values = part.to_numpy(np.float64, na_value=np.nan, copy=True)
+            return Cells(np.full(part.shape, -1, np.int32), objects([]), self, values)
+        whole = len(set(part.dtypes)) == 1 and kinds <= set("iu") and not part.isna().any(axis=None)
+        flat = (part.to_numpy(kinds.pop() + "8") if whole else part.astype(object).to_numpy()).ravel()
+        try:
+            codes, distinct = pd.factorize(flat)
+        except TypeError:  # lists, which become text as in a file
+            codes, distinct = pd.factorize(objects([x if x.__hash__ else text_of(x) for x in flat]))
+        return Cells(codes.reshape(part.shape), distinct, self)
+
+    def labels(self, columns: Sequence[int]) -> Cells:
+        cells = self.cells(columns)
+        if cells.distinct.dtype != object and not self._from_file:
+            return cells
+        labels = cells.distinct.tolist()
+        for code, label in enumerate(labels):
+            # pandas turns integers into floats where one is missing.
+            if isinstance(label, float) and label.is_integer():
+                if abs(label) >= 2**53:
+                    raise cells.error(code, "is a long id that was rounded to a float; load the ids as text")
+                labels[code] = int(label)
+        cells = cells.respelled(map(text_of, labels) if self._from_file else labels)
+        return self._tidied(cells) if self._from_file else cells
+
+    def moments(self, column: int) -> NDArray[np.datetime64] | None:
+        if (series := self._frame.iloc[:, column]).dtype.kind != "M":
+            return None
+        return pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy()
+
+
+def _from_polars(column: Any) -> NDArray[Any]:
+    """polars' own `to_pandas` needs pyarrow, and its `to_numpy` rounds long ids where one is null."""
+    has_gaps = column.dtype.is_integer() and column.null_count()
+    return objects(column.to_list()) if has_gaps else column.to_numpy()
 
 
 def chosen_values(cells: Any, name: Column, wanted: object, log: ReadLog, keyword: str) -> list[bool]:
     """Which of a column's cells the caller asks for. Asking for one that is not there is a mistake."""
-    values = list(map(text.text_of, cells))
-    keys, asked = list(map(text.folded, values)), {text.folded(text.text_of(x)) for x in as_list(wanted)}
+    values = list(map(text_of, cells))
+    keys, asked = list(map(text.folded, values)), {text.folded(text_of(x)) for x in as_list(wanted)}
     if absent := asked - set(keys):
         cause = f"no row has {quoted(min(absent))} as its {quoted(name)}, as "
         raise log.error(cause, option(keyword), f" asks; the values are {listed(dict.fromkeys(values))}")

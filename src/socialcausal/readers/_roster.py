@@ -6,8 +6,8 @@ from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Integers, Label, Labels
 from socialcausal.errors import Message, option
 from socialcausal.network.network import Network, require_network
-from socialcausal.readers._files.log import ReadLog, listed, quoted
-from socialcausal.readers._tables.cells import folded, tidy
+from socialcausal.readers._log import ReadLog, listed, quoted
+from socialcausal.readers._tables.cells import Cells, folded, tidy
 
 
 class Roster:
@@ -48,6 +48,10 @@ class Roster:
             label, agent = quoted(labels[near[0]]), quoted(self.agents[places[near[0]]])
             log.note(f"{label} was taken to be the agent {agent}.")
         return places
+
+    def rows(self, cells: Cells) -> Integers:
+        """The position of each row's agent, or −1."""
+        return cells.spread(self.positions(cells.distinct, cells.table.log), -1)[:, 0]
 
     def mismatch(self, labels: Labels, check: str) -> str:
         """The problem with labels of which none is an agent's. They may be the graph's names."""

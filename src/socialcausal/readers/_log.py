@@ -1,15 +1,31 @@
-"""The options that every reader takes, and the record that it keeps as it goes."""
+"""The options of a reader's call, and the record that it keeps as it goes."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, SupportsInt, TypedDict
+from collections.abc import Callable, Iterable, Mapping
+from types import SimpleNamespace
+from typing import Any, SupportsInt, TypedDict
+
+import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
+from socialcausal._base.types import Flags, Integers
 from socialcausal.errors import Argument, InputError, Message, argument, joined, option
 from socialcausal.network.origin import Origin
+from socialcausal.network.weights import DIRECTIONS
 
 MAX_QUOTE_LENGTH = 60
 SKIPPED = "rows that cannot be read"
+CHOICES = {
+    "decimal": (".", ","),
+    "bad_rows": ("error", "skip"),
+    "edges": DIRECTIONS,
+    "alike": ("same", "distinct"),
+    "negative": ("error", "drop"),
+    "repeats": ("posts", "silence"),
+    "layout": ("long", "wide"),
+}
+# The options that name columns, and so help to find a table's header.
+COLUMN_OPTIONS = "where", "columns", "weight", "post_id", "user", "time", "score", "text", "episode", "round"
 
 
 class FileOptions(TypedDict, total=False):
@@ -26,38 +42,32 @@ class FileOptions(TypedDict, total=False):
     threads: int | None
 
 
-class ReadOptions(NamedTuple):
-    """`FileOptions`, checked."""
+class Options(SimpleNamespace):
+    """A call's arguments, checked: the `FileOptions`, the reader's `own`, and `compute`. Others are None."""
 
-    compute: Compute
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: bool | None = None
-    member: str | None = None
-    missing: object = None
-    where: Mapping[Any, object] | None = None
-    bad_rows: str | None = None
-
-    @classmethod
-    def checked(cls, file: FileOptions, progress: bool | None = None) -> "ReadOptions":
-        """What every reader makes first, whatever its source."""
-        given: dict[str, Any] = dict(file)
-        compute = Compute.checked(given.pop("threads", None), progress)
-        if unknown := given.keys() - FileOptions.__optional_keys__:
+    def __init__(self, file: Mapping[str, Any], **own: Any) -> None:
+        if unknown := file.keys() - FileOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-        check_choices(given, decimal=(".", ","), bad_rows=("error", "skip"))
+        names = *FileOptions.__optional_keys__, *CHOICES, *COLUMN_OPTIONS, "label", "lists"
+        given = dict.fromkeys(names) | {**file, **own}
+        super().__init__(**given, compute=Compute.checked(file.get("threads"), own.get("progress")))
+        for name, known in CHOICES.items():
+            if given[name] is not None:
+                checks.choice(given[name], name, known)
         for name, kind, words in (("header", bool, "True or False"), ("where", Mapping, "{column: value}")):
-            if given.get(name) is not None and not isinstance(given[name], kind):
+            if not isinstance(given[name], kind | None):
                 raise InputError(argument(name), f" must be {words}, not {given[name]!r}")
-        return cls(compute, **given)
+
+    def column_names(self) -> set[str]:
+        named = (x for name in COLUMN_OPTIONS for each in as_list(getattr(self, name)) for x in as_list(each))
+        return {x for x in named if isinstance(x, str) and not x.isdecimal() and x != "count"}
 
 
 class ReadLog:
     """Gathers counts and notes, and puts the source's name on errors. Both take the parts of a message."""
 
-    def __init__(self, source: str, options: ReadOptions, format: str = "table") -> None:
-        self.source, self.options, self.format = source, options, format
+    def __init__(self, source: str, options: Options) -> None:
+        self.source, self.options, self.format = source, options, "table"
         self.counts: dict[str, int] = {}
         self._notes: dict[str, None] = {}
 
@@ -84,10 +94,34 @@ class ReadLog:
         return Origin(self.source, self.format, edges, first | self.counts, tuple(self._notes))
 
 
-def check_choices(given: Mapping[str, object], **choices: tuple[str, ...]) -> None:
-    for name, known in choices.items():
-        if given.get(name) is not None:
-            checks.choice(given[name], name, known)
+class Rows:
+    """Rows that can be left out, each for one counted reason. They keep their numbers."""
+
+    def __init__(self, log: ReadLog) -> None:
+        self.log, self.options = log, log.options
+        self.left_out: Any = np.False_
+
+    def place(self, row: int) -> str:
+        """Where the user will find this row."""
+        return f"row {row:,} (counting from 0)"
+
+    def error(self, row: SupportsInt, *problem: str) -> InputError:
+        return self.log.error(*problem, place=self.place(int(row)))
+
+    def drop(self, rows: Any, what: str, noted: bool = True) -> None:
+        """Leave rows out and count them. The note says where the first is."""
+        if len(new := self._leave(rows)) and noted:
+            self.log.note(f"The {what} were left out; the first is {self.place(new[0])}.")
+        self.log.count(what, len(new))
+
+    def reject(self, rows: Any, problem: Callable[[int], str]) -> None:
+        """Refuse or skip rows that cannot be read, as `bad_rows` says."""
+        if len(new := self._leave(rows)):
+            self.log.reject(problem(new[0]), place=self.place(new[0]), count=len(new))
+
+    def _leave(self, rows: Flags) -> Integers:
+        new, self.left_out = np.flatnonzero(rows & ~self.left_out), rows | self.left_out
+        return new
 
 
 def as_list(items: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""From a path or an open file to bytes: out of their archives, within the limits, and decoded."""
+"""What a reader is given. A file is taken out of its archives, held to the limits, and decoded."""
 
 import bz2
 import gzip
@@ -18,7 +18,7 @@ from typing import Any
 from socialcausal._base.memory import require_memory
 from socialcausal._base.threads import cached_property
 from socialcausal.errors import InputError, SocialCausalError, TooLargeError, argument, option
-from socialcausal.readers._files.log import ReadLog, ReadOptions, listed, quoted
+from socialcausal.readers._log import Options, ReadLog, listed, quoted
 
 MAX_FILE_BYTES = 8 << 30
 MAX_LINE_BYTES = 64 << 20
@@ -39,7 +39,7 @@ DATA_NAME = re.compile(
     re.I,
 )
 SIDE_NAME = re.compile(r"\.|read.?me|licen[sc]e", re.I)
-BINARY_KINDS = {rb"\x93NUMPY": "npy", rb"PAR1\x15": "parquet", rb"MATLAB 5": "mat"}
+BINARY_KINDS = {rb"\x93NUMPY": "numpy", rb"PAR1\x15": "parquet", rb"MATLAB 5": "mat"}
 # How the formats that we do not read begin.
 OTHER_FORMATS = {
     rb"(?i)\s*dl\b[\s,]*(n[rcm]?\s*[=\d]|format\b)": "a UCINET DL",
@@ -73,20 +73,25 @@ COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.
 COMPRESSIONS[rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18"] = _open_zstd
 
 
-class SourceFile:
-    """The contents of a file. `kind` is "text", "xlsx", "parquet", "npy", "npz" or "mat"."""
+class Source:
+    """A file's `data`, of the `kind` "text", "xlsx", "parquet", "numpy" or "mat", or any other "object"."""
 
-    def __init__(self, source: Any, options: ReadOptions, wanted: str) -> None:
+    def __init__(self, source: Any, options: Options, wanted: str = "") -> None:
         """`wanted` is a pattern for the name of the likeliest file in an archive, or sheet in a workbook."""
         self._wanted, self._member, self._encoding = wanted, options.member, options.encoding
+        self.is_file = isinstance(source, str | os.PathLike) or hasattr(type(source), "read")
+        self.data, self.kind, self.log = source, "object", ReadLog(f"the {type(source).__name__}", options)
+        if not self.is_file:
+            self.log.format = "array" if hasattr(source, "ndim") and not hasattr(source, "iloc") else "table"
+            return
         name = getattr(source, "name", None) if hasattr(source, "read") else Path(source).name or str(source)
-        self.log = ReadLog(Path(name).name if isinstance(name, str) else "the file", options)
+        self.log.source = Path(name).name if isinstance(name, str) else "the file"
         self._room = MAX_FILE_BYTES
         self.data = self._load(source)
         self._room = max(FREE_EXPANSION, MAX_EXPANSION * len(self.data))
         with self.reading("archive"):
-            self.kind = next(filter(None, (self._unpack() for _ in range(MAX_NESTING + 1))), None)
-        if self.kind is None:
+            self.kind = next(filter(None, (self._unpack() for _ in range(MAX_NESTING + 1))), "")
+        if not self.kind:
             raise self.log.error(f"archives are nested more than {MAX_NESTING} deep; unpack them first")
         for opening, format in OTHER_FORMATS.items():
             if re.match(opening, self.data[:4096].removeprefix(b"\xef\xbb\xbf")):
@@ -133,7 +138,7 @@ class SourceFile:
             sizes = {entry.filename: entry.file_size for entry in archive.infolist() if not entry.is_dir()}
             if "xl/workbook.xml" in sizes or (sizes and all(name.endswith(".npy") for name in sizes)):
                 self.admit(sum(sizes.values()))
-                return "xlsx" if "xl/workbook.xml" in sizes else "npz"
+                return "xlsx" if "xl/workbook.xml" in sizes else "numpy"
             self.admit(sizes[name := self._choose_file(list(sizes))])
             self.data = self._read(archive.open(name))
         else:
@@ -161,7 +166,7 @@ class SourceFile:
 
     def require_member_used(self) -> None:
         if self._member is not None:
-            raise self.log.error(option("member"), " names a part, such as a sheet, and this file has none")
+            raise self.log.error(option("member"), " names a part, such as a sheet, and this has none")
 
     @contextmanager
     def reading(self, what: str) -> Iterator[None]:
