@@ -60,7 +60,10 @@ def bench_fit_episodes_on_becker(compare, data):
     )
     centred = logs.sub(logs["response_1"].groupby(within).transform("median"), axis=0)
     spreads = 1.4826 * centred["response_1"].abs().groupby(within).transform("median")
-    x = centred.div(spreads, axis=0).where(lambda x: x.abs() <= 4).to_numpy().T
+    x = centred.div(spreads, axis=0).to_numpy().T
+    sides = np.pad(np.sign(x) * (np.abs(x) > 4), [(1, 1), (0, 0)], constant_values=np.nan)
+    slips = (np.abs(x) > 4) & (np.fmax(sides[1:-1] * sides[:-2], sides[1:-1] * sides[2:]) < 1)
+    x = np.where(slips, np.nan, x.clip(-4, 4))
     seats = table[["subject_id", "task"]].reset_index()
     pairs = edges.merge(seats, left_on="follower", right_on="subject_id")
     pairs = pairs.merge(seats, left_on=["followee", "task"], right_on=["subject_id", "task"])

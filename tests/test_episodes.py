@@ -165,6 +165,28 @@ def test_slips_and_empty_cells_leave_the_weight_alone_whether_or_not_they_were_h
     assert fit.peer_weight == pytest.approx(0.3, abs=0.015)
 
 
+def test_an_extremist_is_no_slip():
+    first = rng().normal(size=(12, 4, 20))
+    first[..., 0] = 6 * rng(1).choice([-1, 1], (12, 4))
+    how = {"first": first, "openness": np.arange(20) > 0, "weight": 0.2}
+    assert sc.fit_episodes(*scenarios.experiment(rng(), scenarios.star(20), **how)).supported
+
+
+def test_a_round_that_moves_everyone_far_is_fitted():
+    values = scenarios.answers(rng(), scenarios.ring(20), 1, 6, 2)[0] + [[0], [50]]
+    fit = sc.fit_episodes(scenarios.network(scenarios.ring(20)), sc.read_episodes(values))
+    assert fit.coefficients[_dynamics.FIRST_DRIFT] == pytest.approx(4, abs=0.3)
+
+
+def test_skewed_quantities_are_told_to_take_logs():
+    net, values = (
+        scenarios.network(scenarios.ring(20)),
+        scenarios.answers(rng(), scenarios.ring(20), 1, 20)[0],
+    )
+    for answers, told in (np.exp(1.5 * values), True), (100 + values, False):
+        assert ('scale="log"' in sc.fit_episodes(net, sc.read_episodes(answers)).summary()) == told
+
+
 def test_a_forecast_of_other_people_on_a_star_is_right_and_its_intervals_cover():
     fit = sc.fit_episodes(*scenarios.experiment(rng(), groups=40))
     net, episodes = scenarios.experiment(rng(1), scenarios.star(20), groups=40)

@@ -16,7 +16,7 @@ import socialcausal as sc
 from socialcausal import _ranking
 from socialcausal._base.evidence import CAUTION
 from socialcausal._effects import solver
-from socialcausal.estimation import _bootstrap, _panel, _series
+from socialcausal.estimation.posts import _bootstrap, _panel, _series
 
 
 def case(seed, size=20, steps=1000, hypotheses=2, active=1.0):

@@ -12,11 +12,11 @@ from scipy import optimize
 import socialcausal as sc
 from socialcausal._base.compute import SERIAL
 from socialcausal._core.estimation import regression
-from socialcausal.estimation import _cells, _peer_test
-from socialcausal.estimation._filter import Filter
-from socialcausal.estimation._links import LinkScores
-from socialcausal.estimation._peer_test import PeerTest
-from socialcausal.estimation._pooled import PooledMoments
+from socialcausal.estimation.posts import _cells, _peer_test
+from socialcausal.estimation.posts._filter import Filter
+from socialcausal.estimation.posts._links import LinkScores
+from socialcausal.estimation.posts._peer_test import PeerTest
+from socialcausal.estimation.posts._pooled import PooledMoments
 
 
 def random_panel(seed, size=13, steps=14, kept=0.7, hypotheses=3):

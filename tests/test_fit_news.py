@@ -108,6 +108,11 @@ def test_a_graph_on_which_look_alikes_hear_the_same_is_not_testable(net):
     assert_allclose(fit.delta, 0.2, atol=0.05)
 
 
+def test_news_that_is_more_local_than_a_cell_is_named():
+    assert "more locally" in worlds.world(0, **worlds.INFLUENCED["a plane"]).fit().summary()
+    assert "more locally" not in worlds.world(0, **worlds.INFLUENCED["camp news"]).fit().summary()
+
+
 def test_neither_a_constant_nor_the_clip_changes_the_verdict_or_the_ranking():
     world = worlds.world(1, 0.3, strength=0.4, **SMALL)
     labels = np.sign(world.log_odds - 0.5) * (np.abs(world.log_odds - 0.5) > 0.5)

@@ -1,6 +1,4 @@
-"""From shared beliefs to a model: Graph Causality Learning (gcl.py), and `fit`, which learns the weights too.
+"""From data to a model: Graph Causality Learning (gcl.py), `fit` (posts/) and `fit_episodes` (episodes/).
 
-`fit` (fitting.py) reads the posts as time series (_series.py), and regresses each agent on its in-neighbours
-(_regression.py). It imputes silent steps (_imputation.py), tests on held-out posts (_validation.py), and
-keeps what it chose (_estimator.py) for the bootstrap (intervals.py).
+The two fits share how they are judged (_inference.py), saved (_archive.py, loading.py) and compared.
 """

@@ -8,16 +8,17 @@ import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
-from socialcausal._base.evidence import NOT_DETECTED, NOT_TESTABLE, SUPPORTED, Evidence, under_verdict
+from socialcausal._base.evidence import NOT_DETECTED, NOT_TESTABLE, SUPPORTED, Evidence
 from socialcausal._base.labels import label_array
 from socialcausal._base.lazy import pd
 from socialcausal._base.result import Result, result_class
 from socialcausal._base.types import Executor, Floats, Labels, Seed
 from socialcausal.errors import InputError, Message, argument
+from socialcausal.estimation._inference import margin
 from socialcausal.estimation.episodes._dynamics import GAP
-from socialcausal.estimation.episodes._verdict import margin
 from socialcausal.estimation.episodes.fitted import EpisodeFit
-from socialcausal.estimation.fitting import Fit
+from socialcausal.estimation.posts.fitted import Fit
+from socialcausal.estimation.results import VerdictResult
 from socialcausal.model.attributes import Grouping
 from socialcausal.model.base import NetworkModel
 from socialcausal.model.ranking import ranking_of
@@ -26,11 +27,13 @@ WEIGHT, INFLUENCE, EVERYONE = "weight", "influence", "everyone"
 
 
 @result_class
-class FitComparison(Result):
+class FitComparison(VerdictResult):
     """The result of `compare`. Its table has a row for each measure, from a source to a target.
 
     The first is `peer_weight`. For fits to posts, the rest are mean harmonic effects: how far one agent moves
     for each unit that another is moved, among everyone and then between groups.
+
+    Its verdict is "not testable" if either fit's is, and otherwise "supported" if either fit's is.
 
     Attributes
     ----------
@@ -61,12 +64,6 @@ class FitComparison(Result):
     low: Floats
     high: Floats
     level: float
-    _evidence: Evidence
-
-    @property
-    def evidence(self) -> Evidence:
-        """Both fits' verdicts. It is "not testable" if either is, and else "supported" if either is."""
-        return self._evidence
 
     def to_frame(self) -> "pd.DataFrame":
         rows = self.measures, self.sources, self.targets
@@ -75,21 +72,6 @@ class FitComparison(Result):
         return pd.DataFrame(columns | {"change_low": self.low, "change_high": self.high}, index)
 
     def finding(self) -> str:
-        """Say what changed.
-
-        Returns
-        -------
-        str
-            The summary without the verdicts.
-
-        Examples
-        --------
-        >>> import socialcausal as sc
-        >>> net, family = sc.examples.network(), sc.Gaussian(sc.examples.means())
-        >>> a, b = (sc.fit(net, sc.simulate(net, family, 500, delta=x, rng=0)) for x in (0.2, 0.5))
-        >>> sc.compare(a, b, resamples=20).finding()[:25]
-        'The weight on others fell'
-        """
         names = ["The weight on others", "The mean influence of one agent on another"]
         lines = [self._sentence(row, name) for row, name in enumerate(names[: len(self.change)])]
         if count := len(self.change[2:]):
@@ -100,9 +82,6 @@ class FitComparison(Result):
                 pair = f"The influence of {self.sources[row]!r} on {self.targets[row]!r}"
                 lines.append(self._sentence(row, pair))
         return "\n".join(lines)
-
-    def summary(self) -> str:
-        return under_verdict(self.evidence, self.finding())
 
     def _sentence(self, row: int, name: str) -> str:
         verb = "rose" if self.low[row] > 0 else "fell" if self.high[row] < 0 else "showed no clear change,"

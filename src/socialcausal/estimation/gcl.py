@@ -11,9 +11,9 @@ from socialcausal._base.types import Floats, Labels
 from socialcausal._core.estimation.gcl_sums import column_sums
 from socialcausal._linalg.logspace import log_ratios, softmax
 from socialcausal.errors import Argument, InputError, Message, argument
-from socialcausal.estimation import _shared
-from socialcausal.estimation._shared import SharedBeliefs
-from socialcausal.estimation.results import Estimate
+from socialcausal.estimation import _beliefs
+from socialcausal.estimation._beliefs import SharedBeliefs
+from socialcausal.estimation.estimate import Estimate
 from socialcausal.model.model import Model
 from socialcausal.network.network import Network
 
@@ -136,7 +136,7 @@ def gcl(
         remedy = ": 0 for NBSL, or the rate at which agents forget for ASL"
         raise InputError("gcl needs ", argument("delta"), remedy)
     delta, beta = checks.number(delta, "delta", "[0, 1)"), checks.number(beta, "beta", "(0, inf)")
-    for chunk in _shared.chunks(net, shared, log_shared):
+    for chunk in _beliefs.chunks(net, shared, log_shared):
         if sums is None:
             sums = _RunningSums(net.agents, chunk.values.shape[2])
             truth = None if truth is None else checks.integer(truth, "truth", 0, chunk.values.shape[2] - 1)
@@ -172,7 +172,7 @@ class _RunningSums:
         self.low, self.high = np.full_like(self.total, np.inf), np.full_like(self.total, -np.inf)
         self.posts = np.zeros(len(agents), np.int64)
 
-    def add(self, chunk: _shared.Chunk, compute: Compute) -> None:
+    def add(self, chunk: _beliefs.Chunk, compute: Compute) -> None:
         steps, size, hypotheses = chunk.values.shape
         width = min(size, max(1, TILE_COLUMNS // hypotheses))
         height = max(1, TILE_VALUES // (width * hypotheses))
@@ -181,11 +181,11 @@ class _RunningSums:
         for (rows, agents), sums in zip(tiles, found, strict=True):
             labels = self.agents[agents]
             if self.steps == rows.start == 0:
-                first, _ = _shared.finite_logs(chunk.tile(slice(1), agents), chunk.logs, labels)
+                first, _ = _beliefs.finite_logs(chunk.tile(slice(1), agents), chunk.logs, labels)
                 self.first[agents] = np.where(np.isnan(first[0]), 0, first[0])
             if sums is None:
                 tile = chunk.tile(rows, agents)
-                logs, clipped = _shared.finite_logs(tile, chunk.logs, labels, self.last[agents])
+                logs, clipped = _beliefs.finite_logs(tile, chunk.logs, labels, self.last[agents])
                 self.clipped, sums = self.clipped + clipped, _tile_sums(logs, logs=True)
             self._append(agents, sums)
         self.steps += steps
@@ -193,7 +193,7 @@ class _RunningSums:
     def _append(self, agents: slice, sums: Floats) -> None:
         total, last, posts, leading, low, high = sums
         if (uneven := posts != posts[:, :1]).any():
-            raise _shared.partly_missing(self.agents[agents][uneven.any(axis=1)])
+            raise _beliefs.partly_missing(self.agents[agents][uneven.any(axis=1)])
         self.total[agents] += total + leading * self.last[agents]
         np.copyto(self.last[agents], last, where=posts > 0)
         self.posts[agents] += posts[:, 0].astype(np.int64)
@@ -208,7 +208,7 @@ def _tile_sums(tile: Floats, logs: bool) -> Floats:
     return out[:6].reshape(6, *tile.shape[1:])
 
 
-def _sums_if_regular(chunk: _shared.Chunk, place: tuple[slice, slice]) -> Floats | None:
+def _sums_if_regular(chunk: _beliefs.Chunk, place: tuple[slice, slice]) -> Floats | None:
     """A tile's sums in logs, or None if it holds values that must be clipped or refused first."""
     _, last, posts, _, low, high = sums = _tile_sums(chunk.tile(*place), chunk.logs)
     if chunk.logs:

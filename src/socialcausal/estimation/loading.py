@@ -1,14 +1,14 @@
 """Opening a saved fit of either kind."""
 
-from dataclasses import fields
 from typing import Any
 
 from socialcausal._base.labels import label_array
 from socialcausal._base.types import FilePath
 from socialcausal.estimation import _archive
-from socialcausal.estimation._record import fields_of
+from socialcausal.estimation.episodes._record import fields_of as episode_fields
 from socialcausal.estimation.episodes.fitted import EpisodeFit
-from socialcausal.estimation.fitting import Fit
+from socialcausal.estimation.posts._record import fields_of as post_fields
+from socialcausal.estimation.posts.fitted import Fit
 
 
 def load(path: FilePath) -> Fit | EpisodeFit:
@@ -54,13 +54,8 @@ def load_as_text(path: FilePath) -> Fit | EpisodeFit:
 
 
 def _posts(values: dict[str, Any]) -> Fit | EpisodeFit:
-    return Fit(**fields_of(values))
+    return Fit(**post_fields(values))
 
 
 def _episodes(values: dict[str, Any]) -> Fit | EpisodeFit:
-    seats = len(values["sitters"])
-    _archive.require_indices(values["sitters"], len(values["agents"]))
-    _archive.require_indices(values["sources"], seats)
-    _archive.require_indices(values["starts"], seats, ascending=True)
-    _archive.require_indices(values["link_starts"], len(values["sources"]), ascending=True)
-    return EpisodeFit(**{x.name: values[x.name.lstrip("_")] for x in fields(EpisodeFit)})
+    return EpisodeFit(**episode_fields(EpisodeFit, values))

@@ -25,7 +25,7 @@ def fit_openness(moves: Floats, predicted: Floats, sitters: Integers, size: int)
     predicted = np.where(seen, predicted, 0)
     squares = np.square(predicted)
     # A move that should be large is also noisy: some jump, and some stay.
-    weighted = predicted / (1 + squares / (squares.sum() / seen.sum() or 1))
+    weighted = predicted / (1 + squares / (squares.sum() / max(seen.sum(), 1) or 1))
     scores = (weighted * np.where(seen, moves - predicted, 0)).sum(axis=0)
     information = (weighted * predicted).sum(axis=0)
     g, h, ridge = _shrinkage(scores, information, sitters, size)

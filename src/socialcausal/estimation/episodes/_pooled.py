@@ -40,10 +40,9 @@ class Pooled(NamedTuple):
 
 
 def fit_pooled(
-    walk: Walk, states: Floats, wild: Flags, groups: Integers, resamples: int, rng: np.random.Generator
+    walk: Walk, trusted: Floats, states: Floats, groups: Integers, resamples: int, rng: np.random.Generator
 ) -> Pooled:
-    """A `wild` answer may be a slip that nobody heard, so it is fitted as unknown. Errors count it."""
-    trusted = np.where(wild, np.nan, states) if wild.any() else states
+    """Fits the `trusted` states, and measures errors on all `states`."""
     for name, labels in (("group", groups), ("episode", np.arange(len(groups)))):  # noqa: B007
         grams = walk.grams(trusted, units := labels % MAX_UNITS)
         effective = _effective_units(grams)

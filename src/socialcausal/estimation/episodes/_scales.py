@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from socialcausal._base.types import Floats, Integers
-from socialcausal.estimation._shared import CLIP
+from socialcausal.estimation._beliefs import CLIP
 from socialcausal.estimation.episodes.data import Episodes, episode_means
 
 LIMIT = 4.0

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from socialcausal._base.evidence import NOT_DETECTED, NOT_TESTABLE, SIGNIFICANCE, SUPPORTED, Evidence
+from socialcausal._base.evidence import NOT_DETECTED, SIGNIFICANCE, SUPPORTED, Evidence
 from socialcausal._base.types import Floats, Integers
 from socialcausal._base.wording import counted
-from socialcausal.estimation._estimator import LEVEL
-from socialcausal.estimation._peer_test import POWER
+from socialcausal.estimation._inference import LEVEL, margin, not_testable, smallest_detectable
 from socialcausal.estimation.episodes._dynamics import GAP
 from socialcausal.estimation.episodes._pooled import Pooled
 
@@ -17,11 +16,6 @@ MIN_EFFECTIVE_UNITS = 2.5  # three, of somewhat unequal size
 MIN_ERROR = 1e-7  # without noise, a weight of 0 and its standard error are both rounding
 # Neighbours count as alike from the start only if that is both sure and large enough to matter.
 ALIKE_SIGNIFICANCE, ALIKE_CORRELATION = 0.001, 0.05
-
-
-def margin(effective_units: float, chance: float = (1 + LEVEL) / 2) -> float:
-    """The standard errors that an estimate stays under with this chance, by Student's t."""
-    return float(special.stdtrit(max(1, effective_units - 1), chance))
 
 
 class PeerFindings(NamedTuple):
@@ -37,13 +31,11 @@ def judge(pooled: Pooled, gaps: Floats, crowds: Floats, starts: Integers) -> tup
     """`gaps` and `crowds` are those of the first round."""
     weight, count = float(pooled.coefficients[GAP]), pooled.effective_units
     error = max(float(pooled.draws[:, GAP].std(ddof=1)), MIN_ERROR)
-    detectable = error * (margin(count, 1 - SIGNIFICANCE / 2) + margin(count, POWER))
+    detectable = smallest_detectable(error, count, SIGNIFICANCE / 2)
     reason = _obstacle(pooled, gaps, crowds, starts)
     if reason or detectable >= 1:
         reason = reason or "there are too few answers for even the strongest to show."
-        return PeerFindings(weight), Evidence(
-            NOT_TESTABLE, f"Influence is not testable in these data: {reason}"
-        )
+        return PeerFindings(weight), not_testable(reason)
     # Twice the one-sided chance, which keeps false claims under the level if intervals are a little short.
     p_value, half = min(1.0, 2 * float(special.stdtr(count - 1, -weight / error))), error * margin(count)
     found = PeerFindings(weight, (weight - half, weight + half), p_value, detectable)

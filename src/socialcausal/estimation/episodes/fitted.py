@@ -1,8 +1,5 @@
 """The fit to episodes, which answers from its own arrays."""
 
-from dataclasses import fields
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
@@ -15,20 +12,21 @@ from socialcausal._base.types import FilePath, Flags, Floats, Integers, Labels, 
 from socialcausal._base.wording import counted
 from socialcausal.errors import InputError, joined, option
 from socialcausal.estimation import _archive
+from socialcausal.estimation._inference import margin
 from socialcausal.estimation.episodes import forecasting, influence
 from socialcausal.estimation.episodes._dynamics import CROWD, FAR
 from socialcausal.estimation.episodes._pins import Pins
+from socialcausal.estimation.episodes._record import record_of
 from socialcausal.estimation.episodes._scales import scale_kind
 from socialcausal.estimation.episodes._seating import Networks, Seating
-from socialcausal.estimation.episodes._verdict import margin
 from socialcausal.estimation.episodes.data import Episodes, require_episodes
 from socialcausal.estimation.episodes.forecasting import Forecast
 from socialcausal.estimation.episodes.influence import EpisodeInfluence, EpisodeRanking
-from socialcausal.estimation.episodes.results import EpisodeResult
+from socialcausal.estimation.results import VerdictResult
 
 
 @result_class
-class EpisodeFit(EpisodeResult):
+class EpisodeFit(VerdictResult):
     """The fit from `fit_episodes`. Its table has each person's group, openness and persuasiveness.
 
     Attributes
@@ -101,12 +99,8 @@ class EpisodeFit(EpisodeResult):
     openness: Floats
     persuasiveness: Floats
     notes: tuple[str, ...]
-    # The fields of the `Seating`, and each seat's person and whether it gave any answer.
-    _starts: Integers
-    _everyone: Flags
-    _link_starts: Integers
-    _sources: Integers
-    _weights: Floats
+    _seating: Seating
+    # Each seat's person, and whether it gave any answer.
     _sitters: Integers
     _answered: Flags
     # As in `forecasting.Learned`; and the mean distance from the crowd, at which effects are linearized.
@@ -198,7 +192,7 @@ class EpisodeFit(EpisodeResult):
         )
         rounds = default if rounds is None else checks.integer(rounds, "rounds", 2)
         return Forecast(
-            **forecasting.forecast(learned, net, episodes, pinned, rounds, compute), **self._carried
+            **forecasting.forecast(learned, net, episodes, pinned, rounds, compute), _evidence=self._evidence
         )
 
     def rank(self) -> EpisodeRanking:
@@ -218,7 +212,11 @@ class EpisodeFit(EpisodeResult):
         """
         scores = influence.mean_effects(self._effects(), self._attendance())
         return EpisodeRanking(
-            agents=self.agents, scores=scores, groups=self.groups, rounds=self.rounds, **self._carried
+            agents=self.agents,
+            scores=scores,
+            groups=self.groups,
+            rounds=self.rounds,
+            _evidence=self._evidence,
         )
 
     def influence(self) -> EpisodeInfluence:
@@ -236,15 +234,14 @@ class EpisodeFit(EpisodeResult):
         >>> sc.fit_episodes(net, sc.read_episodes(answers)).influence().top(1).index.tolist()[0][0]
         0
         """
-        pairs = influence.pair_effects(self._effects(), self._attendance())
-        sources, targets, effects = pairs
+        sources, targets, effects = influence.pair_effects(self._effects(), self._attendance())
         return EpisodeInfluence(
             agents=self.agents,
             sources=sources,
             targets=targets,
             effects=effects,
             rounds=self.rounds,
-            **self._carried,
+            _evidence=self._evidence,
         )
 
     def save(self, path: FilePath) -> None:
@@ -261,19 +258,14 @@ class EpisodeFit(EpisodeResult):
         >>> net, answers = sc.examples.experiment()
         >>> sc.fit_episodes(net, sc.read_episodes(answers)).save("fit.npz")
         """
-        _archive.write(path, "episodes", {x.name.lstrip("_"): getattr(self, x.name) for x in fields(self)})
-
-    @property
-    def _carried(self) -> dict[str, Any]:
-        return {"_verdict": self._verdict, "_statement": self._statement}
+        _archive.write(path, "episodes", record_of(self))
 
     def _attendance(self) -> Sparse:
-        entries = self._answered.astype(float), self._sitters, self._starts
+        entries = self._answered.astype(float), self._sitters, self._seating.starts
         return sparse.csr_array(entries, (len(self.labels), len(self.agents)), copy=True)
 
     def _effects(self) -> Sparse:
-        seating = Seating(self._starts, self._everyone, self._link_starts, self._sources, self._weights)
         slopes = self.coefficients.copy()
         slopes[CROWD] += 2 * self._usual_distance * slopes[FAR]
         voices, openness = (x[self._sitters] * self._answered for x in (self.persuasiveness, self.openness))
-        return influence.seat_effects(seating, slopes, voices, openness, self.rounds)
+        return influence.seat_effects(self._seating, slopes, voices, openness, self.rounds)

@@ -1,20 +1,22 @@
 """`fit_episodes`: from answers to the pooled model, the verdict, the people and the held-out forecasts."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from socialcausal._base import checks
 from socialcausal._base.compute import Compute
-from socialcausal._base.types import Flags, Floats, Integers, Seed
+from socialcausal._base.types import Floats, Integers, Seed
 from socialcausal._base.wording import counted, some_labels
 from socialcausal.errors import InputError, joined, option
-from socialcausal.estimation._estimator import LEVEL
+from socialcausal.estimation._inference import LEVEL
 from socialcausal.estimation.episodes import forecasting
 from socialcausal.estimation.episodes._dynamics import GAP, Walk
+from socialcausal.estimation.episodes._outliers import tamed
 from socialcausal.estimation.episodes._people import fit_openness, fit_persuasiveness
 from socialcausal.estimation.episodes._pooled import Pooled, fit_pooled
-from socialcausal.estimation.episodes._scales import LIMIT, Units
+from socialcausal.estimation.episodes._scales import Units
 from socialcausal.estimation.episodes._seating import Networks, Seating, find_groups, seat, with_names
 from socialcausal.estimation.episodes._verdict import judge
 from socialcausal.estimation.episodes.data import Episodes, episode_means, require_episodes
@@ -69,11 +71,12 @@ def fit_episodes(
     resamples = checks.integer(resamples, "resamples", 20, MAX_RESAMPLES)
     require_episodes(episodes)
     episodes = with_names(net, episodes)
-    states, wild, notes = _clipped_states(episodes)
+    states, notes = _usable_states(episodes)
+    states, trusted, outliers = tamed(states, episodes)
     seating, absent = seat(net, episodes, states.shape[1] - 1)
     walk, (episode_groups, groups) = Walk(seating, compute), find_groups(episodes)
 
-    pooled = fit_pooled(walk, states, wild, episode_groups, resamples, generator)
+    pooled = fit_pooled(walk, trusted, states, episode_groups, resamples, generator)
     gaps, crowds = walk.first_gaps(states)
     found, evidence = judge(pooled, gaps, crowds, episodes.starts)
 
@@ -91,22 +94,21 @@ def fit_episodes(
         unit=pooled.unit_name,
         effective_units=pooled.effective_units,
         groups=groups,
-        notes=(*absent, *notes),
-        **_people(walk, states, pooled, seating, episodes.sitters, groups),
+        notes=(*absent, *outliers, *notes),
+        **_people(walk, trusted, states, pooled, seating, episodes.sitters, groups),
         **_held_out_forecasts(walk, states, pooled),
-        **{f"_{name}": x for name, x in seating._asdict().items()},
+        _seating=seating,
         _sitters=episodes.sitters,
         _answered=~np.isnan(states[0]).all(axis=0),
-        _verdict=evidence.verdict,
-        _statement=evidence.statement,
+        _evidence=evidence,
         _farthest_answer=float(np.quantile(distances, USUAL_ANSWERS)),
         _widest_gap=float(sizes.max()),
         _usual_distance=float(distances.mean()),
     )
 
 
-def _clipped_states(episodes: Episodes) -> tuple[Floats, Flags, list[str]]:
-    """The states up to the last move, with NaN in unusable episodes; which were clipped; and notes."""
+def _usable_states(episodes: Episodes) -> tuple[Floats, list[str]]:
+    """The states up to the last round with a move, with NaN in episodes that cannot be used; and notes."""
     if episodes.rounds < 2:
         fix = "; name the later ones in ", option("score"), " or give ", option("round")
         raise InputError("the episodes have one round, and a move needs two", *fix)
@@ -128,32 +130,33 @@ def _clipped_states(episodes: Episodes) -> tuple[Floats, Flags, list[str]]:
     if not len(moved):
         cause = "there is no move to fit: nobody answers in two rounds in a row, in an episode with others."
         raise InputError(joined(" ", [cause, *notes]))
-    states = np.ascontiguousarray(states[:, : moved[-1] + 2])
-    if (wild := np.abs(states) > LIMIT * (1 + 1e-9)).any():
-        notes.append(
-            f"Outliers, over {LIMIT:g} spreads from their episode's first median, which are clipped and do "
-            f"not count toward the weight: {wild.sum():,}."
-        )
-    return np.clip(states, -LIMIT, LIMIT, out=states), wild, notes
+    return np.ascontiguousarray(states[:, : moved[-1] + 2]), notes
 
 
 def _people(
-    walk: Walk, states: Floats, pooled: Pooled, seating: Seating, sitters: Integers, groups: Integers
+    walk: Walk,
+    trusted: Floats,
+    states: Floats,
+    pooled: Pooled,
+    seating: Seating,
+    sitters: Integers,
+    groups: Integers,
 ) -> dict[str, Any]:
     """Persuasiveness, then openness given it, and the errors with what openness adds on other episodes."""
-    moves, size, errors = np.diff(states, axis=1), len(groups), dict(pooled.errors)
+    moves, size, errors = np.diff(trusted, axis=1), len(groups), dict(pooled.errors)
     shared = pooled.coefficients[None]
     voices: Floats = np.ones(size)
-    predicted = walk.moves(states, shared, walk.one_unit, walk.ones)
+    predicted = walk.moves(trusted, shared, walk.one_unit, walk.ones)
     if (weight := pooled.coefficients[GAP]) > 1e-6:
         rivals = _rivals(seating, groups[sitters], groups.max() + 1)
-        voices = fit_persuasiveness(walk, states, (moves - predicted) / weight, sitters, groups, rivals)
-        predicted = walk.moves(states, shared, walk.one_unit, voices[sitters])
+        voices = fit_persuasiveness(walk, trusted, (moves - predicted) / weight, sitters, groups, rivals)
+        predicted = walk.moves(trusted, shared, walk.one_unit, voices[sitters])
     openness, _ = fit_openness(moves, predicted, sitters, size)
     if errors and len(sitters) > size:
-        predicted = walk.moves(states, pooled.held_out, pooled.units, walk.ones)
-        _, elsewhere = fit_openness(moves, predicted, sitters, size)
-        errors["with openness"] = float(np.nanmean(np.square(moves - elsewhere * predicted)))
+        held_out = partial(walk.moves, coefficients=pooled.held_out, units=pooled.units, voices=walk.ones)
+        _, elsewhere = fit_openness(moves, predicted := held_out(trusted), sitters, size)
+        misses = np.diff(states, axis=1) - elsewhere * (predicted if states is trusted else held_out(states))
+        errors["with openness"] = float(np.nanmean(np.square(misses)))
     return {"persuasiveness": voices, "openness": openness, "errors": errors}
 
 

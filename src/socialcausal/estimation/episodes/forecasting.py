@@ -13,19 +13,19 @@ from socialcausal._base.result import PREVIEW_ROWS, result_class
 from socialcausal._base.types import Flags, Floats, Integers, Labels
 from socialcausal._base.wording import counted, some_labels
 from socialcausal.errors import joined
-from socialcausal.estimation._estimator import LEVEL
+from socialcausal.estimation._inference import LEVEL
 from socialcausal.estimation.episodes._dynamics import Walk
 from socialcausal.estimation.episodes._pins import Pins, as_mapping, first_answers
 from socialcausal.estimation.episodes._scales import LIMIT, Units, to_levels
 from socialcausal.estimation.episodes._seating import Networks, find_labels, seat, with_names, with_voices
 from socialcausal.estimation.episodes.data import Episodes, answer_table, episode_means, option_column
-from socialcausal.estimation.episodes.results import EpisodeResult
+from socialcausal.estimation.results import VerdictResult
 
 STEP = 1e-4  # in standard errors, for the derivatives of a forecast by its coefficients
 
 
 @result_class
-class Forecast(EpisodeResult):
+class Forecast(VerdictResult):
     """The forecast from `EpisodeFit.forecast`.
 
     Its table has the columns `episode`, `user`, `round` (from 0) and `score`, and `option` where an answer

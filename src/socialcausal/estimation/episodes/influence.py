@@ -13,13 +13,13 @@ from socialcausal._base.types import Flags, Floats, Integers, Labels, Sparse
 from socialcausal._base.wording import counted, some_labels
 from socialcausal.estimation.episodes._dynamics import CROWD, EARLIER_CROWD, EARLIER_GAP, GAP, MOMENTUM
 from socialcausal.estimation.episodes._seating import Seating
-from socialcausal.estimation.episodes.results import EpisodeResult
+from socialcausal.estimation.results import VerdictResult
 
 BYTES_PER_PAIR = 80  # an effect in three rounds, and the terms of their sum
 
 
 @result_class
-class EpisodeRanking(EpisodeResult, PerAgentResult):
+class EpisodeRanking(VerdictResult, PerAgentResult):
     """The ranking from `EpisodeFit.rank`. Arrays are in the order of `agents`, and its table is best first.
 
     Attributes
@@ -82,7 +82,7 @@ class EpisodeRanking(EpisodeResult, PerAgentResult):
 
 
 @result_class
-class EpisodeInfluence(EpisodeResult, RankedResult):
+class EpisodeInfluence(VerdictResult, RankedResult):
     """The effects from `EpisodeFit.influence`, the strongest first. Pairs without any are left out.
 
     Attributes

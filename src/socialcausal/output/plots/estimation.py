@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 
 from socialcausal.errors import InputError
 from socialcausal.estimation.comparison import FitComparison
-from socialcausal.estimation.fitting import Fit
 from socialcausal.estimation.gcl import GclEstimate
-from socialcausal.estimation.intervals import GroupIntervals, InfluenceIntervals, RankIntervals
+from socialcausal.estimation.posts.fitted import Fit
+from socialcausal.estimation.posts.intervals import GroupIntervals, InfluenceIntervals, RankIntervals
 from socialcausal.model.model import Model
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws, effects, ranking

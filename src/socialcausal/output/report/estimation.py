@@ -7,9 +7,14 @@ import pandas as pd
 from socialcausal._base.wording import range_text
 from socialcausal.errors import Message
 from socialcausal.estimation.comparison import FitComparison
-from socialcausal.estimation.fitting import Fit
 from socialcausal.estimation.gcl import GclEstimate
-from socialcausal.estimation.intervals import GroupIntervals, InfluenceIntervals, Intervals, RankIntervals
+from socialcausal.estimation.posts.fitted import Fit
+from socialcausal.estimation.posts.intervals import (
+    GroupIntervals,
+    InfluenceIntervals,
+    Intervals,
+    RankIntervals,
+)
 from socialcausal.output.report import Bars, Report, Section, ViewContext, view
 from socialcausal.output.report.effects import pairs_report
 from socialcausal.output.report.ranking import leader_bars, ranking

@@ -16,7 +16,7 @@ import numpy as np
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats
 from socialcausal._core.estimation import filtering
-from socialcausal.estimation._panel import Panel, steadied
+from socialcausal.estimation.posts._panel import Panel, steadied
 
 MAX_NEWS_MEMORY = 0.9
 TREND = 1.0  # the intercepts' mean squared t-value. Without a trend, centring leaves it far lower.

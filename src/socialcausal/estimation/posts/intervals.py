@@ -15,7 +15,7 @@ from socialcausal._base.result import PerAgentResult, RankedResult, result_class
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Agents, Floats, Integers, Labels
 from socialcausal.errors import Message, argument
-from socialcausal.estimation._bootstrap import Bootstrap
+from socialcausal.estimation.posts._bootstrap import Bootstrap
 from socialcausal.model.attributes import with_pair_groups
 from socialcausal.model.base import NetworkModel
 from socialcausal.model.group_effects import GroupInfluence

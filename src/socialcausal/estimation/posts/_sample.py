@@ -8,9 +8,9 @@ from scipy import sparse
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats
 from socialcausal._linalg.logspace import log_ratios
-from socialcausal.estimation._estimator import Estimator, Weights
-from socialcausal.estimation._panel import Panel
-from socialcausal.estimation._series import as_logs
+from socialcausal.estimation.posts._estimator import Estimator, Weights
+from socialcausal.estimation.posts._panel import Panel
+from socialcausal.estimation.posts._series import as_logs
 from socialcausal.model.model import Model
 from socialcausal.model.opinions import FriedkinJohnsen
 from socialcausal.network.network import Network, derived_network

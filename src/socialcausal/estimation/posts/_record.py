@@ -9,8 +9,8 @@ from scipy import sparse
 from socialcausal._base.evidence import Evidence
 from socialcausal._base.types import Sparse
 from socialcausal.estimation._archive import require_indices
-from socialcausal.estimation._panel import Panel
-from socialcausal.estimation._sample import Sample
+from socialcausal.estimation.posts._panel import Panel
+from socialcausal.estimation.posts._sample import Sample
 from socialcausal.model.model import Model, mark_fitted
 from socialcausal.model.opinions import FriedkinJohnsen
 from socialcausal.network.network import derived_network, trusted_network
@@ -18,7 +18,7 @@ from socialcausal.network.origin import Origin
 from socialcausal.network.weights import require_stochastic
 
 if TYPE_CHECKING:
-    from socialcausal.estimation.fitting import Fit
+    from socialcausal.estimation.posts.fitted import Fit
 
 PLAIN = (
     "agents", "steps", "posts", "silent", "constant", "clipped", "p_value", "peer_weight", "peer_interval",

@@ -11,7 +11,7 @@ from socialcausal._base.labels import label_index
 from socialcausal._base.lazy import pd
 from socialcausal._base.types import Floats, Labels
 from socialcausal.errors import InputError, argument
-from socialcausal.estimation._series import Series
+from socialcausal.estimation.posts._series import Series
 
 # News lingers in beliefs, so each covariate also enters at this many earlier steps.
 LAGS = 3

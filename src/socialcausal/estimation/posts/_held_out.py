@@ -4,11 +4,11 @@ import numpy as np
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats
-from socialcausal.estimation._estimator import Estimator
-from socialcausal.estimation._filter import Filter
-from socialcausal.estimation._panel import Panel
-from socialcausal.estimation._sample import Sample
 from socialcausal.estimation.gcl import mean_forcing
+from socialcausal.estimation.posts._estimator import Estimator
+from socialcausal.estimation.posts._filter import Filter
+from socialcausal.estimation.posts._panel import Panel
+from socialcausal.estimation.posts._sample import Sample
 
 PREDICTORS = ("network", "own past and crowd", "own past", "same as before", "Algorithm 2")
 TRAINING_SHARE = 0.8

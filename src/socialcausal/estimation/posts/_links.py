@@ -16,8 +16,8 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats, Integers
 from socialcausal._core.estimation import moments, regression
 from socialcausal.errors import ConvergenceError
-from socialcausal.estimation._filter import Filter
-from socialcausal.estimation._panel import Panel, steadied
+from socialcausal.estimation.posts._filter import Filter
+from socialcausal.estimation.posts._panel import Panel, steadied
 
 # The spreads are learned from about this many links. More would be steadier, but slower.
 MAX_SAMPLED_LINKS = 50_000

@@ -3,11 +3,12 @@
 import numpy as np
 from scipy import sparse, special
 
-from socialcausal.estimation._filter import Filter
-from socialcausal.estimation._pooled import PooledMoments
+from socialcausal.estimation._inference import margin
+from socialcausal.estimation.posts._filter import Filter
+from socialcausal.estimation.posts._pooled import PooledMoments
 
 # Of each check. A false alarm costs only some precision.
-SIGNIFICANCE = 0.01
+FALSE_ALARMS = 0.01
 # The two fits differ a little in any case: by about this much in a weight, and this much over an agent's
 # posts.
 NEGLIGIBLE_WEIGHT, SHORT_SERIES_BIAS = 0.007, 3
@@ -29,10 +30,8 @@ def shows_news(state: Filter) -> bool:
     # Each cell counts by its size, whatever its scale.
     scale = (np.diff(panel.bounds) - 1) / np.maximum(expected, 1e-300) / max(panel.size - len(means), 1)
     by_block = np.add.reduceat(np.einsum("c,cjt,cjt->t", scale, means, means), panel.blocks)
-    margin = (
-        special.stdtrit(len(by_block) - 1, 1 - SIGNIFICANCE) * by_block.std(ddof=1) * len(by_block) ** 0.5
-    )
-    return bool(by_block.sum() - margin > 1 + NEGLIGIBLE_NEWS)
+    error = by_block.std(ddof=1) * len(by_block) ** 0.5
+    return bool(by_block.sum() - error * margin(len(by_block), 1 - FALSE_ALARMS) > 1 + NEGLIGIBLE_NEWS)
 
 
 def contradicts(pooled: PooledMoments, posts: float) -> bool:
@@ -43,4 +42,4 @@ def contradicts(pooled: PooledMoments, posts: float) -> bool:
     gap = (found - [*pooled.totals, 0])[:count]
     distance = gap @ np.linalg.solve(covariance[:count, :count] + slack * np.eye(count), gap)
     ratio = distance * (blocks - count) / (count * (blocks - 1))
-    return bool(special.fdtrc(count, blocks - count, ratio) < SIGNIFICANCE)
+    return bool(special.fdtrc(count, blocks - count, ratio) < FALSE_ALARMS)

@@ -12,8 +12,8 @@ import numpy as np
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats
-from socialcausal.estimation._filter import Filter
-from socialcausal.estimation._peer_test import PeerTest
+from socialcausal.estimation.posts._filter import Filter
+from socialcausal.estimation.posts._peer_test import PeerTest
 
 # The autocorrelation of that news in beliefs. With 1 the correction would overshoot for any that fades.
 MEMORY = 0.9

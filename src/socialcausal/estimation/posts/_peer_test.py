@@ -16,11 +16,11 @@ from socialcausal._base.evidence import SIGNIFICANCE
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats
 from socialcausal._core.estimation import peer_contrasts as kernels
-from socialcausal.estimation._panel import Panel
+from socialcausal.estimation._inference import smallest_detectable
+from socialcausal.estimation.posts._panel import Panel
 
 # Weights on D(−1), D(0), D(1) and D(2): for D(1), and for D(1) − D(0).
 TESTED = np.array([[0.0, 0, 1, 0], [0, -1, 1, 0]])
-POWER = 0.8
 MIN_BLOCKS = 4
 # Where look-alikes hear the same accounts, less than this share of the links' variation is left to test on.
 MIN_DISTINCT = 0.02
@@ -60,12 +60,12 @@ class PeerTest:
         )
 
     @property
-    def freedom(self) -> int:
-        return int(self.by_block.shape[1]) - 1
+    def blocks(self) -> int:
+        return int(self.by_block.shape[1])
 
     @cached_property
     def is_possible(self) -> bool:
-        enough = self.freedom + 1 >= MIN_BLOCKS and self.errors(TESTED).min() > 1e-9 * self.variance
+        enough = self.blocks >= MIN_BLOCKS and self.errors(TESTED).min() > 1e-9 * self.variance
         return bool(self.has_contrast and enough)
 
     @cached_property
@@ -90,8 +90,7 @@ class PeerTest:
         if not self.is_possible:
             return np.inf
         slopes = np.maximum(TESTED[:, 1:3] @ self.slopes(own, noise), 1e-9 * self.variance)
-        needed = special.stdtrit(self.freedom, [1 - SIGNIFICANCE, POWER]).sum()
-        return float(needed * (self.errors(TESTED) / slopes).max())
+        return smallest_detectable(float((self.errors(TESTED) / slopes).max()), self.blocks, SIGNIFICANCE)
 
     def better_bin(self, own: float) -> str | None:
         """Either "shorter" or "longer", if the covariances lean the way of the links but peak off D(1)."""
@@ -109,7 +108,7 @@ class PeerTest:
         if not self.is_possible:
             return np.ones(len(contrasts))
         t = contrasts @ self.by_block.sum(axis=1) / np.maximum(self.errors(contrasts), 1e-9 * self.variance)
-        return np.maximum(special.stdtr(self.freedom, -t), np.finfo(float).tiny)
+        return np.maximum(special.stdtr(self.blocks - 1, -t), np.finfo(float).tiny)
 
 
 def _distinct(panel: Panel) -> float:

@@ -4,16 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socialcausal._base.evidence import NOT_DETECTED, NOT_TESTABLE, SIGNIFICANCE, SUPPORTED, Evidence
+from socialcausal._base.evidence import NOT_DETECTED, SIGNIFICANCE, SUPPORTED, Evidence
 from socialcausal.errors import Message, argument
-from socialcausal.estimation._estimator import LEVEL, Estimator
+from socialcausal.estimation._inference import LEVEL, not_testable
+from socialcausal.estimation.posts._estimator import Estimator
 
-UNTESTABLE = "Influence is not testable in these data: "
-TOO_FEW = f"{UNTESTABLE}there are too few steps with changing posts for even the strongest to show."
-ALIKE = (
-    f"{UNTESTABLE}on this graph it would look just like shared news, since accounts that are alike hear the "
-    "same others, or nobody. An experiment can tell the two apart; see fit_episodes."
+TOO_FEW = not_testable("there are too few steps with changing posts for even the strongest to show.")
+ALIKE = not_testable(
+    "on this graph it would look just like shared news, since accounts that are alike hear the same others, "
+    "or nobody. An experiment can tell the two apart; see fit_episodes."
 )
+LOCAL_NEWS = Message(
+    " Some news seems to be shared more locally than by look-alikes, so effects may be too large: "
+    "describe it with ",
+    argument("groups"), " or ", argument("covariates"), ".",
+)  # fmt: skip
 HINTS = {
     "shorter": "Posts echo those heard in the same step, as faster influence would make them: try a shorter ",
     "longer": "Posts follow those heard several steps before, which the weights miss: try a longer ",
@@ -24,6 +29,7 @@ HINTS = {
 MIN_RATE = 0.1
 # Below this, averaging more posts into a step gains more than the steps that it costs.
 MIN_RELIABILITY = 0.3
+CLEAR_LOCAL_NEWS = 0.5  # the share of the correction that is made at about two standard errors
 
 
 class Findings(NamedTuple):
@@ -41,7 +47,7 @@ class Findings(NamedTuple):
 def conclude(fitted: Estimator | None, variance: float) -> tuple[Findings, Evidence]:
     """`variance` is that of a score about its author's mean."""
     if fitted is None:
-        return Findings(), Evidence(NOT_TESTABLE, TOO_FEW)
+        return Findings(), TOO_FEW
     test, state = fitted.test, fitted.state
     own, weight = state.panel.totals(state.weights)
     found = Findings(
@@ -54,8 +60,10 @@ def conclude(fitted: Estimator | None, variance: float) -> tuple[Findings, Evide
         "drifts" if state.has_excess else "held",
     )
     if not test.has_contrast:
-        return found, Evidence(NOT_TESTABLE, ALIKE)
+        return found, ALIKE
     verdict, words = _verdict(found, test.detectable(own * found.reliability, 0))
+    if verdict == SUPPORTED and fitted.local_news.share > CLEAR_LOCAL_NEWS:
+        words = Message(words, LOCAL_NEWS)
     hint = test.better_bin(own)
     if hint is None and verdict != SUPPORTED:
         is_sparse, is_noisy = state.panel.rates.mean() < MIN_RATE, found.reliability < MIN_RELIABILITY
@@ -63,23 +71,25 @@ def conclude(fitted: Estimator | None, variance: float) -> tuple[Findings, Evide
     return found, Evidence(verdict, Message(words, " ", HINTS[hint], argument("bin"), ".") if hint else words)
 
 
-def _verdict(found: Findings, on_posts: float) -> tuple[str, str]:
+def _verdict(found: Findings, on_posts: float) -> Evidence:
     """`on_posts` is the detectable weight if what agents hear is the scores themselves, noise and all."""
     test, (low, high) = f"(p = {found.p_value:.2g})", found.peer_interval
     if found.p_value < SIGNIFICANCE:
-        return SUPPORTED, (
+        return Evidence(
+            SUPPORTED,
             f"The data support influence {test}: accounts follow those whom they hear more closely than "
             f"their look-alikes do. They give them a total weight of {found.peer_weight:.2f} "
-            f"({LEVEL:.0%} interval {low:.2f} to {high:.2f})."
+            f"({LEVEL:.0%} interval {low:.2f} to {high:.2f}).",
         )
     if found.detectable >= 1 > on_posts and found.reliability < MIN_RELIABILITY:
-        return NOT_TESTABLE, (
-            f"{UNTESTABLE}the scores are mostly noise, and there are too few steps to see the beliefs behind "
+        return not_testable(
+            "the scores are mostly noise, and there are too few steps to see the beliefs behind "
             f"them. On the scores themselves, no weight above {on_posts:.2g} was detected {test}."
         )
     if found.detectable >= 1:
-        return NOT_TESTABLE, TOO_FEW
-    return NOT_DETECTED, (
+        return TOO_FEW
+    return Evidence(
+        NOT_DETECTED,
         f"No influence above {found.detectable:.2g} was detected {test}. A total weight on others of that "
-        "size would have been found four times in five."
+        "size would have been found four times in five.",
     )

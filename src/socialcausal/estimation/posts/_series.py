@@ -10,7 +10,7 @@ from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Labels
 from socialcausal._core.estimation import time_series as kernels
 from socialcausal.errors import InputError
-from socialcausal.estimation import _shared
+from socialcausal.estimation import _beliefs
 
 MIN_STEPS = 10
 # The most arrays of the series' size that a fit holds at once.
@@ -27,7 +27,7 @@ class Series:
     Beliefs in H hypotheses have D = H − 1 contrasts of their logs, which favour none. Numbers have D = 1.
     """
 
-    def __init__(self, agents: Labels, posts: list[_shared.Chunk] | Floats, compute: Compute) -> None:
+    def __init__(self, agents: Labels, posts: list[_beliefs.Chunk] | Floats, compute: Compute) -> None:
         """`posts` is chunks of beliefs, or numbers of shape (steps, agents)."""
         size = len(agents)
         self.steps = sum(part.values.shape[0] for part in posts) if isinstance(posts, list) else len(posts)
@@ -59,14 +59,14 @@ class Series:
         self.variance, self.change = squares / (np.maximum(self.posts - 1, 1) * dimensions)
         return means
 
-    def _read(self, agents: Labels, parts: list[_shared.Chunk], group: slice) -> int:
+    def _read(self, agents: Labels, parts: list[_beliefs.Chunk], group: slice) -> int:
         """Fill in a group of agents, and return how many of their posts were clipped."""
         first, clipped, before = 0, 0, None
         for part in parts:
             for rows in slices(part.values.shape[0], VALUES_PER_READ // 8):
-                logs, count = _shared.finite_logs(part.tile(rows, group), part.logs, agents[group], before)
+                logs, count = _beliefs.finite_logs(part.tile(rows, group), part.logs, agents[group], before)
                 if (uneven := kernels.contrasts(logs, self.values[group], self.posted[group], first)) >= 0:
-                    raise _shared.partly_missing(agents[group][[uneven]])
+                    raise _beliefs.partly_missing(agents[group][[uneven]])
                 first, clipped, before = first + len(logs), clipped + count, logs[-1]
         return clipped
 

@@ -9,25 +9,24 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import special
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats
-from socialcausal.estimation._checks import contradicts, shows_news
-from socialcausal.estimation._filter import Filter
-from socialcausal.estimation._links import LinkScores, Prior
-from socialcausal.estimation._local_news import LocalNews
-from socialcausal.estimation._panel import Panel
-from socialcausal.estimation._peer_test import PeerTest
-from socialcausal.estimation._pooled import PooledMoments
-from socialcausal.estimation._start import first_guess
+from socialcausal.estimation._inference import margin
+from socialcausal.estimation.posts._diagnostics import contradicts, shows_news
+from socialcausal.estimation.posts._filter import Filter
+from socialcausal.estimation.posts._links import LinkScores, Prior
+from socialcausal.estimation.posts._local_news import LocalNews
+from socialcausal.estimation.posts._panel import Panel
+from socialcausal.estimation.posts._peer_test import PeerTest
+from socialcausal.estimation.posts._pooled import PooledMoments
+from socialcausal.estimation.posts._start import first_guess
 
 # Each round filters the posts anew and refits every link. With more, weights move by less than their error.
 PLAIN_ROUNDS, ADJUSTED_ROUNDS = 2, 3
 # The cosines that an agent's long-run level is redrawn with. Fewer follow slow news better, but are noisier.
-LEVEL_COSINES = 8
-LEVEL = 0.9
+SWING_COSINES = 8
 
 
 class Weights(NamedTuple):
@@ -75,7 +74,7 @@ class Estimator:
         """For the mean weight on others. Noise that was too faint to allow for may still raise the top."""
         if self.pooled is None:
             return 0.0, 1.0
-        reach = special.stdtrit(self.test.freedom, (1 + LEVEL) / 2) * np.array([-1, 1])
+        reach = margin(self.test.blocks) * np.array([-1, 1])
         fits = [self.pooled.free] if self.state.noise_share else [self.pooled.noiseless, self.pooled.free]
         ends = self._corrected(np.array([x[1] + reach * np.sqrt(covariance[1, 1]) for x, covariance in fits]))
         estimate = self.state.panel.totals(self.state.weights)[1]
@@ -110,7 +109,7 @@ class Estimator:
     def _swings(self) -> Floats:
         """The residuals' projections on the slowest cosines, each as uncertain as their mean."""
         panel = self.state.panel
-        waves = np.arange(1, min(LEVEL_COSINES, panel.steps // 2) + 1)
+        waves = np.arange(1, min(SWING_COSINES, panel.steps // 2) + 1)
         cosines = np.sqrt(2) * np.cos(np.pi * np.outer(np.arange(panel.steps) + 0.5, waves) / panel.steps)
         return self.state.residuals @ cosines / panel.spans[:, None, None]
 

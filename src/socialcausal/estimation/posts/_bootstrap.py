@@ -12,8 +12,8 @@ from socialcausal._base import checks
 from socialcausal._base.blas import serial_blas
 from socialcausal._base.compute import Compute
 from socialcausal._base.threads import Value, slices
-from socialcausal._base.types import Floats
-from socialcausal.estimation._sample import Sample
+from socialcausal._base.types import Floats, Seed
+from socialcausal.estimation.posts._sample import Sample
 from socialcausal.model.base import NetworkModel
 
 # With more agents, or more values in the series, resamples take turns and each uses all threads. This bounds
@@ -84,6 +84,10 @@ class Bootstrap(NamedTuple):
         # An end that differs from the estimate only by the draws' single precision is the estimate.
         rounded = estimate.astype(draws.dtype)
         return np.where(low < rounded, low, estimate), np.where(high > rounded, high, estimate)
+
+
+def draw_seed(rng: Seed) -> int:
+    return int(checks.generator(rng).integers(2**63))
 
 
 def _answer(

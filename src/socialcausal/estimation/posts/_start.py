@@ -3,8 +3,8 @@
 import numpy as np
 
 from socialcausal._base.compute import Compute
-from socialcausal.estimation._filter import Filter
-from socialcausal.estimation._panel import Panel
+from socialcausal.estimation.posts._filter import Filter
+from socialcausal.estimation.posts._panel import Panel
 
 # Two weights need few posts. Telling the two kinds of silence apart takes more.
 POSTS_FOR_WEIGHTS, POSTS_FOR_SILENCE = 30_000, 200_000

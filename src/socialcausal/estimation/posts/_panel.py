@@ -12,8 +12,8 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.threads import Value, balanced_spans, cached_property
 from socialcausal._base.types import Flags, Floats, Integers, Sparse
 from socialcausal._core.estimation import cells, filtering, peer_contrasts
-from socialcausal.estimation._cells import look_alikes
-from socialcausal.estimation._series import Series
+from socialcausal.estimation.posts._cells import look_alikes
+from socialcausal.estimation.posts._series import Series
 from socialcausal.network.network import Network
 
 # Larger tasks spend less time in Python, and smaller ones share out better among threads.

@@ -15,12 +15,12 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Floats, Integers
 from socialcausal._core.estimation import moments
-from socialcausal.estimation._filter import Filter
+from socialcausal.estimation.posts._filter import Filter
 
 # Past this many listeners' posts, the model's misfit dwarfs what more would add, so cells are sampled.
 MAX_POSTS = 2_000_000
-# In standard errors, before noise is allowed for: where beliefs have little memory, it
-# can hardly be told from chance, and a wild guess at it would scale every weight.
+# In standard errors, before noise is allowed for: where beliefs have little memory, it can hardly be told
+# from chance, and a wild guess at it would scale every weight.
 NOISE_EVIDENCE, MEMORY_EVIDENCE = 2.0, 3.0
 MAX_NOISE_SHARE = 0.95
 # A noise share that calls for larger weights only marks where the equations are singular.
