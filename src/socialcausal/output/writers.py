@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import orjson
@@ -19,12 +19,10 @@ from socialcausal._base.result import Result
 from socialcausal._base.threads import spans
 from socialcausal._base.types import FilePath
 from socialcausal._base.wording import some_labels
+from socialcausal._core.output.table_rows import interleave
 from socialcausal.errors import InputError, TooLargeError
 from socialcausal.network.network import Network
 from socialcausal.output.display import flat
-
-CellTexts = Callable[[int, int], list[str]]
-"""The cells of rows start to stop, as they are written."""
 
 CELLS_AT_ONCE = 1 << 17  # more would take more memory, and fewer more calls
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_DIGITS = 1_048_576, 16_384, 15
@@ -33,6 +31,12 @@ FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r\n])")
 NEEDS_NO_ESCAPE = re.compile(r"[\w. ]*", re.ASCII)
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 XML_SPACES = {ord(space): f"&#{ord(space)};" for space in "\t\n\r"}
+TEXT_DELIMITER = b"\xff"  # never part of UTF-8
+
+
+class Column(NamedTuple):
+    cells: Callable[[int, int], bytes]  # those of rows start to stop, as they are written
+    delimiter: bytes  # what parts them
 
 
 def write_table(result: "Result | pd.DataFrame", path: FilePath, network: Network | None = None) -> None:
@@ -109,7 +113,7 @@ def write_csv(frame: "pd.DataFrame", file: BinaryIO, separator: str = ",") -> No
 def write_json(frame: "pd.DataFrame", file: BinaryIO) -> None:
     """A list with an object for each row. JSON has no NaN or infinity, so those are null.
 
-    `orjson.dumps` of records needs a dict for each row, and takes twice as long on a table of pairs.
+    `orjson.dumps` of records needs a dict for each row, and takes several times as long.
     """
 
     def quoted(text: str) -> str:
@@ -155,7 +159,9 @@ def write_graphml(frame: "pd.DataFrame", file: BinaryIO, network: Network | None
     file.write(b"</graph>\n</graphml>\n")
 
 
-def _graphml_elements(tag: str, table: "pd.DataFrame", ids: dict[str, str]) -> tuple[str, Iterator[bytes]]:
+def _graphml_elements(
+    tag: str, table: "pd.DataFrame", ids: dict[str, str]
+) -> tuple[str, Iterator[memoryview]]:
     """The declarations of a table's columns, and its rows. `ids` are the columns that become attributes."""
     data = [(name, values) for name, values in table.items() if name not in ids]
     types = {"f": "double", "i": "long", "u": "long", "b": "boolean"}
@@ -210,42 +216,46 @@ def _xml(text: str) -> str:
     return escape(_fit_for_xml(text)).translate(XML_SPACES)
 
 
-def _column(values: "pd.Series", quoted: Callable[[str], str], special: tuple[str, ...]) -> CellTexts:
+def _column(values: "pd.Series", quoted: Callable[[str], str], special: tuple[str, ...]) -> Column:
     """Text is written as `quoted` spells it. `special` spells NaN, ∞ and −∞."""
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
         numbers = values.to_numpy()
-        return lambda start, stop: _numerals(numbers[start:stop], special)
+        return Column(lambda start, stop: _numerals(numbers[start:stop], special), b",")
     if values.dtype == "category":
         codes, labels = values.array.codes, values.array.categories
     else:
         codes, labels = np.where(values.isna(), -1, np.arange(len(values))), values
-    texts = list(map(str, labels.tolist()))
-    if NEEDS_NO_ESCAPE.fullmatch("".join(texts)):
+    texts = list(map(str, np.asarray(labels, object).tolist()))
+    if texts and NEEDS_NO_ESCAPE.fullmatch("".join(texts)):
         before, after = quoted("x").split("x")
-        texts = [f"{before}{text}{after}" for text in texts]
+        cells = (before + f"{after}\n{before}".join(texts) + after).encode().split(b"\n")
     else:
-        texts = list(map(quoted, texts))
-    spelled = np.array([*texts, special[0]], dtype=object)
-    return lambda start, stop: spelled[codes[start:stop]].tolist()
+        cells = [quoted(text).encode() for text in texts]
+    spelled = np.array([*cells, special[0].encode()], dtype=object)
+    return Column(
+        lambda start, stop: TEXT_DELIMITER.join(spelled[codes[start:stop]].tolist()), TEXT_DELIMITER
+    )
 
 
-def _numerals(numbers: np.ndarray, special: tuple[str, ...]) -> list[str]:
+def _numerals(numbers: np.ndarray, special: tuple[str, ...]) -> bytes:
     # orjson finds the shortest digits that read back exactly, ten times as fast as repr.
-    listed = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)
-    cells = listed[1:-1].decode().split(",")
-    if numbers.dtype.kind == "f":
-        kinds = (np.isnan(numbers), numbers == np.inf, numbers == -np.inf)
-        for spelling, found in zip(special, kinds, strict=True):
-            for row in np.flatnonzero(found).tolist():
-                cells[row] = spelling
-    return cells
+    listed = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+    if np.isfinite(numbers).all():
+        return listed
+    cells = np.array(listed.split(b","), dtype=object)
+    for spelling, found in zip(
+        special, (np.isnan(numbers), numbers == np.inf, numbers == -np.inf), strict=True
+    ):
+        cells[found] = spelling.encode()
+    return b",".join(cells.tolist())
 
 
-def _rows(between: Sequence[str], columns: Sequence[CellTexts], count: int) -> Iterator[bytes]:
+def _rows(between: Sequence[str], columns: Sequence[Column], count: int) -> Iterator[memoryview]:
     """Blocks of rows, where a row is between[0], a cell, between[1], ..., a cell, between[-1]."""
-    row = [piece for text in between for piece in (text, "")][:-1]
+    parts = [piece for text in between for piece in (text.encode(), b"")][:-1]
+    delimiters, fixed = b"".join(column.delimiter for column in columns), sum(map(len, parts))
     for start, stop in spans(count, CELLS_AT_ONCE // len(columns) + 1):
-        pieces = row * (stop - start)
-        for place, column in enumerate(columns):
-            pieces[2 * place + 1 :: len(row)] = column(start, stop)
-        yield "".join(pieces).encode()
+        parts[1::2] = [column.cells(start, stop) for column in columns]
+        text, bounds = b"".join(parts), np.cumsum([0, *map(len, parts)], dtype=np.int64)
+        out = np.empty(len(text) + fixed * (stop - start), np.uint8)
+        yield out[: interleave(text, bounds, delimiters, stop - start, out)].data

@@ -1,0 +1,3 @@
+from socialcausal._base.types import Integers
+
+def interleave(text: bytes, bounds: Integers, delimiters: bytes, count: int, out: Integers) -> int: ...
