@@ -16,7 +16,7 @@ import episode_scenarios as scenarios
 RESAMPLES = 200
 
 
-def numpy_terms(x, links, within):
+def numpy_terms(x, moves, links, within):
     """The terms and the move, for each round and seat. `links` join seats, and `within` is their episodes."""
     rows, before = [], np.zeros((2, x.shape[1]))
     for t in range(len(x) - 1):
@@ -28,14 +28,14 @@ def numpy_terms(x, links, within):
         last = np.nan_to_num(x[t] - x[max(0, t - 1)])
         terms = [gap, before[0], crowd, before[1], crowd * abs(crowd), last, ones * (t == 0), ones * (t > 0)]
         lost = links @ (1 - given) / np.maximum(links.sum(axis=1), 1)
-        rows.append(np.column_stack([*terms, lost * (crowd - gap), x[t + 1] - x[t]]))
+        rows.append(np.column_stack([*terms, lost * (crowd - gap), moves[t]]))
         before = gap, crowd
     return np.stack(rows)
 
 
-def numpy_fit(x, links, within, groups):
+def numpy_fit(x, moves, links, within, groups):
     """The pooled weight and its resamples, from states and links that are ready. It fits no one's traits."""
-    rows, rng = numpy_terms(x, links, within), np.random.default_rng(0)
+    rows, rng = numpy_terms(x, moves, links, within), np.random.default_rng(0)
     seen = ~np.isnan(rows[..., -1])
     rows, groups = rows[seen], np.broadcast_to(groups, seen.shape)[seen]
     parts = [rows[groups == group] for group in np.unique(groups)]
@@ -63,12 +63,12 @@ def bench_fit_episodes_on_becker(compare, data):
     x = centred.div(spreads, axis=0).to_numpy().T
     sides = np.pad(np.sign(x) * (np.abs(x) > 4), [(1, 1), (0, 0)], constant_values=np.nan)
     slips = (np.abs(x) > 4) & (np.fmax(sides[1:-1] * sides[:-2], sides[1:-1] * sides[2:]) < 1)
-    x = np.where(slips, np.nan, x.clip(-4, 4))
+    x, moves = np.where(slips, np.nan, x.clip(-4, 4)), np.diff(np.where(np.abs(x) > 4, np.nan, x), axis=0)
     seats = table[["subject_id", "task"]].reset_index()
     pairs = edges.merge(seats, left_on="follower", right_on="subject_id")
     pairs = pairs.merge(seats, left_on=["followee", "task"], right_on=["subject_id", "task"])
     links = sparse.csr_array((np.ones(len(pairs)), (pairs["index_x"], pairs["index_y"])), (len(table),) * 2)
-    ready = x, links, within.to_numpy(), table["group_number"].to_numpy()
+    ready = x, moves, links, within.to_numpy(), table["group_number"].to_numpy()
 
     fit, (weight, error) = sc.fit_episodes(net, episodes), numpy_fit(*ready)
     assert fit.peer_weight == pytest.approx(weight, abs=1e-3)

@@ -279,7 +279,7 @@ and no graph, the leader ranks first in {leaders[0]:.0%} of runs with one questi
 - **Individuals.** Four or five tasks say little about a person: with tasks held out, the third answer's error is {by_task:.3f} with
   traits and {by_task_pooled:.3f} without.
 - **Complete groups.** In Lorenz's experiment, peers lower the held-out error only from {lorenz_errors[1]:.2f} to {lorenz_errors[0]:.2f}.
-- **Small slips.** A wrong record within 4 spreads of the median passes for an answer, and lowers the weight.
+- **Small slips.** A wrong record within 4 spreads of the median passes for an answer, which lowers the weight.
 - **Reach.** Both experiments are about quantities with a true value, over minutes. The model's terms were chosen with
   Becker's lattice in view, so its errors there are a little flattering. Nothing here tests opinions, long runs or real debates
   between language models.

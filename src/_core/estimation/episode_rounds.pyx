@@ -80,8 +80,8 @@ cdef class RoundWalker:
                 self._crowd(e, &x[0], &x[0], NULL, &crowd[self.starts[e]])
 
     def add_grams(self, Py_ssize_t first, Py_ssize_t last, const double[:, ::1] x, const double[::1] voice,
-                  const int64_t[::1] units, double[:, :, ::1] grams):
-        """Add the products of the terms and the move to the lower triangle of each episode's unit."""
+                  const double[:, ::1] moves, const int64_t[::1] units, double[:, :, ::1] grams):
+        """Add the products of the terms and each move but NaN to the lower triangle of its episode's unit."""
         cdef Py_ssize_t width = max(self.widest, 256), filled = 0, e, t, k, i, start
         cdef double[:, ::1] terms = np.empty((ROWS, self.widest)), batch = np.empty((ROWS, width))
         with nogil:
@@ -93,7 +93,7 @@ cdef class RoundWalker:
                         _add_products(&batch[0, 0], width, filled, &grams[units[e], 0, 0])
                         filled = 0
                     for k in range(self.starts[e + 1] - start):
-                        terms[<int>MOVE, k] = x[t + 1, start + k] - x[t, start + k]
+                        terms[<int>MOVE, k] = moves[t, start + k]
                         if not isnan(terms[<int>MOVE, k]):
                             for i in range(ROWS):
                                 batch[i, filled] = terms[i, k]

@@ -22,7 +22,7 @@ class RoundWalker:
         self, first: int, last: int, x: Floats, voice: Floats, gap: Floats, crowd: Floats
     ) -> None: ...
     def add_grams(
-        self, first: int, last: int, x: Floats, voice: Floats, units: Integers, grams: Floats
+        self, first: int, last: int, x: Floats, voice: Floats, moves: Floats, units: Integers, grams: Floats
     ) -> None: ...
     def moves(
         self,

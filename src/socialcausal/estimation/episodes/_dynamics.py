@@ -51,13 +51,13 @@ class Walk:
             self._each(self.kernel.first_gaps, x[0], self.ones, gap, crowd)
         return gaps, crowds
 
-    def grams(self, states: Floats, units: Integers) -> Floats:
+    def grams(self, states: Floats, moves: Floats, units: Integers) -> Floats:
         """For each unit, the sums of products of the terms and then the move."""
 
         def lower(span: Span) -> Floats:
             sums = np.zeros((units.max() + 1, len(TERMS) + 1, len(TERMS) + 1))
-            for x in states:
-                self.kernel.add_grams(*span, x, self.ones, units, sums)
+            for x, y in zip(states, moves, strict=True):
+                self.kernel.add_grams(*span, x, self.ones, y, units, sums)
             return sums
 
         total = np.sum(self.compute.map(lower, self.spans), axis=0)

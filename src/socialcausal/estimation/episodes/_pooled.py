@@ -20,6 +20,7 @@ from socialcausal.estimation.episodes._dynamics import (
     UNKNOWN,
     Walk,
 )
+from socialcausal.estimation.episodes._outliers import Tamed
 
 MIN_GROUPS = 5  # with fewer, their intervals would be too wide to use
 MAX_UNITS = 256  # more are merged, which hardly widens an interval and bounds the work
@@ -40,11 +41,11 @@ class Pooled(NamedTuple):
 
 
 def fit_pooled(
-    walk: Walk, trusted: Floats, states: Floats, groups: Integers, resamples: int, rng: np.random.Generator
+    walk: Walk, answers: Tamed, groups: Integers, resamples: int, rng: np.random.Generator
 ) -> Pooled:
-    """Fits the `trusted` states, and measures errors on all `states`."""
+    """Errors count every move, and so the outliers that are not fitted."""
     for name, labels in (("group", groups), ("episode", np.arange(len(groups)))):  # noqa: B007
-        grams = walk.grams(trusted, units := labels % MAX_UNITS)
+        grams = walk.grams(answers.heard, answers.moves, units := labels % MAX_UNITS)
         effective = _effective_units(grams)
         if (effective or np.count_nonzero(grams[:, GAP, GAP])) >= MIN_GROUPS:
             break
@@ -66,7 +67,8 @@ def fit_pooled(
     if np.count_nonzero(grams[:, -1, -1]) > 1:
         alone = _solved(total - grams, _all_but(GAP, EARLIER_GAP, UNKNOWN), ridge)
         fits = {"no change": np.zeros_like(alone), "without peers": alone, "with peers": held_out}
-        scored = grams if trusted is states else walk.grams(states, units)
+        states = answers.states
+        scored = walk.grams(states, np.diff(states, axis=1), units) if states is not answers.heard else grams
         errors = {
             name: max(0.0, float(_squared_errors(scored, x * _all_but(UNKNOWN)).sum()) / _moves(scored))
             for name, x in fits.items()

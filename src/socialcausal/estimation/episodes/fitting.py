@@ -13,7 +13,7 @@ from socialcausal.errors import InputError, joined, option
 from socialcausal.estimation._inference import LEVEL
 from socialcausal.estimation.episodes import forecasting
 from socialcausal.estimation.episodes._dynamics import GAP, Walk
-from socialcausal.estimation.episodes._outliers import tamed
+from socialcausal.estimation.episodes._outliers import Tamed, tamed
 from socialcausal.estimation.episodes._people import fit_openness, fit_persuasiveness
 from socialcausal.estimation.episodes._pooled import Pooled, fit_pooled
 from socialcausal.estimation.episodes._scales import Units
@@ -72,11 +72,11 @@ def fit_episodes(
     require_episodes(episodes)
     episodes = with_names(net, episodes)
     states, notes = _usable_states(episodes)
-    states, trusted, outliers = tamed(states, episodes)
+    states, *_ = answers = tamed(states, episodes)
     seating, absent = seat(net, episodes, states.shape[1] - 1)
     walk, (episode_groups, groups) = Walk(seating, compute), find_groups(episodes)
 
-    pooled = fit_pooled(walk, trusted, states, episode_groups, resamples, generator)
+    pooled = fit_pooled(walk, answers, episode_groups, resamples, generator)
     gaps, crowds = walk.first_gaps(states)
     found, evidence = judge(pooled, gaps, crowds, episodes.starts)
 
@@ -94,8 +94,8 @@ def fit_episodes(
         unit=pooled.unit_name,
         effective_units=pooled.effective_units,
         groups=groups,
-        notes=(*absent, *outliers, *notes),
-        **_people(walk, trusted, states, pooled, seating, episodes.sitters, groups),
+        notes=(*absent, *answers.notes, *notes),
+        **_people(walk, answers, pooled, seating, episodes.sitters, groups),
         **_held_out_forecasts(walk, states, pooled),
         _seating=seating,
         _sitters=episodes.sitters,
@@ -134,28 +134,22 @@ def _usable_states(episodes: Episodes) -> tuple[Floats, list[str]]:
 
 
 def _people(
-    walk: Walk,
-    trusted: Floats,
-    states: Floats,
-    pooled: Pooled,
-    seating: Seating,
-    sitters: Integers,
-    groups: Integers,
+    walk: Walk, answers: Tamed, pooled: Pooled, seating: Seating, sitters: Integers, groups: Integers
 ) -> dict[str, Any]:
     """Persuasiveness, then openness given it, and the errors with what openness adds on other episodes."""
-    moves, size, errors = np.diff(trusted, axis=1), len(groups), dict(pooled.errors)
+    (states, heard, moves, _), size, errors = answers, len(groups), dict(pooled.errors)
     shared = pooled.coefficients[None]
     voices: Floats = np.ones(size)
-    predicted = walk.moves(trusted, shared, walk.one_unit, walk.ones)
+    predicted = walk.moves(heard, shared, walk.one_unit, walk.ones)
     if (weight := pooled.coefficients[GAP]) > 1e-6:
         rivals = _rivals(seating, groups[sitters], groups.max() + 1)
-        voices = fit_persuasiveness(walk, trusted, (moves - predicted) / weight, sitters, groups, rivals)
-        predicted = walk.moves(trusted, shared, walk.one_unit, voices[sitters])
+        voices = fit_persuasiveness(walk, heard, (moves - predicted) / weight, sitters, groups, rivals)
+        predicted = walk.moves(heard, shared, walk.one_unit, voices[sitters])
     openness, _ = fit_openness(moves, predicted, sitters, size)
     if errors and len(sitters) > size:
         held_out = partial(walk.moves, coefficients=pooled.held_out, units=pooled.units, voices=walk.ones)
-        _, elsewhere = fit_openness(moves, predicted := held_out(trusted), sitters, size)
-        misses = np.diff(states, axis=1) - elsewhere * (predicted if states is trusted else held_out(states))
+        _, elsewhere = fit_openness(moves, predicted := held_out(heard), sitters, size)
+        misses = np.diff(states, axis=1) - elsewhere * (predicted if states is heard else held_out(states))
         errors["with openness"] = float(np.nanmean(np.square(misses)))
     return {"persuasiveness": voices, "openness": openness, "errors": errors}
 
