@@ -262,15 +262,40 @@ def test_western_names_in_windows_1252():
         assert set(read(content.encode("cp1252")).agents) == {*names, "x"}
 
 
+def test_an_accent_among_numbers_is_windows_1252():
+    rows = "".join(f"{k},{k + 1},0.{k}\n" for k in range(3000))
+    for name in WESTERN:
+        for content in (f"{name},0,1\n{rows}", f"{rows}{name},0,1\n"):
+            assert name in read(f"from,to,weight\n{content}".encode("cp1252")).agents
+
+
 @pytest.mark.parametrize(
-    ("name", "encoding"), [("Иван", "cp1251"), ("Michał", "cp1250"), ("Zoë", "mac-roman"), ("花子", "cp932")]
+    ("names", "encoding"),
+    [
+        ("Иван", "cp1251"),
+        ("Ольга Пётр Юрий", "koi8-r"),
+        ("Γιώργος Ελένη", "cp1253"),
+        ("שרה דוד משה", "cp1255"),
+        ("محمد فاطمة", "cp1256"),
+        ("Michał", "cp1250"),
+        ("刘洋 陈静 杨磊", "gbk"),
+        ("陳志明 林淑芬 黃俊傑", "big5"),
+        ("佐藤 ひろし 鈴木", "cp932"),
+        ("민준 서연 지훈", "cp949"),
+    ],
 )
-def test_any_other_encoding_is_read_when_named(name, encoding):
-    content = f"from,to\nbo,{name}\n".encode(encoding)
-    stated, named = read(content).origin.notes[0], read(content, encoding=encoding)
+def test_another_code_page_is_refused_until_it_is_named(names, encoding):
+    text = "from,to\n" + "".join(f"bo,{name}\n" for name in names.split())
+    with pytest.raises(InputError, match=r"line 2: this is not utf-8 text; .*with encoding=\. "):
+        read(text.encode(encoding))
+    named = read(text.encode(encoding), encoding=encoding)
+    assert named.agents[1:].tolist() == names.split()
+    assert named.origin.notes == read(text).origin.notes
+
+
+def test_a_code_page_that_passes_for_windows_1252_gets_a_note():
+    stated = read("from,to\nbo,Zoë\n".encode("mac-roman")).origin.notes[0]
     assert stated == "The text was read as Windows-1252; if names look garbled, give encoding=."
-    assert named.agents[1] == name
-    assert named.origin.notes == read(f"from,to\nbo,{name}\n").origin.notes[-1:]
 
 
 def test_only_utf_8_goes_without_saying():

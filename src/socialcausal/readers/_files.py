@@ -30,8 +30,11 @@ BYTES_PER_READ = 16 << 20
 # Memory at the peak of reading, for each byte of text.
 BYTES_PER_TEXT_BYTE = 6
 
-# What chardet chooses among. Offered any other code page, even Turkish or Chinese, it garbles Western files.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# chardet's scores are low for any table, so that of Windows-1252 is judged beside the best and a floor.
+# Stricter values refuse some Western files, and looser ones let more of the others through garbled.
+MIN_RELATIVE_SCORE, MIN_SCORE = 0.25, 0.001
+# Where fewer of the bytes than this are outside ASCII, the scores only reflect the rest.
+MIN_TELLING_SHARE = 0.03
 # Marks a cell that will do as a text, but not as a label or a number.
 DAMAGED = "\x1a"
 DATA_NAME = re.compile(
@@ -201,13 +204,24 @@ class Source:
             start = end + 1
         return data.replace(b"\0", DAMAGED.encode())
 
-    def _decoded(self) -> str:
-        import chardet
+    def _detected(self) -> str:
+        """Unicode or Windows-1252. chardet often names the wrong one of the others, so none is taken."""
+        from chardet import EncodingEra, detect_all
 
-        data, fix = self.data, option("encoding")
-        among: dict[str, Any] = {"include_encodings": ENCODINGS, "no_match_encoding": "utf-8"}
-        if not (name := self._encoding or chardet.detect(data, max_bytes=len(data), **among)["encoding"]):
+        data, eras = self.data, EncodingEra.MODERN_WEB | EncodingEra.LEGACY_MAC
+        ranking = detect_all(data, ignore_threshold=True, encoding_era=eras, max_bytes=len(data))
+        if (best := ranking[0]["encoding"]) is None:
+            fix = option("encoding")
             raise self.log.error("this is no text or known format; save it as CSV or xlsx, or give ", fix)
+        if best.upper().startswith("UTF"):
+            return best
+        score = next((x["confidence"] for x in ranking if x["encoding"] == "Windows-1252"), None)
+        is_telling = len(data.decode("ascii", "ignore")) < (1 - MIN_TELLING_SHARE) * len(data)
+        least = max(MIN_RELATIVE_SCORE * ranking[0]["confidence"], MIN_SCORE) if is_telling else 0
+        return "utf-8" if score is None or score < least else "Windows-1252"
+
+    def _decoded(self) -> str:
+        data, name, fix = self.data, self._encoding or self._detected(), option("encoding")
         if not (self._encoding or name.lower().startswith("utf-8")):
             self.log.note(f"The text was read as {name}; if names look garbled, give ", fix, ".")
         try:
@@ -217,7 +231,7 @@ class Source:
         except UnicodeDecodeError:  # a line that does not decode is a bad row
             lines = data.decode(name, "replace").split("\n")
         bad = [number for number, line in enumerate(lines, 1) if "\ufffd" in line]
-        problem = f"this is not {name} text; save it as UTF-8, or give "
+        problem = f"this is not {name} text; save it as UTF-8, or name its code page with "
         self.log.reject(problem, fix, place=f"line {bad[0]:,}", count=len(bad))
         return "\n".join("" if "\ufffd" in line else line for line in lines)
 
