@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import random
 import sys
@@ -224,6 +225,55 @@ def test_a_bad_row_is_named_or_skipped(bad, before):
         read(content)
     net = read(content, bad_rows="skip")
     assert (net.agents.tolist(), net.origin.counts["rows that cannot be read"]) == (["a", "b", "小"], 1)
+
+
+@pytest.mark.parametrize("mark", [",", ", ", ";", "; ", "|", " "])
+@pytest.mark.parametrize("header", ["source,target", "ego,named"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("ann bo", "cy"), ("cy", "bo di ann"), ("di bo cy", "ann cy")],
+        [("ann", "ed flo"), ("bo", "gus"), ("cy", "hal ida jo")],
+    ],
+    ids=["in both columns", "of outsiders"],
+)
+def test_lists_are_never_taken_for_agents(mark, header, rows):
+    content = header + "".join(f'\n"{u}","{v}"'.replace(" ", mark) for u, v in rows)
+    with pytest.raises(InputError, match="may list several agents; give lists="):
+        read(content)
+    pairs = {(u, v) for us, vs in rows for u in us.split() for v in vs.split() if u != v}
+    assert follows(read(content, lists=mark[0])) == pairs
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Lee, Ann", "Lee, Bo", "Wu, Ann", "Ray, Di"],
+        ["ann lee", "bo lee", "ann marie wu", "di ray"],
+        ["Cher", "Ann Lee", "Juan de la Cruz", "Bo van Wu"],
+        ["x.org/a/b", "x.org/b", "y.org/a", "y.org/b/a"],
+    ],
+)
+def test_names_with_marks_are_no_lists(names):
+    pairs = set(itertools.permutations(names, 2))
+    assert follows(read("user\tfollows\n" + "".join(f"{u}\t{v}\n" for u, v in sorted(pairs)))) == pairs
+
+
+def test_small_lgl_and_metis_files_are_refused(tmp_path):
+    for graph in nx.graph_atlas_g()[3:53]:
+        if not graph.edges:
+            continue
+        rows = "".join(" ".join(str(v + 1) for v in graph[u]) + "\n" for u in graph)
+        with pytest.raises(InputError, match="METIS"):
+            read(f"% a graph\n{len(graph)} {len(graph.edges)}\n{rows}")
+        copy = igraph.Graph.from_networkx(graph)
+        copy.vs["name"], copy.es["weight"] = list("abcde")[: len(graph)], [2] * len(graph.edges)
+        for names, weight in itertools.product(["name", None], ["weight", None]):
+            copy.write_lgl(str(tmp_path / "x"), names, weight)
+            with pytest.raises(InputError, match="LGL" if weight else "two columns"):
+                read((tmp_path / "x").read_text())
+    assert len(follows(read("2 1\n1 3\n3 2"))) == len(follows(read("# edges\n3 1\n1 2\n2 3"))) == 3
+    assert follows(read("# 2024\n1 2", columns=(0, 1))) == {("1", "2")}
 
 
 def test_irregular_rows_anywhere_against_the_rows_that_were_written():

@@ -28,6 +28,7 @@ GRAPH_FORMATS = {
     sources.JSON: formats.from_node_link,
     formats.PAJEK: formats.from_pajek,
     formats.GML: formats.from_gml,
+    formats.METIS: formats.refuse_metis,
 }
 
 
@@ -87,7 +88,7 @@ def read_network(
         decimal : {".", ","}
             The decimal mark.
         encoding : str
-            Needed for any but UTF-8, UTF-16 and Windows-1252.
+            Needed for any but UTF-8, UTF-16 with a BOM and Windows-1252.
         header : bool
             Whether the table's first row names its columns.
         member : str

@@ -10,7 +10,11 @@ from socialcausal.errors import Message, option
 from socialcausal.network.weights import first_bad_weight
 from socialcausal.readers._graphs import exports
 from socialcausal.readers._graphs.edges import UNWEIGHTED, SourceEdges, bad_weight, note_weights
-from socialcausal.readers._graphs.ends import end_columns, may_be_header, require_one_reading
+from socialcausal.readers._graphs.ends import (
+    end_columns,
+    may_be_header,
+    require_one_reading,
+)
 from socialcausal.readers._log import give_either, listed, quoted
 from socialcausal.readers._tables import headers as words
 from socialcausal.readers._tables.cells import MISSING, Cells, number_in

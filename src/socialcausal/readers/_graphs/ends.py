@@ -77,6 +77,9 @@ def require_one_reading(table: SourceTable, ends: list[int], cells: Cells, weigh
     """Refuse ends that nothing vouches for, unless the cells themselves show that they are the ends."""
     later = [] if table.names else [j for j in table.used[2:] if j != weight and table.kinds(j)]
     kinds, is_telling = [table.kinds(j) for j in ends], min(len(table.sample(j)) for j in ends) >= MIN_LABELS
+    node = re.fullmatch(r"# (\S+)", "".join(table.comments[-1:]))
+    if node and not table.names and kinds[0] == {kind_of(node[1])} and kinds[1] <= {"whole", "fraction"}:
+        raise _ask(table, f"{node[0]!r} may head a node's weighted neighbours, as in LGL, which is not read")
     if all(kinds) and not kinds[0] & kinds[1] and (later or is_telling):
         raise _ask(table, f"{table.titles(*ends)} hold different things, such as names and numbers")
     if {"boolean"} in kinds or (later and ({"date"} in kinds or {"fraction"} in kinds)):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from socialcausal._base.types import Integers
 from socialcausal.errors import Message, option
 from socialcausal.readers._log import give_either
 from socialcausal.readers._tables.cells import Cells
@@ -29,6 +30,9 @@ BRACKETED = re.compile(r"(?:[\[{]|c?\()(?!.*['\"]:|deleted|removed|blank|none)(.
 LIST_SIGN = re.compile(r"[\d\s-]*|.*[,'\"].*", re.S)
 ITEM = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\d+(?![^\s,])|[^\s,][^,]*)")
 ID = re.compile(r"\S*@\S+|[1-9]\d*")
+NAMES = re.compile(r"[\w@.'’ -]+")
+# The cells with a mark from which to tell whether it splits lists.
+MAX_SAMPLE = 1000
 
 
 def is_response(table: SourceTable, column: int) -> bool:
@@ -86,28 +90,46 @@ def one_edge_each(table: SourceTable, ends: list[int], cells: Cells, mark: str |
 
 def _list_mark(table: SourceTable, ends: list[int], cells: Cells) -> str | bool:
     """The mark that opens or splits a list of agents in a cell, or False if no cell is one."""
-    known = set[str]()
-    is_plural = any(PLURAL.search(table.words[j]) for j in ends)
+    is_plural, samples = any(PLURAL.search(table.words[j]) for j in ends), list(map(table.sample, ends[:2]))
     for mark in BRACKETS + ",;|\n/ " if cells.distinct.dtype == object else "":
-        # A mark that is in both columns belongs to the labels.
-        if mark not in cells.joined or all(mark in "".join(table.sample(j)) for j in ends[:2]):
+        if mark not in cells.joined:
             continue
-        known = known or set(map(str, cells.distinct))
-        for code in cells.matching(rf"[^\0{re.escape(mark)}]*+{re.escape(mark)}[^\0]*")[:1000]:
-            cell = str(cells.distinct[code])
-            if mark in BRACKETS:
-                if (inside := BRACKETED.fullmatch(cell)) and (is_plural or LIST_SIGN.fullmatch(inside[1])):
-                    return mark
-                continue
-            items = _items(cell, mark)
-            agents = len(items) if all(map(ID.fullmatch, items)) else len(known.intersection(items))
-            # Each is a sign of a list: an item that is an agent, and a mark that names seldom hold.
-            signs = agents + (is_plural and mark not in "/ ")
-            if signs > 1 and is_plural:
+        codes = cells.matching(rf"[^\0{re.escape(mark)}]*+{re.escape(mark)}[^\0]*", MAX_SAMPLE)
+        texts = [str(cells.distinct[code]) for code in codes]
+        if mark in BRACKETS:
+            if any(x and (is_plural or LIST_SIGN.fullmatch(x[1])) for x in map(BRACKETED.fullmatch, texts)):
                 return mark
-            if signs + is_plural > 1:
-                raise cells.error(code, "may list several agents; ", give_either("lists", (mark, False)))
+            continue
+        signs = _agents_in(texts, mark, cells)
+        # A mark in both columns may belong to the labels, as in "Lee, A", so then the usual cell decides.
+        is_shared = all(mark in "".join(sample) for sample in samples)
+        is_expected = is_plural and not is_shared
+        sign = np.median(signs) if is_shared else signs.max() + (is_expected and mark not in "/ ")
+        if sign > 1 and is_plural:
+            return mark
+        if sign + is_expected > 1 or any(_are_lists(sample, mark, is_shared) for sample in samples):
+            fix = give_either("lists", (mark, False))
+            raise cells.error(codes[signs.argmax()], "may list several agents; ", fix)
     return False
+
+
+def _agents_in(texts: list[str], mark: str, cells: Cells) -> Integers:
+    """How many of each text's items are ids, are labels elsewhere, or change places as a surname does not."""
+    lists = [_items(text, mark) for text in texts]
+    firsts, others = {x for items in lists for x in items[:1]}, {x for items in lists for x in items[1:]}
+    known = (firsts | others).intersection(cells.distinct) | (firsts & others if mark != " " else set())
+    return np.array([len(x) if all(map(ID.fullmatch, x)) else len(known.intersection(x)) for x in lists])
+
+
+def _are_lists(sample: set[str], mark: str, is_shared: bool) -> bool:
+    """Whether many of these cells have names around the mark, in a way that no one name would."""
+    sizes, text = [len(_items(x, mark)) for x in sample], mark.join(sample)
+    if sum(sizes) - len(sizes) < max(2, len(sizes) / 5) or not NAMES.fullmatch(text.replace(mark, " ")):
+        return False
+    is_ragged = len(set(sizes)) > 2
+    if mark == ",":
+        return is_ragged or ", " not in text or (text.islower() and 1 in sizes)
+    return mark in ";|\n" or (mark == " " and is_ragged and (text.islower() or not is_shared))
 
 
 def _items(cell: str, mark: str) -> list[str]:

@@ -23,6 +23,7 @@ from socialcausal.readers._tables.table import HEAD_ROWS, chosen_values
 NOT_WEIGHTS = {"id", "source", "target", "from", "to", "key", "directed"}
 GML = re.compile(rb'(\s*+(#[^\n]*+|(?!graph\s)\w++[ \t]++("[^"]*+"|[\d.]++))){0,20}+\s*+graph\s*+\[')
 GML_ITEM = re.compile(r'#.*|(\])|([^\s"\[\]]+)\s*+(?:(\[)|"([^"]*)"|([^\s"\[\]]+))|\S')
+METIS = re.compile(rb"(?:%.*\n)*+ *(\d{1,12}) +(\d{1,12})(?: +0*(1?))? *\n")
 PAJEK = re.compile(rb"(\s*+%[^\n]*+)*+([^*\n]*+\n){0,20}+\s*+\*(vertices\s+\d|network\b)", re.I)
 PAJEK_TOKEN = re.compile(r'"([^"]*)"|(\S+)')
 # In a Pajek project, these follow the network, and list something else for each vertex.
@@ -197,3 +198,14 @@ def from_pajek(file: Source) -> SourceEdges:
         fix = option("where", {"relation": next(iter(kinds))})
         raise log.error(f"it has the relations {listed(kinds)}; pick one, or list several, as in ", fix)
     return graph_edges(graph, file, ("label",))
+
+
+def refuse_metis(file: Source) -> None:
+    """Below the numbers of nodes and edges, line i has the neighbours of node i. Two pass for an edge."""
+    top = METIS.match(text := file.text)
+    if top and text.count(b"\n", top.end()) == int(top[1]) and not file.log.options.columns:
+        lines = enumerate(text[top.end() :].split(b"\n"), 1)
+        pairs = {(b"%d" % u, v) for u, line in lines for v in line.split()[:: 2 if top[3] else 1]}
+        if len(pairs) == 2 * int(top[2]) > 0 and all(u != v and (v, u) in pairs for u, v in pairs):
+            cause = "this is a METIS file, which is not read; if it is an edge list after all, give "
+            raise file.log.error(cause, option("columns"))

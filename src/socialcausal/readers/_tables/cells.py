@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -123,10 +124,10 @@ class Cells:
         """The distinct cells between NULs. One search of it beats one of each."""
         return "\0".join(["", *(str(x).replace("\0", DAMAGED) for x in self.distinct), ""])
 
-    def matching(self, pattern: str) -> list[int]:
-        """The codes of the cells that match it whole."""
+    def matching(self, pattern: str, most: int | None = None) -> list[int]:
+        """The codes of the first cells that match it whole."""
         codes, code, start = [], 0, 0
-        for match in re.finditer(rf"\0(?:{pattern})(?=\0)", self.joined):
+        for match in islice(re.finditer(rf"\0(?:{pattern})(?=\0)", self.joined), most):
             codes.append(code := code + self.joined.count("\0", start, start := match.start()))
         return codes
 
