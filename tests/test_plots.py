@@ -328,6 +328,20 @@ def test_bad_options_are_named(results, options, message):
         results[sc.Ranking].plot(axes(), **options)
 
 
+@pytest.mark.parametrize(
+    "ask", [lambda m: m.rank(), lambda m: m.exposure(0), lambda m: m.choose(8), lambda m: m.defend([0], 8)]
+)
+def test_the_groups_legend_stays_within_the_figure(ask):
+    model, names = random_model(200), ["Christian Democratic Union", "Greens"]
+    net = model.network.with_attributes({"party": {k: names[k % 2] for k in range(200)}})
+    figure = Figure(figsize=(8, 5.5), layout="constrained")
+    ask(model.replace(network=net)).plot(figure.add_subplot())
+    figure.draw_without_rendering()
+    (legend,) = [ax.get_legend() for ax in figure.axes if ax.get_legend()]
+    assert legend.get_title().get_text() == "party"
+    assert all(figure.bbox.contains(*corner) for corner in legend.get_window_extent().corners())
+
+
 def test_many_moved_agents_are_counted_by_size_side_and_group():
     model = random_model(200)
     net = model.network.with_attributes({"party": {k: "ab"[k % 2] for k in range(200)}})

@@ -31,6 +31,8 @@ def _respelled(words: Argument, args: argparse.Namespace, file: str) -> str:
             return "ask for fewer pairs, with --sources, --targets or --strongest"
         case "extra", _:
             return f'run pip install "socialcausal[{value}]"'
+        case "sensitivity", _ if name not in args:
+            return "the command rank"
         case "weight", False:
             return "--unweighted"
         case "device", "cpu":

@@ -12,15 +12,20 @@ def add_question(parser: argparse.ArgumentParser) -> Any:
     return parser.add_argument_group("the question")
 
 
-def add_rest(parser: argparse.ArgumentParser, top: int = 10) -> None:
+def add_rest(parser: argparse.ArgumentParser, **output: Any) -> None:
+    """`output` is for `options.add_output`."""
     options.add_model(parser)
     posts.add_posts(parser)
-    options.add_output(parser, top=top)
+    options.add_output(parser, **output)
 
 
 def add_group(question: Any, name: str, help: str) -> None:
     """`--name LABEL ...`, `--name-file FILE` and `--belief`, for `job.group(name)`."""
     options.add_agents(question, name, help, ": a label and, if wanted, a belief a row")
+    add_group_belief(question)
+
+
+def add_group_belief(question: Any) -> None:
     options.add_belief(question, help="the belief of those who have none in the file (default: undecided)")
 
 

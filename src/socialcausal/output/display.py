@@ -9,6 +9,7 @@ from socialcausal._base.lazy import pd
 from socialcausal._base.wording import number
 
 MAX_TEXT_WIDTH = 100  # characters; longer lines are hard to read
+MAX_PAIRED_LENGTH = 20  # of each label in a pair
 
 
 def printable(text: str) -> str:
@@ -23,8 +24,8 @@ def shortened(label: object, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def pair_names(pairs: "pd.Index", most: int) -> list[str]:
-    return [f"{shortened(source, most)} → {shortened(target, most)}" for source, target in pairs]
+def pair_names(pairs: "pd.Index") -> list[str]:
+    return [" → ".join(shortened(label, MAX_PAIRED_LENGTH) for label in pair) for pair in pairs]
 
 
 def wrapped(text: str) -> str:
@@ -52,11 +53,16 @@ def flat(frame: "pd.DataFrame") -> "pd.DataFrame":
 
 
 def shown_columns(frame: "pd.DataFrame") -> list[tuple[str, "pd.Series", "pd.Series | None"]]:
-    """(name, values, logs) for each column to show. A column `log_x` serves only to display `x`."""
+    """(name, values, logs) for each column to show. A column `log_x` serves only to display `x`.
+
+    Text that only repeats the rows' labels, as a graph file's `label` does, is left out.
+    """
     columns = list(flat(frame).items())
     labels = len(columns) - frame.shape[1]
     numbers = {name: values for name, values in columns if values.dtype.kind == "f"}
     hidden = {f"log_{name}" for name in numbers}
+    if labels == 1 < len(frame) and (first := columns[0][1]).dtype.kind == "O":
+        hidden |= {name for name, x in columns[1:] if x.dtype.kind == "O" and x.tolist() == first.tolist()}
     return [
         (name, values.astype(str) if place < labels and values.dtype.kind != "f" else values, logs)
         for place, (name, values) in enumerate(columns)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from socialcausal._base.types import Integers, Labels
 from socialcausal.model.attributes import FEW_GROUPS, Grouping, given_graph, plain_groupings
@@ -10,18 +11,10 @@ from socialcausal.network.network import Network
 
 # Okabe and Ito's, which colour-blind readers tell apart, and three more. None is that of a gain or a loss.
 PALETTE = [
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#6a51a3",
-    "#8c564b",
-    "#bcbd22",
-    "#004d4d",
-    "#f0e442",
+    "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a51a3", "#8c564b", "#bcbd22", "#004d4d", "#f0e442",
     "#880044",
-]
-NO_GROUP = "#a3acb8"
+]  # fmt: skip
+NO_GROUP, UNGROUPED = "#a3acb8", "#2467b3"  # for an agent outside the groups, and where there are none
 
 
 class Colouring(NamedTuple):
@@ -35,6 +28,10 @@ class Colouring(NamedTuple):
 
     def of(self, agents: Labels) -> Integers:
         return self.codes[self.network.positions(agents)]
+
+    def named(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table indexed by codes, with the groups' names in their place."""
+        return table.set_axis(pd.Index([self.names[x] for x in table.index], name="group"))
 
 
 def graph_of(result: Any) -> Network | None:

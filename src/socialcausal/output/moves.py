@@ -39,9 +39,8 @@ class Moves(NamedTuple):
     @classmethod
     def of_bans(cls, result: "Ban") -> "Moves":
         moves = cls._under(result.model, result.agents, result.before, result.after - result.before)
-        return moves._replace(
-            change=moves.change * (np.abs(moves.change) > moves.margin)
-        )  # it is a difference
+        is_real = np.abs(moves.change) > moves.margin  # a difference of two solves is never quite 0
+        return moves._replace(change=moves.change * is_real)
 
     @classmethod
     def of_bots(cls, result: "Exposure") -> "Moves":
@@ -96,7 +95,5 @@ class Moves(NamedTuple):
             {"before": self.before, "after": self.before + self.change, "change": self.change}
         )
         grouped = each.assign(crossed=crossed).groupby(groups.of(self.agents))
-        table = (
-            grouped[list(each)].mean().assign(agents=grouped.size(), changed_side=grouped["crossed"].sum())
-        )
-        return table.set_axis(pd.Index([groups.names[x] for x in table.index], name="group"))
+        means = grouped[list(each)].mean()
+        return groups.named(means.assign(agents=grouped.size(), changed_side=grouped["crossed"].sum()))

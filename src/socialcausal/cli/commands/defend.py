@@ -1,5 +1,6 @@
-"""Against a group that spreads a false belief, choose the agents who would undo most of the harm
-if they held firmly to the truth. There are fewer than --n if no further pick would help."""
+"""Against a group that holds a fixed belief, choose the agents who would undo most of the harm if
+they held firmly to the truth. The group is undecided unless its file or --belief says otherwise.
+There are fewer than --n if no further pick would help."""
 
 import argparse
 
@@ -15,7 +16,7 @@ socialcausal defend follows.csv --edges follows --against-file group.csv --n 5 -
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     question = whatif.add_question(parser)
-    whatif.add_group(question, "against", "the agents who spread the false belief")
+    whatif.add_group(question, "against", "the agents who do the harm")
     whatif.add_picks(question)
     question.add_argument(
         "--confidence", type=float, metavar="P", help="the defenders' belief in the truth (default: 0.99)"

@@ -1,7 +1,6 @@
 """Plots of influence between groups, and of bans."""
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from socialcausal._base.wording import counted, number
@@ -21,18 +20,15 @@ def group_influence(result: GroupInfluence, ax: Axes, top: int = draw.MAX_AGENT_
     """The `top` largest groups."""
     shown = np.sort(draw.largest(result.sizes, top))
     values = np.ma.masked_invalid(result.matrix[np.ix_(shown, shown)])
-    most, signed = np.abs(values.filled(0)).max() or 1, (values.filled(0) < 0).any()
-    colours = colormaps["RdBu_r" if signed else "Blues"].with_extremes(bad="0.85")
-    image = ax.imshow(values, colours, vmin=-most if signed else 0, vmax=most, aspect="auto")
     label = "move for each unit of the source's" if result.harmonic else f"fall in {result.model.link.noun}"
-    ax.figure.colorbar(image, ax=ax, label=f"mean {label}")
+    most = draw.heat(ax, values, f"mean {label}")
     for (row, column), value in np.ma.ndenumerate(values) if len(shown) <= MAX_NUMBERED_GROUPS else ():
         ink = "white" if abs(value) > 0.6 * most else draw.INK
         ax.text(column, row, number(value), ha="center", va="center", color=ink)
     draw.label_ticks(ax.yaxis, result.groups[shown])
     draw.label_ticks(ax.xaxis, result.groups[shown], upright=True)
     some = f"\nthe {len(shown)} largest of {len(result.groups):,}" * (len(shown) < len(result.groups))
-    title = f"How far the groups of {draw.names([result.attribute])[0]} move each other{some}"
+    title = f"How far the groups of {draw.names([result.attribute])[0]!r} move each other{some}"
     draw.finish(ax, title, "target's group", "source's group")
 
 

@@ -64,8 +64,8 @@ def losses(result: Exposure, ax: Axes, by: str | None = None) -> None:
 @draws(Exposure, "exposure")
 def exposure(result: Exposure, ax: Axes, top: int = draw.TOP, by: str | None = None) -> None:
     loss = result.top(top)["loss"]
-    colours = draw.group_colours(ax, colouring(result, by), loss.index.to_numpy())
-    draw.bars(ax, loss.index, loss.to_numpy(), colour=draw.AGAINST if colours is None else colours)
+    colours = draw.group_colours(ax, colouring(result, by), loss.index.to_numpy(), draw.AGAINST)
+    draw.bars(ax, loss.index, loss.to_numpy(), colour=colours)
     shown = draw.among(len(loss), int(result.regular.sum()), "most exposed")
     draw.finish(ax, f"What the bots cost each agent{shown}", f"belief lost by step {result.steps:,}")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -14,12 +15,12 @@ from mpl_toolkits.axes_grid1 import make_axes_locatable
 
 from socialcausal._base.types import Floats, Integers, Label, Labels
 from socialcausal.output.display import shortened
-from socialcausal.output.grouping import Colouring
+from socialcausal.output.grouping import NO_GROUP, UNGROUPED, Colouring
 from socialcausal.output.moves import MAX_AGENT_BARS as MAX_AGENT_BARS
 
 LegendEntries = list[tuple[Artist, Label]]
 
-MAIN, AGAINST, NEUTRAL, INK = "#2467b3", "#c8551b", "#a3acb8", "#1c2128"
+MAIN, AGAINST, NEUTRAL, INK, MASKED = UNGROUPED, "#c8551b", NO_GROUP, "#1c2128", "0.85"
 # Labels come from users' files: a $ or a backslash in one is not TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 # Each limit trades completeness for a figure that stays legible, and quick to draw.
@@ -63,14 +64,15 @@ def group_legend(ax: Axes, groups: Colouring, codes: Integers) -> None:
         box.set_title(names([groups.attribute])[0])
         box.get_title().set(**PLAIN)
         if ax.get_axes_locator() is not None:  # the layout leaves no room beside a side panel
-            box.set_bbox_to_anchor((0.62, 0.1 + 0.06 * len(box.get_texts())))
+            box.set_bbox_to_anchor(None)
+            box.set_loc("lower right")
             box.set_frame_on(True)
 
 
-def group_colours(ax: Axes, groups: Colouring | None, agents: Labels) -> Any:
-    """A colour for each agent, with their legend on `ax`. Without groups, None."""
+def group_colours(ax: Axes, groups: Colouring | None, agents: Labels, default: str | None = None) -> Any:
+    """A colour for each agent, with their legend on `ax`. Without groups, the `default`."""
     if groups is None or not len(agents):
-        return None
+        return default
     group_legend(ax, groups, codes := groups.of(agents))
     return np.take(groups.colours, codes)
 
@@ -83,7 +85,12 @@ def side_panel(ax: Axes, gap: float) -> Axes:
 def powers_of_ten(axis: Axis) -> None:
     """Label an axis whose coordinates are log₁₀ of the values."""
     axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
-    axis.set_major_formatter(FuncFormatter(lambda power, _: f"$10^{{{round(power, 9) + 0.0:.10g}}}$"))
+    axis.set_major_formatter(FuncFormatter(_power_text))
+
+
+def _power_text(power: float, _: object) -> str:
+    whole = abs(power - round(power)) < 1e-9 or abs(power) > 4
+    return f"$10^{{{round(power, 9) + 0.0:.10g}}}$" if whole else f"{10**power:.3g}"
 
 
 def bars(ax: Axes, labels: Iterable, values: Floats, ends: Floats | None = None, colour: Any = None) -> None:
@@ -95,6 +102,20 @@ def bars(ax: Axes, labels: Iterable, values: Floats, ends: Floats | None = None,
     ax.locator_params(axis="x", nbins=5)
     ax.ticklabel_format(axis="x", scilimits=(-4, 6))
     label_rows(ax, labels)
+
+
+def errors(ax: Axes, by_predictor: dict[str, float], held_out: str) -> None:
+    bars(ax, by_predictor, np.array(list(by_predictor.values())))
+    finish(ax, f"How well each predicts {held_out}", "mean squared error (lower is better)")
+
+
+def heat(ax: Axes, values: np.ma.MaskedArray, label: str) -> float:
+    """Cells on a linear scale, with masked ones in grey. Returns the largest size."""
+    most, signed = float(np.abs(values.filled(0)).max() or 1), (values.filled(0) < 0).any()
+    colours = colormaps["RdBu" if signed else "Blues"].with_extremes(bad=MASKED)
+    image = ax.imshow(values, colours, vmin=-most if signed else 0, vmax=most, aspect="auto")
+    ax.figure.colorbar(image, ax=ax, label=label)
+    return most
 
 
 def sizes(ax: Axes, labels: Iterable[Label], values: Floats, logs: Floats, colour: Any = None) -> None:

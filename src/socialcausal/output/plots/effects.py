@@ -1,7 +1,6 @@
 """Plots of effects between pairs of agents."""
 
 import numpy as np
-import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
@@ -37,14 +36,11 @@ def heat_map(result: Influence, ax: Axes, top: int = draw.MAX_AGENT_BARS) -> Non
     if finite.size and (finite.max() - np.median(finite) > np.log(100) or finite.max() < draw.TOO_SMALL):
         floor = np.quantile(finite, 0.1)
         powers = np.ma.array(np.maximum(logs, floor) / np.log(10), mask=own)
-        image = ax.imshow(powers, colormaps["Blues"].with_extremes(bad="0.85"), aspect="auto")
+        image = ax.imshow(powers, colormaps["Blues"].with_extremes(bad=draw.MASKED), aspect="auto")
         scale = ax.figure.colorbar(image, ax=ax, label=f"size of the {fall(result)}", extend="min")
         draw.powers_of_ten(scale.ax.yaxis)
     else:
-        most, signed = np.abs(values.filled(0)).max() or 1, (values.filled(0) < 0).any()
-        colours = colormaps["RdBu" if signed else "Blues"].with_extremes(bad="0.85")
-        image = ax.imshow(values, colours, vmin=-most if signed else 0, vmax=most, aspect="auto")
-        ax.figure.colorbar(image, ax=ax, label=fall(result))
+        draw.heat(ax, values, fall(result))
     draw.label_ticks(ax.yaxis, result.sources[rows])
     draw.label_ticks(ax.xaxis, result.targets[columns], upright=True)
     title = "Who moves whom" + draw.among(len(rows), len(sources), "strongest")
@@ -66,13 +62,9 @@ def _strongest(logs: Floats, rows: Integers, columns: Integers, top: int) -> Int
 @draws(StrongestEffects, "pairs")
 def strongest_pairs(result: Influence | StrongestEffects, ax: Axes, top: int = draw.TOP) -> None:
     pairs = result.top(top)
-    draw.sizes(ax, names(pairs), pairs["effect"].to_numpy(), pairs["log_effect"].to_numpy())
+    draw.sizes(ax, pair_names(pairs.index), pairs["effect"].to_numpy(), pairs["log_effect"].to_numpy())
     draw.finish(ax, "The strongest effects", fall(result))
 
 
 def fall(result: Influence | StrongestEffects) -> str:
     return f"fall in the target's {result.model.link.noun}"
-
-
-def names(pairs: pd.DataFrame) -> list[str]:
-    return pair_names(pairs.index, draw.MAX_LABEL_LENGTH - 4)

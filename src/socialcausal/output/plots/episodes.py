@@ -1,6 +1,5 @@
 """Plots of episodes, and of what was learned from them."""
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -10,9 +9,9 @@ from socialcausal.estimation.episodes.fitted import EpisodeFit
 from socialcausal.estimation.episodes.forecasting import Forecast
 from socialcausal.estimation.episodes.influence import EpisodeInfluence, EpisodeRanking
 from socialcausal.output.display import pair_names
+from socialcausal.output.episodes import answer_counts, mean_paths, shifts
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws
-from socialcausal.output.report.episodes import answer_counts, mean_paths, shifts
 
 
 @draws(Episodes, "answers")
@@ -36,8 +35,7 @@ def held_out_forecasts(result: EpisodeFit, ax: Axes) -> None:
 @draws(EpisodeFit, "errors")
 def held_out_errors(result: EpisodeFit, ax: Axes) -> None:
     _require_held_out(result)
-    draw.bars(ax, result.errors, np.array(list(result.errors.values())))
-    draw.finish(ax, "How well each predicts a held-out move", "mean squared error (lower is better)")
+    draw.errors(ax, result.errors, "a held-out move")
 
 
 @draws(EpisodeRanking, "ranking")
@@ -52,7 +50,7 @@ def leaders(result: EpisodeRanking, ax: Axes, top: int = draw.TOP) -> None:
 @draws(EpisodeInfluence, "pairs")
 def strongest_pairs(result: EpisodeInfluence, ax: Axes, top: int = draw.TOP) -> None:
     pairs = result.top(top)
-    draw.bars(ax, pair_names(pairs.index, draw.MAX_LABEL_LENGTH - 2), pairs["effect"].to_numpy())
+    draw.bars(ax, pair_names(pairs.index), pairs["effect"].to_numpy())
     title = f"The strongest effects over {result.rounds} rounds"
     draw.finish(ax, title, "the target's move for each unit of the source's")
 

@@ -9,15 +9,15 @@ from socialcausal.estimation.gcl import GclEstimate
 from socialcausal.estimation.posts.fitted import Fit
 from socialcausal.estimation.posts.intervals import GroupIntervals, InfluenceIntervals, RankIntervals
 from socialcausal.model.model import Model
+from socialcausal.output.display import pair_names
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws, effects, ranking
+from socialcausal.output.stress_layout import DEFAULT_NODES
 
 
 @draws(Fit, "errors")
 def held_out_errors(result: Fit, ax: Axes) -> None:
-    draw.bars(ax, result.errors, np.array(list(result.errors.values())))
-    label = "mean squared error (lower is better)"
-    draw.finish(ax, "How well each predicts held-out posts", label)
+    draw.errors(ax, result.errors, "held-out posts")
 
 
 @draws(Fit, "informativeness")
@@ -40,7 +40,7 @@ def scores(
 
 
 @draws(RankIntervals, "network")
-def network(result: RankIntervals, ax: Axes, top: int = ranking.DEFAULT_NODES, by: str | None = None) -> None:
+def network(result: RankIntervals, ax: Axes, top: int = DEFAULT_NODES, by: str | None = None) -> None:
     ranking.network(result.ranking, ax, top, by)
 
 
@@ -48,7 +48,7 @@ def network(result: RankIntervals, ax: Axes, top: int = ranking.DEFAULT_NODES, b
 def strongest_pairs(result: InfluenceIntervals, ax: Axes, top: int = draw.TOP) -> None:
     pairs = result.influence.top(top)
     ends = np.array([end[tuple(pairs.index.codes)] for end in (result.low, result.high)])
-    draw.bars(ax, effects.names(pairs), pairs["effect"].to_numpy(), ends)
+    draw.bars(ax, pair_names(pairs.index), pairs["effect"].to_numpy(), ends)
     title = f"The strongest effects, with {result.level:.0%} intervals"
     draw.finish(ax, title, effects.fall(result.influence))
 
@@ -62,7 +62,7 @@ def heat_map(result: InfluenceIntervals, ax: Axes, top: int = draw.MAX_AGENT_BAR
 def group_pairs(result: GroupIntervals, ax: Axes, top: int = draw.TOP) -> None:
     pairs = result.top(top)
     ends = pairs[["effect_low", "effect_high"]].to_numpy().T
-    draw.bars(ax, effects.names(pairs), pairs["effect"].to_numpy(), ends)
+    draw.bars(ax, pair_names(pairs.index), pairs["effect"].to_numpy(), ends)
     draw.finish(ax, f"How far each group moves each, with {result.level:.0%} intervals", "mean effect")
 
 
@@ -70,6 +70,9 @@ def group_pairs(result: GroupIntervals, ax: Axes, top: int = draw.TOP) -> None:
 def changes(result: FitComparison, ax: Axes, top: int = draw.TOP) -> None:
     rows = result.to_frame().loc[measure := result.measures[-1]].head(top)  # weights have another scale
     draw.bars(
-        ax, effects.names(rows), rows["change"].to_numpy(), rows[["change_low", "change_high"]].to_numpy().T
+        ax,
+        pair_names(rows.index),
+        rows["change"].to_numpy(),
+        rows[["change_low", "change_high"]].to_numpy().T,
     )
     draw.finish(ax, f"The change in {measure}, with {result.level:.0%} intervals", "after less before")

@@ -16,8 +16,7 @@ from socialcausal.model.sensitivity import Sensitivity
 from socialcausal.output.grouping import colouring
 from socialcausal.output.plots import drawing as draw
 from socialcausal.output.plots import draws
-from socialcausal.output.stress_layout import DEFAULT_NODES as DEFAULT_NODES
-from socialcausal.output.stress_layout import MAX_NAMED_NODES, layout
+from socialcausal.output.stress_layout import DEFAULT_NODES, MAX_NAMED_NODES, layout
 
 CENTRALITIES = {"pagerank": "PageRank", "in_degree": "followers", "perron": "Perron centrality"}
 MAX_NODES = 500  # the layout takes time as their square
@@ -35,11 +34,8 @@ def beside_centrality(
 def ranges(result: Sensitivity, ax: Axes, top: int = draw.TOP, by: str | None = None) -> None:
     """Each agent's own rank, on a line from its best to its worst."""
     frame = result.to_frame().head(top)
-    rows, colours = (
-        np.arange(len(frame)),
-        draw.group_colours(ax, colouring(result, by), frame.index.to_numpy()),
-    )
-    colours = draw.MAIN if colours is None else colours
+    rows = np.arange(len(frame))
+    colours = draw.group_colours(ax, colouring(result, by), frame.index.to_numpy(), draw.MAIN)
     ax.axvspan(0.9, result.top_size + 0.5, color="0.94")
     ax.hlines(rows, frame["best"], frame["worst"], colours, linewidth=3, alpha=0.5)
     ax.scatter(frame["rank"], rows, color=colours, zorder=3)
@@ -101,8 +97,7 @@ def network(result: Ranking, ax: Axes, top: int = DEFAULT_NODES, by: str | None 
         ax.annotate("", start + 0.6 * (end - start), start, arrowprops=arrow, size=heads, zorder=1)
 
     areas = 12 + 900 / max(1, len(chosen) / 30) ** 0.5 * result.scores[chosen] / result.scores.max()
-    colours = draw.group_colours(ax, colouring(result, by), result.agents[chosen])
-    colours = draw.MAIN if colours is None else colours
+    colours = draw.group_colours(ax, colouring(result, by), result.agents[chosen], draw.MAIN)
     ax.scatter(points[:, 0], points[:, 1], s=areas, color=colours, alpha=0.85, edgecolors="white", zorder=2)
     _name_nodes(ax, draw.names(result.agents[chosen[:MAX_NAMED_NODES]]), points, areas)
     shown = draw.among(len(chosen), len(result.agents), "most influential")

@@ -100,20 +100,21 @@ def _leading(
         last = draw.side_panel(ax, 0.9)
         last.semilogx(np.arange(1, len(moved) + 1), moved / np.log(10), color=draw.MAIN)
         draw.powers_of_ten(last.yaxis)
-        draw.finish(last, f"all {len(moved):,} above 0", "place in the order", "size")
+        draw.finish(last, f"all {len(moved):,}\nabove 0", "place", "size")
     colours = draw.group_colours(last, groups, rows.index.to_numpy())
     draw.sizes(ax, rows.index, rows.iloc[:, 0].to_numpy(), rows.iloc[:, 1].to_numpy(), colours)
     draw.finish(ax, title + draw.among(len(rows), len(table), which), label)
 
 
 @draws(Choice, "picks")
-def choice(result: Choice, ax: Axes) -> None:
+def choice(result: Choice, ax: Axes, by: str | None = None) -> None:
     """A row for each pick, with the total once it and those above it are pinned."""
+    colours = draw.group_colours(ax, colouring(result, by), result.chosen)
     if len(result.against):
-        draw.bars(ax, result.chosen, 100 * result.undone[1:])
+        draw.bars(ax, result.chosen, 100 * result.undone[1:], colour=colours)
         draw.finish(ax, "The defenders, in the order of picking", "% of the harm undone so far")
     else:
-        draw.sizes(ax, result.chosen, result.totals[1:], result.log_totals[1:])
+        draw.sizes(ax, result.chosen, result.totals[1:], result.log_totals[1:], colours)
         draw.finish(ax, "The chosen agents, in the order of picking", "total effect on the others so far")
 
 

@@ -12,6 +12,7 @@ from socialcausal._base.evidence import Evidence, cautious
 from socialcausal._base.result import Result
 from socialcausal.network.network import Network
 from socialcausal.output.families import load_family
+from socialcausal.output.grouping import graph_of
 
 UNTESTED = (
     "Nothing here was tested against what these agents really said. "
@@ -30,11 +31,16 @@ class Listing(NamedTuple):
 
 
 class Bars(NamedTuple):
-    """A bar for each of the first rows, in a panel for each column. `x_low` and `x_high` bound `x`."""
+    """A bar for each of the first agents or pairs, in a panel a column. `x_low` and `x_high` bound `x`."""
 
     title: str
     frame: pd.DataFrame
     note: str = ""
+
+
+def error_bars(by_predictor: dict[str, float], held_out: str) -> Bars:
+    errors = pd.DataFrame({"error": by_predictor}).rename_axis("predictor")
+    return Bars(f"How well each predicts {held_out}", errors, "Mean squared error: lower is better.")
 
 
 class Lines(NamedTuple):
@@ -127,7 +133,7 @@ def report_of(result: Result, compute: Compute, by: str | None = None) -> Report
     """The result's view, with what was read and assumed, and the verdict of the fit behind it."""
     load_family(__name__, result)
     model = getattr(result, "model", None)
-    graph = getattr(result, "network", None) if model is None else model.graph
+    graph = graph_of(result)
     report = view(result, ViewContext(compute, by))
     read = graph.origin.summary().splitlines() if graph and graph.origin else []
     assumed = [model.describe()] if model else []

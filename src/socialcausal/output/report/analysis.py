@@ -5,10 +5,9 @@ import pandas as pd
 from socialcausal.errors import joined
 from socialcausal.model.banning import Ban
 from socialcausal.model.group_effects import GroupInfluence
-from socialcausal.output.display import pair_names
 from socialcausal.output.grouping import colouring
 from socialcausal.output.moves import Moves
-from socialcausal.output.report import MAX_CHARTED, Bars, Lines, Listing, Report, Section, ViewContext, view
+from socialcausal.output.report import Bars, Lines, Listing, Report, Section, ViewContext, view
 from socialcausal.output.report.effects import effect_meaning
 from socialcausal.output.report.moves import spread
 
@@ -16,9 +15,8 @@ from socialcausal.output.report.moves import spread
 @view.register
 def group_influence(result: GroupInfluence, context: ViewContext) -> Report:
     table = result.to_frame()
-    head = table.head(MAX_CHARTED)[["effect"]].dropna()
     sections: list[Section] = [
-        Bars("The strongest mean effects", head.set_axis(pair_names(head.index, 20)).rename_axis("pair")),
+        Bars("The strongest mean effects", table[["effect"]].dropna()),
         Listing("The groups", pd.DataFrame({"agents": result.sizes}, pd.Index(result.groups, name="group"))),
     ]
     note = "effect is the mean, over the pairs, of one agent's effect on another. "

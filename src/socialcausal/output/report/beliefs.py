@@ -4,6 +4,7 @@ import pandas as pd
 
 from socialcausal._base.labels import label_index
 from socialcausal.model.steady_state import SteadyOpinions, SteadyState
+from socialcausal.output.grouping import colouring
 from socialcausal.output.report import MAX_CHARTED, Bars, Lines, Report, ViewContext, view
 from socialcausal.readers import Posts
 from socialcausal.simulation import Run
@@ -14,7 +15,12 @@ def steady_state(result: SteadyState, context: ViewContext) -> Report:
     link, table = result.model.link, result.to_frame()
     outcomes = pd.DataFrame({link.noun: link.outcome(result.beliefs)}, table.index)
     bars = Bars("The lowest", outcomes.nsmallest(MAX_CHARTED, link.noun))
-    return Report("Beliefs in the long run", result.finding(), table, sections=lambda: [bars])
+    return Report(
+        "Beliefs in the long run",
+        result.finding(),
+        table,
+        sections=lambda: [*_groups(result, outcomes, context), bars],
+    )
 
 
 @view.register
@@ -23,7 +29,15 @@ def steady_opinions(result: SteadyOpinions, context: ViewContext) -> Report:
     moves = (table["opinion"] - table["innate"]).abs().rename("move").nlargest(MAX_CHARTED)
     bars = Bars("Furthest from their innate opinions", moves.to_frame())
     note = "opinion is where an agent settles, and innate is its own opinion before it hears anyone."
-    return Report("Opinions in the long run", result.finding(), table, note, lambda: [bars])
+    groups = _groups(result, table[["opinion", "innate"]], context)
+    return Report("Opinions in the long run", result.finding(), table, note, lambda: [*groups, bars])
+
+
+def _groups(result: SteadyState | SteadyOpinions, values: pd.DataFrame, context: ViewContext) -> list[Bars]:
+    if (groups := colouring(result, context.by)) is None:
+        return []
+    means = groups.named(values.groupby(groups.of(result.agents)).mean())
+    return [Bars(f"The mean in each group of {groups.attribute!r}", means)]
 
 
 @view.register

@@ -43,14 +43,16 @@ def comparison(result: Comparison, context: ViewContext) -> Report:
     curves = dict(zip(result.methods, result.mean, strict=True))
     sections = partial(_audit, result, curves, result.placement(result.strongest), context)
     title, rows = "What bots could do", "The methods side by side"
-    return Report(title, result.summary(), result.to_frame(), METHOD_COLUMNS, sections, rows)
+    return Report(
+        title, result.summary(), result.to_frame(), METHOD_COLUMNS, sections, rows, table_first=True
+    )
 
 
 @view.register
 def defence(result: Defence, context: ViewContext) -> Report:
     sections = partial(_audit, result, {"before": result.before, "after": result.after}, result.bots, context)
     title, rows = "Defending against bots", "What to do, best first"
-    return Report(title, result.summary(), result.to_frame(), "", sections, rows)
+    return Report(title, result.summary(), result.to_frame(), "", sections, rows, table_first=True)
 
 
 def _audit(
@@ -60,7 +62,9 @@ def _audit(
         name: getattr(result, name) for name in ("theta", "eta", "steps", "prior")
     } | context.compute.options
     found = exposure(result.network, bots, accounts=result.agents[~result.regular], **how)
-    return [_over_time(result, curves), *_weakest(found, context)]
+    when = "before the defence" if isinstance(result, Defence) else "under the strongest placement"
+    weakest = [x._replace(title=f"{x.title}, {when}") for x in _weakest(found, context)]
+    return [_over_time(result, curves), *weakest]
 
 
 def _over_time(result: OverTime, curves: dict[str, Floats]) -> Lines:

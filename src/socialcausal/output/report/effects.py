@@ -10,7 +10,6 @@ from socialcausal._base.wording import number
 from socialcausal.errors import Message
 from socialcausal.model.influence import SMALLER_QUERIES, Influence, StrongestEffects
 from socialcausal.model.results import ModelResult
-from socialcausal.output.display import pair_names
 from socialcausal.output.report import MAX_CHARTED, Bars, Explorer, Report, Section, ViewContext, view
 
 EFFECTS_EACH = 10
@@ -32,8 +31,7 @@ def pairs_report(result: Influence | StrongestEffects, pairs: pd.DataFrame) -> R
     table = _strongest_first(pairs)
 
     def sections() -> list[Section]:
-        head = table.head(MAX_CHARTED).select_dtypes("number")
-        bars = Bars("The strongest effects", head.set_axis(pair_names(head.index, 20)).rename_axis("pair"))
+        bars = Bars("The strongest effects", table.head(MAX_CHARTED).select_dtypes("number"))
         sources, targets = (table.index.unique(end) for end in ("source", "target"))
         if min(len(sources), len(targets)) <= 1:
             return [bars]

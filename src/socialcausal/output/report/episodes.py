@@ -3,38 +3,22 @@
 import numpy as np
 import pandas as pd
 
-from socialcausal._base.types import Floats
 from socialcausal.estimation.episodes.data import Episodes
 from socialcausal.estimation.episodes.fitted import EpisodeFit
 from socialcausal.estimation.episodes.forecasting import Forecast
 from socialcausal.estimation.episodes.influence import EpisodeInfluence, EpisodeRanking
-from socialcausal.output.display import pair_names
-from socialcausal.output.report import MAX_CHARTED, Bars, Lines, Listing, Report, Section, ViewContext, view
-
-MAX_EPISODE_LINES = 10
-
-
-def shifts(fit: EpisodeFit) -> tuple[Floats, Floats]:
-    """The held-out forecast of each episode's shift, and the shift that was seen."""
-    known = ~np.isnan(fit.seen_shifts)
-    return fit.forecast_shifts[known], fit.seen_shifts[known]
-
-
-def answer_counts(episodes: Episodes) -> pd.DataFrame:
-    counts = np.count_nonzero(~np.isnan(episodes.scores[..., 0]), axis=1)
-    return pd.DataFrame({"answers": counts}).rename_axis("round")
-
-
-def mean_paths(forecast: Forecast) -> tuple[pd.DataFrame, str]:
-    """A row for each round and a column for each of the episodes that move most, and what the values are."""
-    name = "effect" if "effect" in forecast.averages else "mean"
-    values, options = forecast.averages[name][..., 0], forecast.episodes.options
-    moves = values[-1] if name == "effect" else values[-1] - values[0]
-    count = np.clip(np.count_nonzero(np.abs(moves) > 0), 1, MAX_EPISODE_LINES)
-    chosen = np.argsort(-np.abs(moves), kind="stable")[:count]
-    frame = pd.DataFrame(values[:, chosen], columns=map(str, forecast.episodes.labels[chosen].tolist()))
-    meaning = "effect of the pins on the others' mean answer" if name == "effect" else "mean answer"
-    return frame.rename_axis("round"), meaning + (f", for {options[0]}" if options else "")
+from socialcausal.output.episodes import answer_counts, mean_paths, shifts
+from socialcausal.output.report import (
+    MAX_CHARTED,
+    Bars,
+    Lines,
+    Listing,
+    Report,
+    Section,
+    ViewContext,
+    error_bars,
+    view,
+)
 
 
 @view.register
@@ -55,7 +39,6 @@ def fit(result: EpisodeFit, context: ViewContext) -> Report:
     if result.errors:
         forecast, seen = shifts(result)
         order = np.argsort(forecast)
-        errors = pd.DataFrame({"error": result.errors}).rename_axis("predictor")
         sections = [
             Lines(
                 f"Forecast against outcome, on held-out {result.unit}s",
@@ -66,7 +49,7 @@ def fit(result: EpisodeFit, context: ViewContext) -> Report:
                 "On the line, it is exact.",
                 scatter=True,
             ),
-            Bars("How well each predicts a held-out move", errors, "Mean squared error: lower is better."),
+            error_bars(result.errors, "a held-out move"),
         ]
     sections.append(Bars("The most persuasive", table[["persuasiveness", "openness"]]))
     note = (
@@ -88,8 +71,7 @@ def ranking(result: EpisodeRanking, context: ViewContext) -> Report:
 
 @view.register
 def influence(result: EpisodeInfluence, context: ViewContext) -> Report:
-    top = result.top(MAX_CHARTED)
-    bars = Bars("The strongest effects", top.set_axis(pd.Index(pair_names(top.index, 30), name="pair")))
+    bars = Bars("The strongest effects", result.top(MAX_CHARTED))
     note = "effect is how far the target's last answer moves for each unit that the source is moved and held."
     return Report("Who moves whom", result.finding(), result.to_frame(), note, lambda: [bars])
 

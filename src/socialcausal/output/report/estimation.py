@@ -15,7 +15,7 @@ from socialcausal.estimation.posts.intervals import (
     Intervals,
     RankIntervals,
 )
-from socialcausal.output.report import Bars, Report, Section, ViewContext, view
+from socialcausal.output.report import Bars, Report, Section, ViewContext, error_bars, view
 from socialcausal.output.report.effects import pairs_report
 from socialcausal.output.report.ranking import leader_bars, ranking
 
@@ -29,8 +29,7 @@ def fit(result: Fit, context: ViewContext) -> Report:
     has_beliefs = "innate" not in table.select_dtypes(float)
 
     def sections() -> list[Section]:
-        errors = pd.DataFrame({"error": result.errors}).rename_axis("predictor")
-        test = Bars("How well each predicts held-out posts", errors, "Mean squared error: lower is better.")
+        test = error_bars(result.errors, "held-out posts")
         return [*[test] * bool(result.held_out), *([_best_informed(table)] if has_beliefs else [])]
 
     return Report(
@@ -65,13 +64,24 @@ def rank_intervals(result: RankIntervals, context: ViewContext) -> Report:
         table=table,
         table_note=f"{report.table_note} {meaning}",
         sections=lambda: [leader_bars(table), *report.sections()[1:]],
-        columns=["rank", "rank_low", "rank_high", "top_chance", "score", "score_low", "score_high", "air"],
+        columns=[
+            "rank",
+            "rank_low",
+            "rank_high",
+            "top_chance",
+            "score",
+            "score_low",
+            "score_high",
+            report.columns[2],
+        ],
     )
 
 
 @view.register
 def influence_intervals(result: InfluenceIntervals, context: ViewContext) -> Report:
-    pairs = result.influence.to_frame().assign(effect_low=result.low.ravel(), effect_high=result.high.ravel())
+    pairs = result.influence.to_frame()
+    pairs.insert(2, "effect_low", result.low.ravel())
+    pairs.insert(3, "effect_high", result.high.ravel())
     return _tested(pairs_report(result.influence, pairs), result, _ends_meaning(result))
 
 

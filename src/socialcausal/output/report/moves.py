@@ -16,6 +16,7 @@ def spread(moves: Moves, groups: Colouring | None) -> list[Section]:
     note += f" It stays as it was for {counted(still)}." * bool(still)
     sections: list[Section] = [Bars("How far agents move", counts.loc[:, counts.any()], note)]
     if groups is not None:
-        table, note = moves.by_group(groups), f"The mean {moves.noun} in each group of {groups.attribute!r}."
+        table = moves.by_group(groups)
+        note = f"The mean change of {moves.noun} in each group of {groups.attribute!r}."
         sections += [Bars("How far each group moves", table[["change"]], note), Listing("The groups", table)]
     return sections

@@ -163,7 +163,8 @@ function axis(values, from, to) {
   let [low, high] = [Math.min(...values), Math.max(...values)];
   if (!(high - low > 1e-9 * Math.abs(high) + 1e-300)) [low, high] = values.length ? [low - 0.5, high + 0.5] : [0, 1];
   const unit = 10 ** Math.floor(Math.log10((high - low) / 5));
-  const step = unit * [1, 2, 5, 10].find((factor) => (high - low) / (unit * factor) <= 7);
+  const fitting = unit * [1, 2, 5, 10].find((factor) => (high - low) / (unit * factor) <= 7);
+  const step = values.every(Number.isInteger) ? Math.max(1, fitting) : fitting;
   const [first, last] = [Math.floor(low / step + 1e-4), Math.ceil(high / step - 1e-4)];
   return {
     ticks: range(last - first + 1).map((i) => Number(((first + i) * step).toPrecision(12))),
@@ -191,7 +192,7 @@ function Lines({ columns: [along, ...columns], y_label: yLabel, scatter }) {
     scatter ? svg("polyline", { stroke: "gray", opacity: 0.5, points: `${left},${bottom} ${right},${top}` }) : [],
     lines.flatMap(drawn));
   const keys = columns.map((column, place) => filled(label(column.name), { style: `border-color:${colour(place)}` }, []));
-  return [html("div", { class: "legend" }, scatter ? [] : keys), html("div", { class: "scroll" }, chart)];
+  return [html("div", { class: "legend" }, columns.length > 1 ? keys : []), html("div", { class: "scroll" }, chart)];
 }
 
 function Picture({ nodes, links: [sources, targets], key }) {

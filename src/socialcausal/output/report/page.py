@@ -17,7 +17,7 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.files import replacing
 from socialcausal._base.result import Result
 from socialcausal._base.types import FilePath
-from socialcausal.output.display import shown_columns, texts
+from socialcausal.output.display import pair_names, shown_columns, texts
 from socialcausal.output.report import (
     MAX_CHARTED,
     Bars,
@@ -107,7 +107,9 @@ def _section(section: Section) -> dict[str, Any]:
             most = min(MAX_PAGE_ROWS, MAX_PAGE_CELLS // max(1, frame.shape[1]))
             content = {"kind": "Table", "columns": _columns(frame.head(most)), "total": len(frame)}
         case Bars(frame=frame):
-            content = {"kind": "Bars", "columns": _columns(frame.head(MAX_CHARTED))}
+            if (frame := frame.head(MAX_CHARTED)).index.nlevels == 2:
+                frame = frame.set_axis(pair_names(frame.index)).rename_axis("pair")
+            content = {"kind": "Bars", "columns": _columns(frame)}
         case Lines(frame=frame):
             rows = np.linspace(0, len(frame) - 1, min(len(frame), MAX_PAGE_POINTS)).round().astype(int)
             frame = frame.iloc[np.union1d(rows, section.corner), :MAX_PAGE_LINES]

@@ -10,12 +10,13 @@ from socialcausal._base.wording import number
 from socialcausal.errors import Argument, Message, joined
 from socialcausal.model.ranking import Ranking
 from socialcausal.model.sensitivity import Sensitivity, correlation_with_pagerank
-from socialcausal.output.grouping import colouring
+from socialcausal.output.grouping import UNGROUPED, colouring
 from socialcausal.output.report import MAX_CHARTED, Bars, Listing, Picture, Report, Section, ViewContext, view
 from socialcausal.output.report.effects import EFFECTS_EACH, MAX_EXPLORED, explorer
 from socialcausal.output.stress_layout import DEFAULT_NODES, MAX_NAMED_NODES, layout
 
 MAX_EXPLORED_BY_ITERATION = 16  # without a factorization, each agent costs an iterative solve
+MAX_PRINTED_ATTRIBUTES = 2  # a terminal is narrow
 UNCHECKED = Message(
     "That is for one setting. To see who leads throughout, use ",
     Argument("sensitivity()", "sensitivity", True),
@@ -57,7 +58,14 @@ def ranking(result: Ranking, context: ViewContext) -> Report:
         f"{legend} in_degree counts its followers; that and the other centralities look only at the graph.",
         sections,
         "The ranking",
-        columns=["rank", "score", size, "in_degree", "pagerank", *_attribute_columns(table)],
+        columns=[
+            "rank",
+            "score",
+            size,
+            "in_degree",
+            "pagerank",
+            *table.select_dtypes(object).columns[:MAX_PRINTED_ATTRIBUTES],
+        ],
         network=model.network,
     )
 
@@ -83,18 +91,12 @@ def sensitivity(result: Sensitivity, context: ViewContext) -> Report:
     )  # fmt: skip
 
 
-def _attribute_columns(table: pd.DataFrame) -> list[str]:
-    """The first few that do not just repeat the labels, as a terminal is narrow."""
-    head = table.head(MAX_CHARTED).select_dtypes(object)
-    return [name for name in head if head[name].tolist() != head.index.tolist()][:2]
-
-
 def _picture(result: Ranking, by: str | None) -> Picture:
     chosen, groups = np.argsort(result.ranks, kind="stable")[:DEFAULT_NODES], colouring(result, by)
     agents, drawn = result.agents[chosen], layout(result.model.network.listening, chosen)
     nodes = pd.DataFrame(drawn.points, label_index(agents), ["x", "y"]).assign(
         size=result.scores[chosen] / result.scores.max(),
-        colour="#2467b3" if groups is None else np.take(groups.colours, groups.of(agents)),
+        colour=UNGROUPED if groups is None else np.take(groups.colours, groups.of(agents)),
         named=np.arange(len(chosen)) < MAX_NAMED_NODES,
     )
     note = f"The first {len(chosen)} agents, sized by score" + (

@@ -108,4 +108,6 @@ def choice(result: Choice, context: ViewContext) -> Report:
             Listing("The most moved, with all picks pinned", moved, effect_meaning(result)),
         ]
 
-    return Report(title, result.finding(), result.to_frame(), note, sections, "The picks, in order")
+    return Report(
+        title, result.finding(), result.to_frame(), note, sections, "The picks, in order", table_first=True
+    )
