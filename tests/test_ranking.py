@@ -6,6 +6,7 @@ from scipy.sparse.linalg import eigs
 from scipy.special import logsumexp
 
 import socialcausal as sc
+from socialcausal import _ranking
 from socialcausal._ranking.exact import passes
 
 
@@ -214,3 +215,18 @@ def test_a_narrow_network_needs_few_passes(monkeypatch):
     model = sc.Model(net, np.random.default_rng(1).uniform(0, 0.2, 600), 0.1)
     assert_is_eigenvector(model, model.rank())
     assert len(runs) < 80
+
+
+@pytest.mark.parametrize("kind", literal.KINDS)
+def test_a_head_start_changes_no_score(monkeypatch, kind):
+    monkeypatch.setattr(_ranking, "HEAD_START_PAIRS", 0)
+    monkeypatch.setattr(passes, "KEPT_ROW_BYTES", 0)
+    rng = np.random.default_rng(1)
+    net = literal.random_network(kind, 300, rng)
+    model = sc.Model(net, rng.uniform(-0.05, 0.2, (300, 2)), 0.1)
+    effects, ranking = model.influence().matrix, model.rank()
+    expected = literal.eigenvector(effects) if net.is_strongly_connected else literal.damped_score(effects)
+    np.testing.assert_allclose(ranking.scores, expected, rtol=1e-8, atol=1e-14)
+    np.testing.assert_allclose(ranking.air, literal.off_diagonal(effects).sum(axis=1) / 299, rtol=1e-12)
+    expected = literal.damped_score(effects, 0.9)
+    np.testing.assert_allclose(model.rank(damping=0.9).scores, expected, rtol=1e-8, atol=1e-14)

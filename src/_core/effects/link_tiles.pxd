@@ -16,7 +16,13 @@ cdef enum:
 
 cdef extern from *:
     const double RULED_OUT "(-1e200)"  # log-odds this low come only from a zero in the dose
-    const double SERIES_RANGE "0.01"  # below this, six terms of its series give expm1 to rounding
+
+cdef extern from "lanes.h" nogil:
+    const double SERIES_RANGE "SC_SERIES_RANGE"
+    double sc_small_expm1(double x)
+    void sc_add_expm1_lanes(double* r, const double* belief, const double* reach, const double* gaps,
+                            Py_ssize_t count, bint first, bint small)
+    void sc_odds_to_sizes_lanes(double* out, const double* belief, const double* r, Py_ssize_t count)
 
 cdef struct LinkView:
     bint certain  # the baseline beliefs are, as under NBSL
@@ -134,24 +140,37 @@ cdef inline inlined apply_linear_link(reads reach, double fall, Py_ssize_t count
 cdef inline inlined apply_moderate_link(const LinkView* link, reads reach, double largest, reads gaps,
                                         Py_ssize_t start, Py_ssize_t count, writes out,
                                         int form) noexcept nogil:
-    """A shorter formula, where Δ = −reach·gaps: C = μ·r / (1 + r), with r = Σ μ(θ)·expm1(−Δ(θ))."""
+    """A shorter formula, where Δ = −reach·gaps: C = μ·r / (1 + r), with r = Σ μ(θ)·expm1(−Δ(θ)).
+
+    No |Δ| is above `largest`.
+    """
     cdef Py_ssize_t h, t
     cdef double r[TILE]
-    cdef double gap, x
+    cdef double gap
     cdef reads belief
     for t in range(count):
         r[t] = 0
     for h in range(link.wrong):
         gap = gaps[h]
         belief = link.softmax + (3 + h) * link.size + start
-        if largest * fabs(gap) < SERIES_RANGE:
+        if largest < SERIES_RANGE:
             for t in range(count):
-                x = reach[t] * gap
-                r[t] += belief[t] * x * (1 + x * (
-                    1 / 2.0 + x * (1 / 6.0 + x * (1 / 24.0 + x * (1 / 120.0 + x * (1 / 720.0))))))
+                r[t] += belief[t] * sc_small_expm1(reach[t] * gap)
         else:
             for t in range(count):
                 r[t] += belief[t] * sc_expm1(reach[t] * gap)
     belief = link.softmax + 2 * link.size + start
     for t in range(count):
         out[t] = belief[t] * (fabs(r[t]) if form == MAGNITUDE else r[t]) / (1 + r[t])
+
+
+cdef inline inlined apply_moderate_link_to_lanes(const LinkView* link, reads reach, double largest, reads gaps,
+                                                 Py_ssize_t start, Py_ssize_t count,
+                                                 writes out) noexcept nogil:
+    """|C| by that formula, for eight sources side by side."""
+    cdef Py_ssize_t h
+    cdef double r[TILE]
+    for h in range(link.wrong):
+        sc_add_expm1_lanes(r, link.softmax + (3 + h) * link.size + start, reach, gaps + 8 * h, count, h == 0,
+                           largest < SERIES_RANGE)
+    sc_odds_to_sizes_lanes(out, link.softmax + 2 * link.size + start, r, count)

@@ -17,7 +17,26 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from common cimport cloned, inlined, reads, sc_largest, sc_max, writes
-from link_tiles cimport LOG, TILE, LinkView, apply_linear_link, apply_link, apply_moderate_link, view_link
+from link_tiles cimport (LOG, TILE, LinkView, apply_linear_link, apply_link, apply_moderate_link,
+                         apply_moderate_link_to_lanes, view_link)
+
+cdef extern from "lanes.h" nogil:
+    void sc_reach_lanes(double* reach, double* largest, const double* x, const double* direct,
+                        const double* through_reference, const double* scale, const double* a,
+                        Py_ssize_t count)
+    void sc_add_weighted_lanes(double* sums, const double* weights, const double* x, Py_ssize_t count)
+
+cdef enum:
+    LANES = 8  # as in triangular_solve.pyx
+    STRIP = TILE // LANES
+
+cdef struct Batch:  # of sources side by side
+    Py_ssize_t sources[LANES]
+    double direct[LANES]
+    double through_reference[LANES]
+    double largest_gap[LANES]
+    double* gaps
+    double* sums
 
 CANCELLATION = 2e5  # terms this many times their sum leave it about ten digits
 cdef double MAX_CANCELLATION = CANCELLATION
@@ -39,6 +58,40 @@ def offsets(const double[:, ::1] h, const double[:, ::1] shift, const double[::1
 
 
 @cython.final
+cdef class NearPairs:
+    """For each source, the targets whose scale·F passes a threshold, which doubles to keep to a quota."""
+
+    cdef double[::1] thresholds
+    cdef const int64_t[::1] quotas
+    cdef int64_t[::1] starts, counts
+    cdef double[:, ::1] found
+
+    def __init__(self, thresholds, quotas):
+        self.thresholds, self.quotas, self.counts = thresholds.copy(), quotas, np.zeros_like(quotas)
+        self.starts = np.cumsum(quotas + 1) - (quotas + 1)
+        self.found = np.empty((np.sum(quotas + 1), 3))
+
+    cdef void note(self, Py_ssize_t source, Py_ssize_t target, double reach, double size) noexcept nogil:
+        cdef Py_ssize_t first = self.starts[source], used = first + self.counts[source], last, j, i
+        self.found[used, 0], self.found[used, 1], self.found[used, 2] = target, reach, size
+        used += 1
+        while used - first > self.quotas[source]:
+            self.thresholds[source] *= 2
+            last, used = used, first
+            for j in range(first, last):
+                for i in range(3):
+                    self.found[used, i] = self.found[j, i]
+                used += self.found[j, 1] > self.thresholds[source]
+        self.counts[source] = used - first
+
+    def listed(self):
+        """Each source's number of pairs, and for each pair a row: the target, scale·F and |C|."""
+        counts = np.asarray(self.counts)
+        places = np.arange(counts.sum()) + np.repeat(self.starts - (counts.cumsum() - counts), counts)
+        return counts, np.asarray(self.found)[places]
+
+
+@cython.final
 cdef class ShermanMorrison:
     """The rank-one update for one dose and one list of targets. Each thread needs its own."""
 
@@ -49,7 +102,7 @@ cdef class ShermanMorrison:
     cdef const double[:, ::1] h, y, offset
     cdef double[::1] excess, gaps
     cdef Py_ssize_t source
-    cdef double diagonal, z
+    cdef double diagonal, z, largest_gap
 
     def __init__(self, terms, baseline, targets, const double[::1] dose):
         # `baseline` is that of the targets, and `targets` their a and scale, and then their `offsets`.
@@ -62,8 +115,10 @@ cdef class ShermanMorrison:
 
     cdef inline void _choose(self, Py_ssize_t source, double diagonal) noexcept nogil:
         cdef Py_ssize_t h
+        self.largest_gap = 0
         for h in range(self.link.wrong):
             self.gaps[h] = self.y[h, source] - self.dose[h]
+            self.largest_gap = sc_max(self.largest_gap, fabs(self.gaps[h]))
         self.source = source
         self.diagonal = diagonal
         self.z = self.leak * diagonal + self.a[source] * self.b[source]
@@ -99,39 +154,35 @@ cdef class ShermanMorrison:
                         flagged.append(i)
         return flagged
 
-    def near(self, const int64_t[::1] sources, const double[::1] diagonal, const double[:, ::1] columns,
-             const double[::1] thresholds, const int64_t[::1] quotas):
-        """(i, k, scale·F) where that passes thresholds[i], which is doubled until at most quotas[i] do."""
-        cdef Py_ssize_t i, tile, start, count, t, first, used = 0, room = np.sum(quotas) + TILE
-        cdef double reach[TILE]
-        cdef double threshold, largest
-        found = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
-        cdef int32_t[::1] rows = found[0], targets = found[1]
-        cdef double[::1] values = found[2]
+    def weigh(self, const int64_t[::1] sources, Py_ssize_t start, Py_ssize_t stop, double[:, :, ::1] lanes,
+              const double[:, ::1] weights, double[::1] diagonal, double[:, ::1] totals, NearPairs near):
+        """Turn N's columns of sources[start:stop], side by side, into |C|, and fill in weights·|C|ᵀ.
+
+        The effects must be moderate. One pass does it all, as a large network's rows outgrow the cache.
+        """
+        cdef Py_ssize_t block, first, count, i, h
+        cdef double[:, ::1] sums = np.empty((weights.shape[0], LANES))
+        cdef double[:, ::1] gaps = np.zeros((self.link.wrong, LANES))
+        cdef Batch batch
+        batch.gaps, batch.sums = &gaps[0, 0], &sums[0, 0]
         with nogil:
-            for i in range(sources.shape[0]):
-                self._choose(sources[i], diagonal[i])
-                threshold = thresholds[i]
-                first = used
-                for tile in range((columns.shape[1] + TILE - 1) // TILE):
-                    start = tile * TILE
-                    count = min(TILE, columns.shape[1] - start)
-                    _reach_and_largest(reach, self, &columns[i, start], start, count, &largest)
-                    for t in range(count if largest > threshold else 0):
-                        if reach[t] > threshold and start + t != sources[i]:
-                            rows[used] = <int32_t>i
-                            targets[used] = <int32_t>(start + t)
-                            values[used] = reach[t]
-                            used += 1
-                    while used - first > quotas[i]:
-                        threshold *= 2
-                        count = used
-                        used = first
-                        for t in range(first, count):
-                            targets[used] = targets[t]
-                            values[used] = values[t]
-                            used += values[t] > threshold
-        return found[0][:used], found[1][:used], found[2][:used]
+            for block in range((stop - start + LANES - 1) // LANES):
+                first = start + block * LANES
+                count = min(LANES, stop - first)
+                for i in range(LANES):  # spare lanes repeat the last source, and reach nobody
+                    h = min(i, count - 1)
+                    diagonal[first + h] = lanes[block, sources[first + h], h]
+                    self._choose(sources[first + h], diagonal[first + h])
+                    batch.sources[i], batch.largest_gap[i] = self.source, self.largest_gap
+                    batch.direct[i] = self.leak / self.z
+                    batch.through_reference[i] = self.b[self.source] / self.z if i < count else 0
+                    for h in range(self.link.wrong):
+                        gaps[h, i] = self.gaps[h]
+                sums[:, :] = 0
+                _weigh(self, &batch, &lanes[block, 0, 0], &weights[0, 0], weights.shape[0], near, first)
+                for h in range(weights.shape[0]):
+                    for i in range(count):
+                        totals[h, first + i] = sums[h, i]
 
     def ratios(self, Py_ssize_t source, const double[::1] column, double[:, ::1] pinned,
                double[:, ::1] change, unsigned char[::1] lost):
@@ -169,12 +220,6 @@ cdef inlined _reach(writes out, ShermanMorrison s, double gap, reads column, Py_
     cdef reads a = &s.target_a[start]
     for t in range(count):
         out[t] = scale[t] * (direct * column[t] + through_reference * a[t]) * gap
-
-
-cdef cloned _reach_and_largest(writes out, ShermanMorrison s, reads column, Py_ssize_t start,
-                               Py_ssize_t count, double* largest) noexcept nogil:
-    _reach(out, s, 1, column, start, count)
-    largest[0] = sc_largest(out, count)
 
 
 cdef cloned _ratios(ShermanMorrison s, Py_ssize_t start, Py_ssize_t count, reads column, Py_ssize_t own,
@@ -225,7 +270,38 @@ cdef cloned _linear(ShermanMorrison s, Py_ssize_t start, Py_ssize_t count, write
 cdef cloned _moderate(ShermanMorrison s, Py_ssize_t start, Py_ssize_t count, writes row,
                       int form) noexcept nogil:
     cdef double reach[TILE]
-    cdef double largest
-    _reach_and_largest(reach, s, row, start, count, &largest)
+    _reach(reach, s, 1, row, start, count)
+    cdef double largest = sc_largest(reach, count)
     if largest != 0:  # otherwise the source reaches none of these, and N's zeros stay
-        apply_moderate_link(&s.link, reach, largest, &s.gaps[0], start, count, row, form)
+        apply_moderate_link(&s.link, reach, largest * s.largest_gap, &s.gaps[0], start, count, row, form)
+
+
+cdef cloned _weigh(ShermanMorrison s, const Batch* batch, double* x, const double* weights,
+                   Py_ssize_t vectors, NearPairs near, Py_ssize_t first) noexcept nogil:
+    cdef Py_ssize_t size = s.scale.shape[0], strip, start, count, t, i
+    cdef Py_ssize_t noted = 0 if near is None else min(LANES, near.quotas.shape[0] - first)
+    cdef double reach[TILE]
+    cdef double largest[LANES]
+    cdef double change
+    for strip in range((size + STRIP - 1) // STRIP):
+        start, change = strip * STRIP, 0
+        count = min(STRIP, size - start)
+        sc_reach_lanes(reach, largest, x, batch.direct, batch.through_reference, &s.scale[start],
+                       &s.target_a[start], count)
+        for i in range(LANES):
+            change = sc_max(change, largest[i] * batch.largest_gap[i])
+            if start <= batch.sources[i] < start + count:
+                reach[(batch.sources[i] - start) * LANES + i] = 0
+        if s.link.unit:
+            for t in range(count):
+                for i in range(LANES):
+                    x[t * LANES + i] = reach[t * LANES + i] * (s.link.unit * batch.largest_gap[i])
+        else:
+            apply_moderate_link_to_lanes(&s.link, reach, change, batch.gaps, start, count, x)
+        for i in range(vectors):
+            sc_add_weighted_lanes(batch.sums + i * LANES, weights + i * size + start, x, count)
+        for i in range(noted):
+            for t in range(count if largest[i] > near.thresholds[first + i] else 0):
+                if reach[t * LANES + i] > near.thresholds[first + i]:
+                    near.note(first + i, start + t, reach[t * LANES + i], x[t * LANES + i])
+        x += TILE

@@ -39,13 +39,15 @@ cdef class TriangularSolver:
     cdef const double[:, ::1] inverse  # of the core, transposed: row j is the response to core agent j
     cdef Triangle lower, upper
     cdef Py_ssize_t size, reference
-    cdef double[:, ::1] x, in_core
+    cdef double* x  # LANES values for each agent: `room`, or the caller's
+    cdef double[:, ::1] room, in_core
     cdef double[::1] unused
     cdef unsigned char[::1] reached
-    cdef int32_t[::1] entries
+    cdef int32_t[::1] entered, entries  # places in the core that any lane reached, and that one did
+    cdef Py_ssize_t entered_count
 
     def __init__(self, factors, Py_ssize_t reference=-1):
-        # `columns` and `diagonal` need factors that leave out no agent but the reference node.
+        # All but `solve` need factors that leave out the reference node, and no other agent.
         self.factors, self.reference = factors, reference
         self.size, self.order, self.reciprocal, lower, upper, self.core, self.inverse = factors
         self.lower = _triangle(lower[0], lower[1], lower[2])
@@ -86,27 +88,52 @@ cdef class TriangularSolver:
         if self.reached is None:
             room = np.zeros(LANES * (self.size + 1))
             skip = -room.__array_interface__["data"][0] // 8 % LANES  # to the start of a cache line
-            self.x = room[skip:skip + LANES * self.size].reshape(self.size, LANES)
+            self.room = room[skip:skip + LANES * self.size].reshape(self.size, LANES)
             self.in_core = np.empty((LANES, self.core.shape[0] + 1))
             self.unused = np.empty(self.size)
             self.reached = np.empty(self.size, np.uint8)
-            self.entries = np.empty(self.core.shape[0] + 1, np.int32)
+            self.entered, self.entries = np.empty((2, self.core.shape[0] + 1), np.int32)
+        self.x = &self.room[0, 0]
 
     def columns(self, const int64_t[::1] sources, double[:, ::1] out, const int64_t[::1] rows):
         """out[rows[i]] = column sources[i] of the inverse."""
-        cdef Py_ssize_t block, first, lane, count
-        cdef double* to[LANES]
+        cdef Py_ssize_t block
         self._make_room()
         with nogil:
             for block in range((sources.shape[0] + LANES - 1) // LANES):
-                first = block * LANES
-                count = min(LANES, sources.shape[0] - first)
-                for lane in range(LANES):
-                    to[lane] = &out[rows[first + lane], 0] if lane < count else &self.unused[0]
-                _spread(self, self.lower, &sources[first], count)
-                _apply_core(self)
-                _gather(self)
-                _transpose(&self.x[0, 0], self.size, to[0], to[1], to[2], to[3], to[4], to[5], to[6], to[7])
+                self._solve_lanes(sources, block * LANES)
+                self._unpack_lanes(out, rows, block * LANES)
+
+    def side_by_side(self, const int64_t[::1] sources, double[:, :, ::1] lanes):
+        """lanes[i // LANES, :, i % LANES] = column sources[i] of the inverse. Spare lanes get 0."""
+        cdef Py_ssize_t block
+        self._make_room()
+        with nogil:
+            for block in range((sources.shape[0] + LANES - 1) // LANES):
+                self.x = &lanes[block, 0, 0]
+                self._solve_lanes(sources, block * LANES)
+
+    def unpack(self, double[:, :, ::1] lanes, double[:, ::1] out, const int64_t[::1] rows):
+        """out[rows[i]] = lanes[i // LANES, :, i % LANES]."""
+        cdef Py_ssize_t block
+        self._make_room()
+        with nogil:
+            for block in range((rows.shape[0] + LANES - 1) // LANES):
+                self.x = &lanes[block, 0, 0]
+                self._unpack_lanes(out, rows, block * LANES)
+
+    cdef void _solve_lanes(self, const int64_t[::1] sources, Py_ssize_t first) noexcept nogil:
+        _spread(self, self.lower, &sources[first], min(LANES, sources.shape[0] - first))
+        _apply_core(self)
+        _gather(self)
+
+    cdef void _unpack_lanes(self, double[:, ::1] out, const int64_t[::1] rows,
+                            Py_ssize_t first) noexcept nogil:
+        cdef Py_ssize_t lane
+        cdef double* to[LANES]
+        for lane in range(LANES):
+            to[lane] = &out[rows[first + lane], 0] if first + lane < rows.shape[0] else &self.unused[0]
+        _transpose(self.x, self.size, to[0], to[1], to[2], to[3], to[4], to[5], to[6], to[7])
 
     def diagonal(self, const int64_t[::1] sources, TriangularSolver twin, double[::1] out):
         """The inverse's diagonal at `sources`, from each one's forward solves in both directions."""
@@ -128,14 +155,15 @@ cdef class TriangularSolver:
                         value = 0
                         for j in range(theirs):
                             p = twin.entries[j]
-                            value += self.inverse[self.entries[i], p] * twin.x[self.core[p], lane]
-                        total += value * self.x[self.core[self.entries[i]], lane]
+                            value += self.inverse[self.entries[i], p] * _lanes(twin, self.core[p])[lane]
+                        total += value * _lanes(self, self.core[self.entries[i]])[lane]
                     out[first + lane] = total
                 for p in range(self.order.shape[0]):
                     i = self.order[p]
                     if self.reached[i] and twin.reached[i]:
                         for lane in range(count):
-                            out[first + lane] += self.x[i, lane] * twin.x[i, lane] * self.reciprocal[p]
+                            value = _lanes(self, i)[lane] * _lanes(twin, i)[lane]
+                            out[first + lane] += value * self.reciprocal[p]
 
 
 cdef void _forward(TriangularSolver s, Triangle side, reads right, writes x) noexcept nogil:
@@ -188,33 +216,42 @@ cdef inlined _add_lanes(writes out, double factor, reads lanes) noexcept nogil:
         out[lane] += factor * lanes[lane]
 
 
+cdef inline double* _lanes(TriangularSolver s, Py_ssize_t agent) noexcept nogil:
+    return s.x + LANES * agent
+
+
 cdef inline double* _reach(TriangularSolver s, Py_ssize_t agent) noexcept nogil:
     """An agent's lanes, cleared on first use: a forward solve reaches few agents."""
     if not s.reached[agent]:
         s.reached[agent] = True
-        memset(&s.x[agent, 0], 0, LANES * sizeof(double))
-    return &s.x[agent, 0]
+        memset(_lanes(s, agent), 0, LANES * sizeof(double))
+    return _lanes(s, agent)
 
 
 cdef cloned _spread(TriangularSolver s, Triangle side, const int64_t* sources, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t lane, p, e
     memset(&s.reached[0], 0, s.size)
+    _reach(s, s.reference)
     for lane in range(n):
         if sources[lane] != s.reference:
             _reach(s, sources[lane])[lane] = 1
     for p in range(s.order.shape[0]):
         if s.reached[s.order[p]]:
             for e in range(side.starts[p], side.starts[p + 1]):
-                _add_lanes(_reach(s, side.agents[e]), side.values[e], &s.x[s.order[p], 0])
+                _add_lanes(_reach(s, side.agents[e]), side.values[e], _lanes(s, s.order[p]))
+    e = 0
+    for p in range(s.core.shape[0]):
+        s.entered[e] = <int32_t>p
+        e += s.reached[s.core[p]]
+    s.entered_count = e
 
 
 cdef inline Py_ssize_t _core_entries(TriangularSolver s, Py_ssize_t lane) noexcept nogil:
     """List in s.entries where a lane reached the core."""
     cdef Py_ssize_t j, count = 0
-    for j in range(s.core.shape[0]):
-        if s.reached[s.core[j]] and s.x[s.core[j], lane] != 0:
-            s.entries[count] = <int32_t>j
-            count += 1
+    for j in range(s.entered_count):
+        s.entries[count] = s.entered[j]
+        count += _lanes(s, s.core[s.entered[j]])[lane] != 0
     return count
 
 
@@ -236,17 +273,17 @@ cdef cloned _apply_core(TriangularSolver s) noexcept nogil:
         for group in range((count + 3) // 4):
             for i in range(4):
                 j = s.entries[min(4 * group + i, count - 1)]
-                z[i] = s.x[s.core[j], lane] if 4 * group + i < count else 0
+                z[i] = _lanes(s, s.core[j])[lane] if 4 * group + i < count else 0
                 rows[i] = &s.inverse[j, 0]
             _add_four(&s.in_core[lane, 0], z, rows[0], rows[1], rows[2], rows[3], n)
     for j in range(n):
         for lane in range(LANES):
-            s.x[s.core[j], lane] = s.in_core[lane, j]
+            _lanes(s, s.core[j])[lane] = s.in_core[lane, j]
 
 
 cdef cloned _gather(TriangularSolver s) noexcept nogil:
     cdef Py_ssize_t p, e, lane, agent
-    cdef double* x = &s.x[0, 0]
+    cdef double* x = s.x
     cdef Triangle side = s.upper
     cdef double total[LANES]
     for p in reversed(range(s.order.shape[0])):

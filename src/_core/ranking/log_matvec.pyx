@@ -29,7 +29,8 @@ cdef enum:
     CHUNK = 32  # sums are kept for each chunk, so that later steps can skip most of a row
 
 cdef double NEGLIGIBLE = -48  # a chunk this far below the largest term adds nothing to a double
-cdef double SAFE_TOTAL = 1e-150  # below this, terms that matter may have underflowed
+SAFE_TOTAL = 1e-150  # below this, terms that matter may have underflowed
+cdef double LEAST_PLAIN_TOTAL = SAFE_TOTAL
 
 
 @cython.final
@@ -64,7 +65,7 @@ cdef class Multiplier:
             return
         if not self.in_logs:
             _sum_plainly(self)
-        if self.total < SAFE_TOTAL:
+        if self.total < LEAST_PLAIN_TOTAL:
             _sum_in_logs(self)
 
     cdef inline double _log_share(self, Py_ssize_t k) noexcept nogil:

@@ -1,14 +1,15 @@
 """Rows of C for one dose: each source in turn is pinned by a Sherman–Morrison update of the factorization."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from socialcausal._base.compute import SERIAL, Compute
-from socialcausal._base.memory import LANES, ScratchPool
-from socialcausal._base.threads import cached_property, slices
+from socialcausal._base.memory import LANES, ScratchPool, aligned_zeros
+from socialcausal._base.threads import cached_property, slices, spans
 from socialcausal._base.types import Floats, Integers
 from socialcausal._core.effects import rank_one
 from socialcausal._core.linalg.triangular_solve import TriangularSolver
@@ -52,6 +53,7 @@ class EffectRows:
         # The quickest form in which no size of an effect underflows.
         self.size_form = MAGNITUDE if self.moderate else LOG
         self._scratch: ScratchPool[RowWorkspace] = ScratchPool()
+        self._lanes: ScratchPool[Floats] = ScratchPool()
 
         scale, shift = self.dynamics.readout
         offset, *largest = rank_one.offsets(self.terms.partial_state, shift, scale)
@@ -76,25 +78,18 @@ class EffectRows:
         return [sources[x] for x in slices(len(sources), max(min_rows, entries // self.size // step * step))]
 
     def row_blocks(
-        self,
-        sources: Integers,
-        form: int,
-        out: Floats | None = None,
-        fill: Callable[[Integers, Floats], None] | None = None,
+        self, sources: Integers, form: int, out: Floats | None = None
     ) -> Iterator[tuple[Integers, Floats]]:
         """A few sources at a time and their rows, still in cache, with no effect of a source on itself.
 
-        The rows are those of `out`, or else are overwritten by the next. `fill` may make them instead.
+        The rows are those of `out`, or else are overwritten by the next.
         """
         step = block_rows(self.size)
         buffer = np.empty((min(step, len(sources)), self.size)) if out is None else out
         for part in slices(len(sources), step):
             block, order = sources[part], np.arange(part.stop - part.start)
             rows = buffer[: len(block)] if out is None else out[part]
-            if fill is None:
-                self.fill(block, rows, order, form)
-            else:
-                fill(block, rows)
+            self.fill(block, rows, order, form)
             rows[order, block] = zero_effect(form)
             yield block, rows
 
@@ -114,17 +109,20 @@ class EffectRows:
                     diagonal, out[places] = whole[order, block], whole[: len(block), self.targets]
                 self._finish(update, block, diagonal, out, places, form)
 
-    def fill_noting_near(
-        self, sources: Integers, out: Floats, thresholds: Floats, quotas: Integers
-    ) -> tuple[Floats, Integers, Integers, Floats]:
-        """Fill one block with |C|. Returns N's diagonal, and the rows, targets and scale·F of near pairs."""
-        rows = np.arange(len(sources))
-        with self.workspace() as (solver, update):
-            solver.columns(sources, out, rows)
-            diagonal = out[rows, sources]
-            near = update.near(sources, diagonal, out, thresholds, quotas)
-            self._finish(update, sources, diagonal, out, rows, MAGNITUDE)
-        return diagonal, *near
+    def weigh(
+        self, sources: Integers, weights: Floats, out: Floats | None, near: rank_one.NearPairs | None
+    ) -> tuple[Floats, Floats]:
+        """N's diagonal and weights·|C|ᵀ, for moderate effects on everyone. `out` takes the rows of |C|."""
+        step = block_rows(self.size)
+        diagonal, totals = np.empty(len(sources)), np.empty((len(weights), len(sources)))
+        new_lanes = partial(aligned_zeros, step // LANES, self.size, LANES)
+        with self.workspace() as (solver, update), self._lanes.borrow(new_lanes) as lanes:
+            for start, stop in spans(len(sources), step):
+                solver.side_by_side(sources[start:stop], lanes)
+                update.weigh(sources, start, stop, lanes, weights, diagonal, totals, near)
+                if out is not None:
+                    solver.unpack(lanes, out, np.arange(start, stop))
+        return diagonal, totals
 
     def fill_by_target(self, sources: Integers, out: Floats, form: int, compute: Compute) -> None:
         """Like `fill`, with a solve for each target and none for the sources: quicker for few targets."""

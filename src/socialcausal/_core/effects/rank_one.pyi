@@ -9,6 +9,11 @@ CANCELLATION: float
 def offsets(h: Floats, shift: Floats, scale: Floats) -> tuple[Floats, float, float]: ...
 
 @final
+class NearPairs:
+    def __init__(self, thresholds: Floats, quotas: Integers) -> None: ...
+    def listed(self) -> tuple[Integers, Floats]: ...
+
+@final
 class ShermanMorrison:
     def __init__(self, terms: RankOneTerms, baseline: Baseline, targets: tuple, dose: Floats) -> None: ...
     def apply(
@@ -21,7 +26,15 @@ class ShermanMorrison:
         form: int,
         moderate: bool,
     ) -> list[int]: ...
-    def near(
-        self, sources: Integers, diagonal: Floats, columns: Floats, thresholds: Floats, quotas: Integers
-    ) -> tuple[Integers, Integers, Floats]: ...
+    def weigh(
+        self,
+        sources: Integers,
+        start: int,
+        stop: int,
+        lanes: Floats,
+        weights: Floats,
+        diagonal: Floats,
+        totals: Floats,
+        near: NearPairs | None,
+    ) -> None: ...
     def ratios(self, source: int, column: Floats, pinned: Floats, change: Floats, lost: Integers) -> None: ...

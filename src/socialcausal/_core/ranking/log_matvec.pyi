@@ -2,6 +2,8 @@ from typing import final
 
 from socialcausal._base.types import Floats, Integers
 
+SAFE_TOTAL: float
+
 @final
 class Multiplier:
     def __init__(self, x: Floats, shift: float, weights: Floats, in_logs: bool) -> None: ...

@@ -21,7 +21,14 @@ from socialcausal._ranking.approximate.far_field import AdaptiveEffects, NonBaye
 from socialcausal._ranking.approximate.fixed_point import PATIENCE, ScoreVectors
 from socialcausal._ranking.approximate.sketch import Sketch, exact_log_products
 from socialcausal._ranking.approximate.verification import in_turn, top
-from socialcausal._ranking.scores import DEFAULT_DAMPING, HARMONIC, Scores, inaccurate, unsettled
+from socialcausal._ranking.scores import (
+    DEFAULT_DAMPING,
+    DEFAULT_TOLERANCE,
+    HARMONIC,
+    Scores,
+    inaccurate,
+    unsettled,
+)
 from socialcausal.errors import ConvergenceError, InputError, option
 
 SKETCH_ROUNDS = 5
@@ -60,6 +67,19 @@ def approximate_scores(
     rounds = _Rounds(solver, dose, damping, tolerance, compute, may_damp)
     with compute.sharing(rounds.effects):
         return rounds.run()
+
+
+def rough_weights(
+    solver: IterativeSolver, dose: Floats, damping: float | None, compute: Compute
+) -> tuple[Floats, Floats] | None:
+    """The log-weights of the eigenvector and of the score, from one unchecked sketch, if they settle soon."""
+    rounds = _Rounds(solver, dose, None, DEFAULT_TOLERANCE, compute, may_damp=False)
+    scores, sketch = rounds.scores, Sketch(rounds.effects, rounds.push, rounds.effort)
+    scores.update(sketch, BRIEF_PATIENCE)
+    if damping is not None:
+        scores.damping = damping
+        scores.update(sketch, BRIEF_PATIENCE)
+    return (scores.eigenvector.weights, scores.ranked.weights) if scores.settled else None
 
 
 class _Rounds:

@@ -5,6 +5,7 @@ correct x; the next pass measures what is left. The stand-in sets only the pace,
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from socialcausal._effects.rows import EffectRows
 from socialcausal._ranking.exact.banded import NARROW_LINKS
 from socialcausal._ranking.exact.linearized import Linearized
 from socialcausal._ranking.exact.newton import solve_narrow_eigenvector, solve_slow_eigenvector
-from socialcausal._ranking.exact.passes import Passes, RowJob, ShareSketch, multiplying, sketching
+from socialcausal._ranking.exact.passes import Passes, RowJob, ShareSketch, sketching, totalling
 from socialcausal._ranking.scores import NoEigenvector, Scores, log_attenuation
 from socialcausal.errors import ConvergenceError, option
 
@@ -36,27 +37,40 @@ TRUSTED_SHARE, FASTEST_SHRINKING = 1e-4, 3e-4
 SLOW_LINEARIZED, SLOW_SKETCHED = 0.15, 0.5
 
 
-def exact_scores(rows: EffectRows, damping: float | None, compute: Compute) -> Scores:
+class Start(NamedTuple):
+    """Log-weights that are near enough to save a pass: the eigenvector's, and the damped score's."""
+
+    eigenvector: Floats
+    damped: Floats
+
+
+def exact_scores(
+    rows: EffectRows, damping: float | None, compute: Compute, start: Start | None = None
+) -> Scores:
     """The eigenvector where `damping` is None, and otherwise the damped score."""
     if damping is None and rows.size <= MAX_WHOLE and (found := _small_eigenvector(rows)):
         return found
     passes = Passes(rows, rows.dynamics.out_weights.nonzero()[0], compute)
     with compute.sharing(rows):
+        main: _Katz | _Eigenvector
         if damping is not None:
-            katz = _Katz(passes, damping, rows.dynamics.components)
-            _converge(passes, *katz.radii, katz)
-            return Scores(katz.log_scores, katz.first_totals, damping, katz.error, exact=True)
-        sums: _ScoreIteration
-        if passes.streamed and not rows.moderate:
-            vector = _Eigenvector(passes, _first_guess(rows, compute))
-            sums = _RowSums(passes, np.zeros(rows.size))
-            _converge(passes, vector, sums)
+            main = _Katz(passes, damping, rows.dynamics.components, start)
+        elif passes.streamed and not rows.moderate:
+            main = _Eigenvector(passes, _first_guess(rows, compute))
         else:
-            sums = vector = _Eigenvector(passes, np.zeros(rows.size))  # its first pass gives the row sums
-            _converge(passes, vector)
-    if vector.level == -np.inf:
+            main = _Eigenvector(passes, start.eigenvector if start else np.zeros(rows.size))
+        # From x = 0, an iteration's own first pass gives the row sums.
+        sums = [_RowSums(passes, np.zeros(rows.size))] if main.x.any() else []
+        iterations = [*sums, *main.radii, main] if isinstance(main, _Katz) else [*sums, main]
+        for iteration in iterations:
+            iteration.steps = int(start is not None)
+        _converge(passes, *iterations)
+    totals = (sums[0] if sums else main).first_totals
+    if isinstance(main, _Katz):
+        return Scores(main.log_scores, totals, damping, main.error, exact=True)
+    if main.level == -np.inf:
         raise NoEigenvector
-    return Scores(vector.x, sums.first_totals, None, vector.error, exact=True)
+    return Scores(main.x, totals, None, main.error, exact=True)
 
 
 def eigenvector_among(rows: EffectRows, members: Integers, compute: Compute) -> Scores:
@@ -130,7 +144,7 @@ class _ScoreIteration:
 
     def job(self) -> tuple[Floats, RowJob]:
         if self.linearized:
-            return self.x, multiplying()
+            return self.x, totalling
         anchor = (self.x + 1e-9 * self.dynamics.out_weights).argmax()
         return self.x, sketching(self.quotas, int(anchor), sample=True)
 
@@ -185,7 +199,7 @@ class _RowSums(_ScoreIteration):
     """Only the totals of the first pass."""
 
     def job(self) -> tuple[Floats, RowJob]:
-        return self.x, multiplying()
+        return self.x, totalling
 
     def advance(self, result: tuple) -> None:
         self.first_totals[self.passes.agents], self.done = result[0], True
@@ -243,8 +257,8 @@ class _Eigenvector(_ScoreIteration):
 class _Katz(_ScoreIteration):
     """s = |C|·w for w = exp(x) = 1 + αs, with α = damping / max(ρ, 1)."""
 
-    def __init__(self, passes: Passes, damping: float, components: Integers) -> None:
-        super().__init__(passes, np.zeros(passes.size))
+    def __init__(self, passes: Passes, damping: float, components: Integers, start: Start | None) -> None:
+        super().__init__(passes, start.damped if start else np.zeros(passes.size))
         self.damping, self.components = damping, components
         self.level: float | None = None  # of max(ρ, 1), leaving out the largest component
         self.log_scores = np.full(passes.size, -np.inf)
@@ -254,13 +268,16 @@ class _Katz(_ScoreIteration):
         self.sizes = np.bincount(components)
         self.largest = int(self.sizes.argmax())
         matters = damping and self.sizes[self.largest] >= self.fewest
-        self.radii = [self._radius(passes, self.largest, self.log_unit)] if matters else []
+        x = start.eigenvector if start else 0.0
+        self.radii = [self._radius(passes, self.largest, self.log_unit, x)] if matters else []
 
-    def _radius(self, passes: Passes, component: int, above: float) -> _Eigenvector:
-        return _Eigenvector(passes, np.where(self.components == component, 0.0, -np.inf), above)
+    def _radius(self, passes: Passes, component: int, above: float, x: Floats | float = 0.0) -> _Eigenvector:
+        return _Eigenvector(passes, np.where(self.components == component, x, -np.inf), above)
 
     def _level_of_small_components(self) -> float:
-        level, suspects = self.log_unit, np.unique(self.components[self.first_totals > self.log_unit])
+        """No component's ρ passes its largest ratio of total to weight."""
+        level = self.log_unit
+        suspects = np.unique(self.components[self.first_totals - self.x > level])
         for component in suspects[(self.sizes[suspects] >= self.fewest) & (suspects != self.largest)]:
             members = np.flatnonzero(self.components == component)
             radius = self._radius(

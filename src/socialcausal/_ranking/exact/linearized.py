@@ -12,9 +12,10 @@ from scipy import sparse
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats, Integers
+from socialcausal._core.effects.rank_one import NearPairs
 from socialcausal._effects.rows import EffectRows
 
-NEAR = 0.03  # the |Δ| from which a pair is kept exact
+NEAR = 0.01  # the |Δ| from which a pair is kept exact
 NEAR_QUOTA = 48  # near pairs for an agent of low out-degree; hubs get more
 # A stand-in that misses a row's total by more than this factor is not used.
 MAX_MISS = 1.5
@@ -27,15 +28,14 @@ class NearCorrections(NamedTuple):
     sensitivity: Floats
     quotas: Integers
 
-    def fill(
-        self, rows: EffectRows, agents: Integers, out: Floats
-    ) -> tuple[Floats, Integers, Integers, Floats]:
-        """Fill one block with |C|. Returns N's diagonal, and the corrections: counts, targets and values."""
-        gap = self.gap[agents]
-        thresholds = NEAR / np.maximum(gap, NEAR**2)
-        diagonal, places, targets, reach = rows.fill_noting_near(agents, out, thresholds, self.quotas[agents])
-        corrections = out[places, targets] - gap[places] * self.sensitivity[targets] * reach
-        return diagonal, np.bincount(places, minlength=len(agents)), targets.copy(), corrections
+    def wanted(self, agents: Integers) -> NearPairs:
+        return NearPairs(NEAR / np.maximum(self.gap[agents], NEAR**2), self.quotas[agents])
+
+    def found(self, agents: Integers, pairs: NearPairs) -> tuple[Integers, Integers, Floats]:
+        """The corrections: counts, targets and values."""
+        counts, listed = pairs.listed()
+        targets, reach, sizes = listed[:, 0].astype(np.int32), listed[:, 1], listed[:, 2]
+        return counts, targets, sizes - self.gap[agents].repeat(counts) * self.sensitivity[targets] * reach
 
 
 class Linearized:
@@ -48,7 +48,7 @@ class Linearized:
     def complete(
         self, agents: Integers, diagonal: Floats, counts: Integers, targets: Integers, values: Floats
     ) -> None:
-        """Take what `NearCorrections.fill` returned for all the `agents`."""
+        """Take N's diagonal and what `NearCorrections` found, for all the `agents`."""
         size = self.factorization.size
         self.per_visit, starts = np.zeros(size), np.zeros(size + 1, np.int32)
         self.per_visit[agents] = self.gap[agents] / self.factorization.full_diagonal(agents, diagonal)

@@ -1,6 +1,6 @@
 """Passes over |C| without its diagonal. Rows are kept while there is room, and made again otherwise."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -33,9 +33,14 @@ def sketching(quotas: Integers, anchor: int, sample: bool) -> RowJob:
     return partial(_sketch, quotas, anchor, sample)
 
 
-def multiplying(v: Floats | None = None) -> RowJob:
+def multiplying(v: Floats) -> RowJob:
     """T(x) and S·v."""
     return partial(_multiply, v)
+
+
+def totalling(kernel: log_matvec.Multiplier, rows: Floats, agents: Integers) -> tuple:
+    """The job that gives T(x) alone."""
+    return kernel.totals(rows, agents, None)[:1]
 
 
 def _sketch(
@@ -44,7 +49,7 @@ def _sketch(
     return kernel.sketch(rows, agents, quotas, anchor, sample)
 
 
-def _multiply(v: Floats | None, kernel: log_matvec.Multiplier, rows: Floats, agents: Integers) -> tuple:
+def _multiply(v: Floats, kernel: log_matvec.Multiplier, rows: Floats, agents: Integers) -> tuple:
     return kernel.totals(rows, agents, v)
 
 
@@ -77,9 +82,11 @@ class Passes:
                 used += len(task)
 
     def run(self, jobs: Sequence[tuple[Floats, RowJob]], linearized: Linearized | None = None) -> list[tuple]:
-        """One pass, which does each job at its vector x. The first can also complete `linearized`."""
-        vectors = [(x, top := x.max(), np.exp(x - top), job) for x, job in jobs]
-        work = partial(_do_jobs, vectors, linearized.near_corrections if linearized else None)
+        """One pass, which does each job at its vector x. A first, of totals, can complete `linearized`."""
+        logs = np.array([x for x, _ in jobs])
+        tops = logs.max(axis=1, keepdims=True)
+        near = linearized.near_corrections if linearized else None
+        work = _Pass(logs, tops, np.exp(logs - tops), [job for _, job in jobs], near).run
 
         def do_locally(index: int) -> list[tuple]:
             kept = self._kept[index] if index < len(self._kept) else None
@@ -97,26 +104,42 @@ class Passes:
         return results
 
 
-def _do_jobs(
-    jobs: list[tuple],
-    near: NearCorrections | None,
-    rows: EffectRows,
-    agents: Integers,
-    kept: Floats | None = None,
-    made: bool = False,
-) -> list[tuple]:
-    """Each job's result for the agents' rows, which are in `kept` if they were `made` before."""
-    kernels = [
-        (log_matvec.Multiplier(x, top, weights, not rows.moderate), job) for x, top, weights, job in jobs
-    ]
-    if kept is not None and made:
-        return [job(kernel, kept, agents) for kernel, job in kernels]
-    found: list[tuple] = []
-    fill = None if near is None else lambda block, out: found.append(near.fill(rows, block, out))
-    blocks = rows.row_blocks(agents, rows.size_form, kept, fill)
-    return _joined(
-        [[job(kernel, sizes, block) for kernel, job in kernels] + found[-1:] for block, sizes in blocks]
-    )
+class _Pass(NamedTuple):
+    """Each job's x is a row of `logs`, and `weights` is exp(logs − tops)."""
+
+    logs: Floats
+    tops: Floats
+    weights: Floats
+    jobs: list[RowJob]
+    near: NearCorrections | None
+
+    def run(
+        self, rows: EffectRows, agents: Integers, kept: Floats | None = None, made: bool = False
+    ) -> list[tuple]:
+        """Each job's result for the agents' rows, which are in `kept` if they were `made` before."""
+        if kept is not None and made:
+            return self._on_rows(rows, [(agents, kept)])
+        if rows.moderate and all(job is totalling for job in self.jobs):
+            return self._totals(rows, agents, kept)
+        return self._on_rows(rows, rows.row_blocks(agents, rows.size_form, kept))
+
+    def _on_rows(self, rows: EffectRows, blocks: Iterable[tuple[Integers, Floats]]) -> list[tuple]:
+        vectors = zip(self.logs, self.tops[:, 0], self.weights, strict=True)
+        kernels = [log_matvec.Multiplier(*vector, not rows.moderate) for vector in vectors]
+        jobs = list(zip(self.jobs, kernels, strict=True))
+        return _joined([[job(kernel, sizes, block) for job, kernel in jobs] for block, sizes in blocks])
+
+    def _totals(self, rows: EffectRows, agents: Integers, kept: Floats | None) -> list[tuple]:
+        pairs = self.near.wanted(agents) if self.near else None
+        diagonal, sums = rows.weigh(agents, self.weights, kept, pairs)
+        live = self.logs[:, agents] > -np.inf
+        faint = live & (sums < log_matvec.SAFE_TOTAL)
+        totals = self.tops + np.log(sums, out=np.full(sums.shape, -np.inf), where=live & ~faint)
+        if len(again := np.flatnonzero(faint.any(axis=0))):  # their weights may have underflowed
+            found = self._on_rows(rows, rows.row_blocks(agents[again], rows.size_form))
+            totals[:, again] = np.concatenate(found).reshape(len(totals), -1)
+        corrections = [(diagonal, *self.near.found(agents, pairs))] if self.near and pairs else []
+        return [(row,) for row in totals] + corrections
 
 
 def _joined(pieces: list[list[tuple]]) -> list[tuple]:
