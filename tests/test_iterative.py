@@ -7,7 +7,7 @@ from scipy.sparse.linalg import spsolve
 
 import socialcausal as sc
 from socialcausal._base.compute import Compute
-from socialcausal._linalg import bicgstab
+from socialcausal._linalg import bicgstab, block_iteration
 from socialcausal._linalg.bicgstab import BiCGSTAB
 from socialcausal._linalg.stationary import perron
 from socialcausal.errors import ConvergenceError
@@ -89,8 +89,8 @@ def test_columns_of_any_size_are_solved_alike():
 
 
 def test_threads_change_no_bit(monkeypatch):
-    monkeypatch.setattr(bicgstab, "CHUNK_LINKS", 32)
-    monkeypatch.setattr(bicgstab, "CHUNK_VALUES", 256)
+    monkeypatch.setattr(block_iteration, "CHUNK_LINKS", 32)
+    monkeypatch.setattr(block_iteration, "CHUNK_VALUES", 256)
     net = random_network(400, 4)
     solver, right = BiCGSTAB(net.listening, 0.1), np.random.default_rng(0).random((400, 3))
     one, three = (solver.solve(right, Compute(threads)) for threads in (1, 3))
@@ -116,7 +116,7 @@ def test_perron_vector_across_many_orders_of_magnitude():
 
 
 def test_a_system_without_a_solution_raises(monkeypatch):
-    monkeypatch.setattr(bicgstab, "MAX_SWEEPS", 500)
+    monkeypatch.setattr(block_iteration, "MAX_SWEEPS", 500)
     with pytest.raises(ConvergenceError, match="larger delta"):
         BiCGSTAB(random_network(50, 6).listening, 0.0).solve(np.ones(50), Compute())
     with pytest.raises(ConvergenceError, match="hears nobody"):
@@ -154,6 +154,24 @@ def test_columns_meet_their_tolerance_down_to_a_floor(tolerance, dtype, transpos
     expected = direct(net, 0.1, np.eye(500)[:, agents], transpose=transpose) * solver.pivots[agents]
     assert found.dtype == dtype
     np.testing.assert_allclose(found, expected, rtol=10 * tolerance, atol=1e-3 * tolerance)
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize(
+    ("delta", "floor", "local"), [(0.1, 1e-3, True), (0.001, 1e-3, False), (0.1, 0, False)]
+)
+def test_columns_stay_near_their_agents_only_where_that_is_accurate(
+    monkeypatch, delta, floor, local, transpose
+):
+    monkeypatch.setattr(bicgstab, "NEARBY_FROM", 0)
+    rng, size, agents = np.random.default_rng(0), 9000, np.array([4000, 7, 4001])
+    ring = np.arange(size)
+    net = sc.Network.from_edges(ring, np.roll(ring, 1), "both", rng.uniform(1, 3, size))
+    solver, units = BiCGSTAB(net.listening, delta), (ring[:, None] == agents).astype(float)
+    found = solver.columns(agents, Compute(), 1e-4, np.full(3, floor), transpose)
+    expected = direct(net, delta, units, transpose=transpose) * solver.pivots[agents]
+    assert (np.count_nonzero(found.any(axis=1)) < 300) == local
+    np.testing.assert_allclose(found, expected, rtol=1e-4 / delta, atol=1e-4 * floor / delta + 1e-280)
 
 
 @pytest.mark.parametrize("delta", [0.0, 1e-7, 0.1])

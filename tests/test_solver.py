@@ -10,7 +10,7 @@ from long_calls import new_model
 import socialcausal as sc
 from socialcausal._effects import groups, solver
 from socialcausal._effects.iterated import IterativeSolver
-from socialcausal._linalg import bicgstab, gth
+from socialcausal._linalg import block_iteration, gth
 
 
 def test_after_factorize_every_query_on_the_network_is_exact(monkeypatch):
@@ -32,7 +32,7 @@ def test_auto_factorizes_where_iteration_does_not_converge(monkeypatch):
     expected = new_model(400).influence([0]).matrix
     monkeypatch.setattr(solver, "QUICK_CORE", 10)
     monkeypatch.setattr(solver, "SOLVE_OPERATIONS", 0)
-    monkeypatch.setattr(bicgstab, "MAX_SWEEPS", 3)
+    monkeypatch.setattr(block_iteration, "MAX_SWEEPS", 3)
     np.testing.assert_array_equal(new_model(400).influence([0]).matrix, expected)
     with pytest.raises(sc.ConvergenceError):
         new_model(400).influence([0], method="iterative")

@@ -72,7 +72,7 @@ def test_a_large_core_is_not_factorized_again(effect_on, against, monkeypatch):
     assert exact.log_effect.min() < -25
     np.testing.assert_allclose(quick.log_effect, exact.log_effect, rtol=0, atol=1e-7)
     np.testing.assert_allclose(quick.after, exact.after, rtol=1e-11)
-    monkeypatch.setattr("socialcausal._linalg.bicgstab.MAX_SWEEPS", 3)
+    monkeypatch.setattr("socialcausal._linalg.block_iteration.MAX_SWEEPS", 3)
     assert model.remove([0, 3], against=against).exact
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from cython cimport floating
 
-from common cimport SC_LOG_ZERO, cloned, inlined, reads, sc_exp, sc_log, sc_log1p, sc_max, writes
+from common cimport (SC_LOG_ZERO, cloned, inlined, reads, sc_exp, sc_largest, sc_log, sc_log1p, sc_max, sc_sum,
+                     writes)
 
 cdef enum:
     TILE = 256
@@ -37,6 +38,45 @@ def add_rows(const floating[:, ::1] rows, const double[::1] weights, double[::1]
             _add_rows(&rows[0, start], &weights[0], &totals[start], rows.shape[0], rows.shape[1],
                       min(TILE, stop - start))
             start += TILE
+
+
+cdef cloned _sum_terms(reads logs, reads weights, Py_ssize_t n, double* out) noexcept nogil:
+    cdef double terms[ROW_TILE]
+    cdef double top = SC_LOG_ZERO, total = 0, higher
+    cdef Py_ssize_t start = 0, count, i
+    while start < n:
+        count = min(ROW_TILE, n - start)
+        for i in range(count):
+            terms[i] = logs[start + i] + weights[start + i]
+        higher = sc_max(top, sc_largest(terms, count))
+        for i in range(count):
+            terms[i] = sc_exp(terms[i] - higher)
+        total, top = sc_sum(terms, count) + total * sc_exp(top - higher), higher
+        start += count
+    out[0] = top + sc_log(total)
+
+
+def products(const double[:, ::1] logs, const double[::1] weights):
+    """log Σ exp(row + weights), for each row of `logs`."""
+    result = np.full(logs.shape[0], -np.inf)
+    cdef double[::1] out = result
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(logs.shape[0] if logs.shape[1] else 0):
+            _sum_terms(&logs[row, 0], &weights[0], logs.shape[1], &out[row])
+    return result
+
+
+cdef cloned _exponentiate(writes x, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        x[i] = sc_exp(x[i])
+
+
+def exponentiate(double[::1] logs):
+    """exp in place. NumPy's own is vectorized only with AVX-512."""
+    with nogil:
+        _exponentiate(&logs[0], logs.shape[0])
 
 
 cdef cloned _softmax(reads ratios, Py_ssize_t wrong, Py_ssize_t size, writes peak, writes rest,

@@ -179,7 +179,7 @@ class System:
 
     def _require_connection(self) -> None:
         dynamics = self.dynamics
-        if dynamics.is_strongly_connected or dynamics.min_delta >= MIN_DELTA:
+        if dynamics.min_delta >= MIN_DELTA or dynamics.is_strongly_connected:
             return
         parts = f"{dynamics.components.max() + 1:,} strong components"
         if not dynamics.forgets:

@@ -17,11 +17,19 @@ def rebased(ratios: Floats, old: int, new: int) -> Floats:
     return ratios if old == new else log_ratios(np.insert(-ratios, old, 0.0, axis=-1), new)
 
 
+def exp_from(logs: Floats, top: Floats | float) -> Floats:
+    """exp(logs − top)"""
+    values = np.subtract(logs, top, order="C", dtype=float)
+    if values.size:
+        kernel.exponentiate(values.reshape(-1))
+    return values
+
+
 def log_sum(logs: Floats, axis: int = -1) -> Floats:
     """log Σ exp, which is −∞ for no terms. SciPy's takes several times as long."""
     top = np.max(logs, axis, keepdims=True, initial=LOG_ZERO)
     with np.errstate(divide="ignore"):
-        return np.log(np.exp(logs - top).sum(axis)) + top.squeeze(axis)
+        return np.log(exp_from(logs, top).sum(axis)) + top.squeeze(axis)
 
 
 def log_add(logs: Floats, others: Floats) -> Floats:

@@ -15,7 +15,7 @@ from socialcausal._base.types import Floats, Integers
 from socialcausal._effects.approximate.near import NearSearch, columns
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import EXTREME_STATE, LOG, Baseline
-from socialcausal._linalg.bicgstab import FLOAT_LANES
+from socialcausal._linalg.block_iteration import FLOAT_LANES
 from socialcausal._linalg.forward_push import count_arrivals
 from socialcausal._linalg.logspace import log_sum
 from socialcausal.errors import ConvergenceError, option

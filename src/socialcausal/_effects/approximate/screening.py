@@ -20,7 +20,8 @@ from socialcausal._effects.greedy import TIE, Picks
 from socialcausal._effects.groups import PinnedState
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import LOG, VALUE
-from socialcausal._linalg.bicgstab import FLOAT_LANES, TOLERANCE, BiCGSTAB
+from socialcausal._linalg.bicgstab import TOLERANCE, BiCGSTAB
+from socialcausal._linalg.block_iteration import FLOAT_LANES
 from socialcausal._linalg.logspace import log_sum
 
 SHALLOW_MASS, DEEP_MASS = 16, 512  # of the push from everyone, and of those from the leaders at each pick

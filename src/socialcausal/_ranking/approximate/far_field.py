@@ -10,7 +10,7 @@ from socialcausal._base.types import Floats, Integers
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import LOG
 from socialcausal._linalg.bicgstab import BiCGSTAB
-from socialcausal._linalg.logspace import log_add, log_sum
+from socialcausal._linalg.logspace import exp_from, log_add, log_sum
 from socialcausal._ranking.approximate.near_pairs import NearPairs
 from socialcausal._ranking.approximate.visits import Visits
 
@@ -39,9 +39,7 @@ class PairEffects(ABC):
     """For each target, the log of how far a small shift moves its outcome."""
 
     @abstractmethod
-    def log_effects(
-        self, targets: Integers | slice, sources: Integers, shares: Floats, own: Floats
-    ) -> Floats:
+    def log_effects(self, targets: Integers, sources: Integers, shares: Floats, own: Floats) -> Floats:
         """log |C| of pairs, given V[m, m] as `own`. The arguments broadcast."""
 
     @abstractmethod
@@ -52,6 +50,10 @@ class PairEffects(ABC):
 
         `memory` passes a head start on to a call with like weights.
         """
+
+    def moved(self, visits: Floats) -> Integers:
+        """The targets on whom some source has an effect, given those sources' columns of V."""
+        return np.arange(len(visits))
 
     @abstractmethod
     def floors(self, sources: Integers, memories: list[Memory]) -> Floats:
@@ -71,18 +73,19 @@ class AdaptiveEffects(PairEffects):
         self.log_sensitivity = log_sum(self.log_slopes, 0)
         self.shifts = np.abs(self.gap).max(0) * np.median(self.scale)
 
-    def log_effects(
-        self, targets: Integers | slice, sources: Integers, shares: Floats, own: Floats
-    ) -> Floats:
+    def log_effects(self, targets: Integers, sources: Integers, shares: Floats, own: Floats) -> Floats:
         shift = self.gap[:, sources] * (np.minimum(shares, self.max_share[targets]) * self.scale[targets])
-        if isinstance(targets, slice):  # the same for each row of sources
-            baseline = self.baseline.of(np.arange(targets.start, targets.stop))
+        if targets.ndim < sources.ndim:  # the same for each row of sources
+            baseline = self.baseline.of(targets)
             return np.array(
                 [baseline.effects(baseline.states + row, row, LOG) for row in shift.swapaxes(0, 1)]
             )
         baseline = self.baseline.of(np.broadcast_to(targets, shift.shape[1:]).ravel())
         flat = shift.reshape(len(shift), -1)
         return baseline.effects(baseline.states + flat, flat, LOG).reshape(shift.shape[1:])
+
+    def moved(self, visits: Floats) -> Integers:
+        return np.flatnonzero(visits @ np.ones(visits.shape[1], visits.dtype))
 
     def floors(self, sources: Integers, memories: list[Memory]) -> Floats:
         means = [memory.visits[sources].min(axis=1) for memory in memories if memory.visits is not None]
@@ -96,7 +99,7 @@ class AdaptiveEffects(PairEffects):
         slopes = self.log_slopes + log_weights
         if not np.isfinite(peaks := slopes.max(axis=1)).all():
             return np.full(len(log_weights), -np.inf)
-        slopes = np.exp(slopes - peaks[:, None])
+        slopes = exp_from(slopes, peaks[:, None])
         totals = slopes.sum(axis=1)
         slopes /= totals[:, None]
 
@@ -145,11 +148,9 @@ class NonBayesianEffects(PairEffects):
         certain = self.link.at(np.broadcast_to(np.inf, flat.shape), certain=True)
         return certain.effects(flat, None, LOG).reshape(states.shape[1:])
 
-    def log_effects(
-        self, targets: Integers | slice, sources: Integers, shares: Floats, own: Floats
-    ) -> Floats:
+    def log_effects(self, targets: Integers, sources: Integers, shares: Floats, own: Floats) -> Floats:
         missed = own * np.maximum(1 - shares, 0)
-        base = self.base[:, None, targets] if isinstance(targets, slice) else self.base[:, targets]
+        base = self.base[:, None, targets] if targets.ndim < sources.ndim else self.base[:, targets]
         return self._log_effects(base + self.offset[:, sources] + self.slope[:, sources] * missed)
 
     def floors(self, sources: Integers, memories: list[Memory]) -> Floats:
@@ -160,7 +161,7 @@ class NonBayesianEffects(PairEffects):
     ) -> Floats:
         if not np.isfinite(log_total := log_sum(log_weights)):
             return np.full(len(log_weights), -np.inf)
-        weights = np.exp(log_weights - log_total)
+        weights = exp_from(log_weights, log_total)
         exposure, base = near.residuals @ weights, (self.base @ weights)[:, None]
 
         def finish(part: slice, near_totals: Floats, *_: Floats) -> Floats:

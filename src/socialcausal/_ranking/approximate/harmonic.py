@@ -7,7 +7,8 @@ import numpy as np
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats, Integers
 from socialcausal._effects.iterated import IterativeSolver
-from socialcausal._linalg.bicgstab import FLOAT_LANES, BiCGSTAB
+from socialcausal._linalg.bicgstab import BiCGSTAB
+from socialcausal._linalg.block_iteration import FLOAT_LANES
 from socialcausal._linalg.forward_push import ForwardPush, count_arrivals
 from socialcausal._ranking.approximate import verification
 from socialcausal._ranking.scores import Scores, inaccurate

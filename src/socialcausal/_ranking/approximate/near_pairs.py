@@ -10,7 +10,7 @@ from socialcausal._base.threads import balanced_spans
 from socialcausal._base.types import Floats, Span, Sparse
 from socialcausal._core.ranking import sparse_log_matvec
 from socialcausal._linalg.forward_push import ForwardPush, PairFilter
-from socialcausal._linalg.logspace import LOG_ZERO
+from socialcausal._linalg.logspace import LOG_ZERO, exp_from
 
 if TYPE_CHECKING:
     from socialcausal._ranking.approximate.far_field import PairEffects
@@ -47,7 +47,7 @@ class NearPairs(NamedTuple):
         """
         pairs, in_logs, log_top = self.pairs, self.log_unit is None, log_weights.max(initial=LOG_ZERO)
         weights = np.empty((len(log_weights), 1 + len(values)))
-        weights[:, 0], weights[:, 1:] = log_weights if in_logs else np.exp(log_weights - log_top), values.T
+        weights[:, 0], weights[:, 1:] = log_weights if in_logs else exp_from(log_weights, log_top), values.T
         arrays = (pairs.indices, self.effects, pairs.data, weights)
 
         def chunk(span: Span) -> Floats:

@@ -14,7 +14,7 @@ from socialcausal._base.memory import require_memory
 from socialcausal._base.types import Floats, Integers
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import EXTREME_STATE
-from socialcausal._linalg.bicgstab import FLOAT_LANES
+from socialcausal._linalg.block_iteration import FLOAT_LANES
 from socialcausal._linalg.forward_push import ForwardPush
 from socialcausal._ranking.approximate import verification
 from socialcausal._ranking.approximate.far_field import AdaptiveEffects, NonBayesianEffects
@@ -44,6 +44,7 @@ MIN_RESIDUAL = 0.05  # a target whose push left nothing still counts for this mu
 BRIEF_PATIENCE, MANY_LINKS = 6, 100_000
 # Leaders lie further apart than other agents, so they keep their order under errors this many times larger.
 LEADER_SLACK = 5
+NEAR_MISS = 3  # times the tolerance
 
 
 def approximate_scores(
@@ -85,6 +86,7 @@ def rough_weights(
 class _Rounds:
     sketch: Sketch
     doubt: float  # the margin within which the leaders were left in doubt
+    known_gain: float | None = None  # how errors add up in the eigenvector, once a sketch was good enough
 
     def __init__(
         self,
@@ -134,6 +136,7 @@ class _Rounds:
                     and (stuck or (last and error > self.tolerance))
                 ):
                     scores.fall_back(DEFAULT_DAMPING)
+                    self.known_gain = None
                     self._solve(0)
                     best, error, stuck = np.inf, self._check(), False
             if error <= self.tolerance:
@@ -187,7 +190,9 @@ class _Rounds:
     def _check(self) -> float:
         """The error: the relative one if that meets the tolerance. The leaders are corrected if it may."""
         scores, tolerance = self.scores, self.tolerance
-        if not scores.settled or (gain := scores.amplification(self.sketch, self._patience)) == np.inf:
+        if not scores.settled:
+            return np.inf
+        if (gain := self.known_gain or scores.amplification(self.sketch, self._patience)) == np.inf:
             return np.inf
         gains = np.array([gain, 1])
         sample = verification.sample_error(
@@ -195,6 +200,7 @@ class _Rounds:
         )
         if (error := float((gains * sample.relative).max())) > tolerance:
             error = float((gains * sample.lenient).max())
+        self.known_gain = gain if error < NEAR_MISS * tolerance and scores.damping is None else None
         if error > tolerance:
             return error
         scores.log_radius -= sample.bias[0]

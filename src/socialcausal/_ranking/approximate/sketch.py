@@ -89,20 +89,25 @@ def exact_log_products(
     sources, floors = task
     columns = effects.visits.of_sources(sources, tolerance, floors, compute)
     own = columns[sources, np.arange(len(sources))].astype(float)[:, None]
-
-    def sums(part: slice) -> list[Floats]:
-        logs = effects.log_effects(part, sources[:, None], np.ascontiguousarray(columns[part].T) / own, own)
-        inside = (part.start <= sources) & (sources < part.stop)
-        logs[inside, sources[inside] - part.start] = -np.inf
-        return [log_sum(logs + log_weights[part]) for log_weights, _ in vectors]
-
-    totals = log_sum(np.array(compute.map(sums, slices(len(columns), AGENT_CHUNK // 4))), 0)
     columns[sources, np.arange(len(sources))] = 0
+
+    slopes = [memory.slopes for _, memory in vectors if memory.slopes is not None]
+
+    def sums(targets: Integers) -> tuple[list[Floats], list[Floats]]:
+        visits = columns[targets].T.astype(float, order="C")
+        logs = effects.log_effects(targets, sources[:, None], visits / own, own)
+        logs[targets == sources[:, None]] = -np.inf
+        linear = [visits @ each.take(targets, 1).sum(axis=0) for each in slopes]
+        return [logspace.products(logs, log_weights[targets]) for log_weights, _ in vectors], linear
+
+    moved = effects.moved(columns)
+    parts = [moved[part] for part in slices(len(moved), AGENT_CHUNK // 8)] or [moved]
+    log_sums, linear_sums = zip(*compute.map(sums, parts), strict=True)
+    totals, linear_parts = log_sum(np.array(log_sums), 0), iter(np.sum(linear_sums, 0))
     for row, (_, memory) in zip(totals, vectors, strict=True):
         if memory.slopes is not None and memory.visits is not None:
-            slopes = memory.slopes.sum(axis=0)
-            ours = np.sum([slopes[part] @ columns[part] for part in slices(len(columns), AGENT_CHUNK)], 0)
-            theirs, returned = memory.visits[sources].sum(axis=1), slopes[sources] * (own[:, 0] - 1)
+            ours, theirs = next(linear_parts), memory.visits[sources].sum(axis=1)
+            returned = memory.slopes[:, sources].sum(axis=0) * (own[:, 0] - 1)
             # Where the source's own weight dominates, its returns leave too few digits of the rest.
             sound = (ours > 0) & (returned < MAX_RETURNED * theirs)
             row[sound] += np.log((theirs - returned)[sound] / ours[sound])

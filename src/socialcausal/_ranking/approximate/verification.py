@@ -8,11 +8,11 @@ import numpy as np
 from socialcausal._base.compute import Compute
 from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers
-from socialcausal._linalg.bicgstab import FLOAT_LANES
+from socialcausal._linalg.block_iteration import FLOAT_LANES
 
 ORDERED, LEADERS, MAX_CHECKED = 16, 100, 320  # to be in order, to be the right ones, and to solve for
-SAMPLE, SAMPLE_STEP = 128, 32
-CLEARLY_WITHIN, CLEARLY_BEYOND = 0.8, 2  # of the error allowed
+# The sizes of a growing sample, each with the shares of the error allowed between which it must go on.
+SAMPLES = {16: (0.05, np.inf), 32: (0.8, 2), 64: (0.8, 2), 96: (0.8, 2), 128: (0.8, 2)}
 SMALL_BIAS = 0.05  # larger errors differ too much from agent to agent to have a common part
 SOLVE_SHARE = 1 / 100  # of the tolerance: the error of an "exact" value
 MAX_SIDE_BY_SIDE = 400_000  # agents; with more, one solve keeps the threads busy and two would crowd memory
@@ -73,15 +73,18 @@ def sample_error(
 ) -> SampleError:
     """Measure each estimate among the `heard`, and take out its bias. The sample grows until it is clear
     whether the errors are within what is `allowed`."""
-    sample, rows = rng.choice(heard, min(SAMPLE, len(heard)), replace=False), []
+    sample, rows = rng.choice(heard, min(max(SAMPLES), len(heard)), replace=False), []
     ordered = [np.sort(estimate.logs) for estimate in estimates]
-    for part in slices(len(sample), SAMPLE_STEP):
-        rows.append(exact(sample[part]))
-        agents, unsure = sample[: part.stop], np.sqrt((1 - part.stop / len(heard)) / part.stop)
+    agents = sample[:0]
+    for size, (clearly_within, clearly_beyond) in SAMPLES.items():
+        rows.append(exact(sample[len(agents) : size]))
+        agents = sample[:size]
+        unsure = np.sqrt(1 / len(agents) - 1 / len(heard))
         each = zip(estimates, np.hstack(rows), ordered, strict=False)
         measures = [_measured(x.logs[agents], row, others, unsure) for x, row, others in each]
         found = SampleError(*np.array(measures).T)
-        if not CLEARLY_WITHIN < (found.lenient / allowed).max() < CLEARLY_BEYOND:
+        share = (found.lenient / allowed).max()
+        if len(agents) == len(sample) or not clearly_within < share <= clearly_beyond:
             break
     for estimate, bias in zip(estimates, found.bias, strict=True):
         estimate.shift(-bias)
