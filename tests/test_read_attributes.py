@@ -66,6 +66,7 @@ def test_graphs_bring_theirs(tmp_path):
         nets.append(sc.read_network(tmp_path / "graph"))
     for net in nets:
         assert net.attributes["party"].tolist() == [None, "1"]
+        assert "label" not in net.attributes
 
 
 def test_the_command_takes_users(tmp_path, capsys):

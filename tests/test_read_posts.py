@@ -207,6 +207,7 @@ def test_each_distinct_text_of_a_known_user_is_scored_once(monkeypatch):
     ("text", "options", "message"),
     [
         ("ann 0 .5\nann 1 -.5", {}, 'line 2: the score -0.5 .*scale="signed"'),
+        ("ann 0 -3", {}, 'give scale="linear", scale="log-odds" or missing='),
         ("ann 0 2", {"scale": "signed"}, "between -1 and 1"),
         ("ann 0 .5\nann 1 1", {"clip": 0}, "line 2: .*clip="),
         ("ann 0 .5", {"clip": 0.5}, "clip must"),

@@ -43,7 +43,8 @@ def graph_edges(graph: AttributedGraph, source: Source, names: tuple[str, ...] =
         edges = [x for x in edges if x[0] in nodes and x[1] in nodes]
     graph, weight = AttributedGraph(nodes, edges), log.options.weight
     found = SourceEdges(log, label_array(_labels(nodes, source, names)), *graph.ends())
-    found.undirected, found.attributes = np.array([x[2] for x in edges], bool), graph.node_attributes()
+    found.undirected = np.array([x[2] for x in edges], bool)
+    found.attributes = {name: x for name, x in graph.node_attributes().items() if (x != found.agents).any()}
     if weight == "count" and not any("count" in x[3] for x in edges):
         return found
     try:

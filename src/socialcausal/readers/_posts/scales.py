@@ -22,7 +22,8 @@ ROUNDED_SUM_TOLERANCE = 0.02
 MAX_SKIPPED_SHARE = 0.05
 RANGES = {"probability": (0, 1), "signed": (-1, 1)}
 NEUTRAL_SCORES = {"probability": 0.5, "log-odds": 0}
-OTHER_SCALES = joined(", ", [option("scale", x) for x in ((1, 7), "signed", "linear", "log-odds")])
+# What to suggest for scores that are off their scale, and the range that each takes.
+OTHER_SCALES = {(1, 7): (1, 7), "signed": (-1, 1)} | dict.fromkeys(("linear", "log-odds"), (-np.inf, np.inf))
 WORDS_EXAMPLE = option("scale", {"positive": 1, "neutral": 0.5, "negative": 0})
 PLAIN = ("linear", "log")
 
@@ -62,20 +63,21 @@ class Scale(NamedTuple):
         (low, high), several = self.ends, scores.shape[1] > 1
         if several and (self.name in PLAIN or (low, high) != (0, 1)):
             raise InputError(option("scale"), " takes one column; several are probabilities or log-odds")
-        if self.name == "probability":
-            rule = Message(f"between {low:g} and {high:g}; give ", OTHER_SCALES, " or ", option("missing"))
+        if is_bounded := self.name == "probability":
             off = (scores < min(low, high)) | (scores > max(low, high))
         else:
-            rule = Message("finite and above 0" if self.name == "log" else "finite")
             off = (np.isinf(scores) & (self.name in PLAIN)) | ((scores <= 0) & (self.name == "log"))
             off |= np.isinf(scores.max(axis=1, keepdims=True)) & several
         if (bad := off.any(axis=1) & ~posts.left_out).any():
-            problem = Message(f"the score {scores[bad][off[bad]][0]:g} must be ", rule)
-            is_scattered = bad.mean() > MAX_SKIPPED_SHARE and scores[off].min() < scores[off].max()
-            if self.name == "probability" and is_scattered:
+            score = scores[bad][off[bad]][0]
+            fits = [option("scale", x) for x, ends in OTHER_SCALES.items() if ends[0] <= score <= ends[1]]
+            bounds = f"between {low:g} and {high:g}; give ", joined(", ", fits), " or ", option("missing")
+            rule = bounds if is_bounded else ["finite and above 0" if self.name == "log" else "finite"]
+            problem = Message(f"the score {score:g} must be ", *rule)
+            if is_bounded and bad.mean() > MAX_SKIPPED_SHARE and scores[off].min() < scores[off].max():
                 raise posts.error(bad.argmax(), problem)
             posts.reject(bad, lambda _: problem)
-        if several and self.name == "probability":
+        if several and is_bounded:
             off = np.abs((sums := scores.sum(axis=1)) - 1) > ROUNDED_SUM_TOLERANCE
             posts.reject(off, lambda i: f"the probabilities sum to {sums[i]:g}; each hypothesis needs one")
         return scores if (low, high) == (0, 1) else (scores - low) / (high - low)
