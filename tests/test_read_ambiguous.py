@@ -85,6 +85,9 @@ SPELLINGS = {
     "joined files": "from,to\n" + ROWS + "\ufefffrom,to\nfrom,to\n" + ROWS,
     **{x: f"from,to\na,{x}\n{ROWS}b,{x}\n" for x in ("NA", "None", "nan", "-1", "-99", "[deleted]", "-")},
     "labelled matrix": pd.DataFrame(MATRIX, list("abcd"), list("abcd")).to_csv().replace("0", "-"),
+    "matrix of thousands": pd.DataFrame(MATRIX, list("abcd"), list("abcd"))
+    .to_csv()
+    .replace("1", '"1,200.5"'),
     "matrix under names": pd.DataFrame(MATRIX, columns=list("abcd")).to_csv(index=False),
     "matrix of truths": pd.DataFrame(MATRIX > 0, list("abcd"), list("abcd")).to_csv(),
     "matrix beside names": pd.DataFrame(MATRIX, list("abcd")).to_csv(header=False),

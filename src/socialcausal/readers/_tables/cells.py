@@ -57,7 +57,10 @@ def is_count(cells: list[str]) -> bool:
 @lru_cache(1024)
 def kind_of(cell: str) -> str:
     """The name of the cell's group in `KINDS`, or "word", or "" for a missing one."""
-    return getattr(KINDS.match(cell), "lastgroup", "" if cell.lower() in NUMBER_WORDS else "word")
+    if match := KINDS.match(cell):
+        return match.lastgroup or ""
+    is_grouped = cell[-1:].isdigit() and (number_in(cell) or number_in(cell, ","))  # as in 1,234.5
+    return "fraction" if is_grouped else "" if cell.lower() in NUMBER_WORDS else "word"
 
 
 def text_of(value: object) -> str:
