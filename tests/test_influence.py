@@ -295,3 +295,9 @@ def test_a_delta_too_near_to_1_is_refused_unless_effects_are_on_the_shared_belie
         with pytest.raises(sc.InputError, match=r"delta must be at most 0\.999999"):
             sc.Model(net, 100, delta)
         assert sc.Model(net, 100, delta, effect_on="shared").influence().exact
+
+
+def test_top_keeps_an_effect_that_underflows_where_no_source_is_a_target():
+    result = sc.Model(sc.Network.ring(3), {0: 0, 1: 0, 2: 2000}, 0.5).influence([0], [1, 2])
+    assert result.matrix[0, 1] == 0
+    np.testing.assert_array_equal(result.top(2)["log_effect"], result.log_matrix[0])

@@ -37,6 +37,19 @@ def label_index(labels: Labels, name: str = "agent") -> "pd.Index":
     return pd.Index(labels, name=name, dtype=labels.dtype, tupleize_cols=False)
 
 
+def repeated(labels: Labels) -> Labels:
+    """Those that have come before."""
+    if len(_plain_places(labels)) == len(labels):
+        return labels[:0]
+    return labels[label_index(labels).duplicated()]
+
+
+def _plain_places(labels: Labels) -> dict[Label, int]:
+    """Of a few labels, those whose types compare in a dict as they do in pandas, where True is not 1."""
+    listed = labels.tolist() if len(labels) <= FEW_AGENTS else []
+    return {x: place for place, x in enumerate(listed) if type(x) in (int, str)}
+
+
 class Labelled:
     """Anything whose arrays are in the order of `agents`."""
 
@@ -47,10 +60,8 @@ class Labelled:
         return label_index(self.agents)
 
     @cached_property
-    def _plain_places(self) -> dict[Label, int]:
-        """Only for the types that compare in a dict as they do in pandas, where True is not 1."""
-        labels = self.agents.tolist() if len(self.agents) <= FEW_AGENTS else []
-        return {x: place for place, x in enumerate(labels) if type(x) in (int, str)}
+    def _places(self) -> dict[Label, int]:
+        return _plain_places(self.agents)
 
     def positions(self, labels: Agents, name: str = "agents") -> Integers:
         """Find agents by their labels.
@@ -76,7 +87,7 @@ class Labelled:
         is_label = isinstance(labels, tuple) and self.agents.dtype == object and labels in self._lookup
         several = isinstance(labels, Iterable) and not (is_label or isinstance(labels, str | bytes))
         wanted = label_array(cast(Iterable[Label], labels if several else [labels]))
-        if len(wanted) <= len(known := self._plain_places):
+        if len(wanted) <= len(known := self._places):
             places = [known.get(x, -1) if type(x) in (int, str) else -1 for x in wanted.tolist()]
             if -1 not in places:
                 return np.array(places, np.intp)

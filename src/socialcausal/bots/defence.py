@@ -34,7 +34,7 @@ class Defence(BotResult, RankedResult):
         The labels of the agents to shield; or of the accounts to remove and the agents that lose attached
         bots. The best come first.
     counts : ndarray of int
-        For each of `chosen`, the bots that it stops attacked, or 1 for an account.
+        For each of `chosen`, the bots that it stops hearing, or 1 for an account.
     is_account : ndarray of bool
         Which of `chosen` are accounts.
     bots : ndarray of int

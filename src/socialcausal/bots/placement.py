@@ -141,7 +141,10 @@ def _odds(present: Attack, budget: int, method: str, bar: Progress) -> Floats:
 
 
 def _pagerank(present: Attack, bar: Progress) -> Floats:
-    """Up to scale. Rank flows from each agent to its in-neighbours; the state is what one link carries."""
+    """Up to scale, on the bot model's own graph: without weights, and with accounts that absorb a walk.
+
+    Rank flows from each agent to its in-neighbours, and the state is what one link carries.
+    """
     graph, shares = present.graph, 1 / present.total_degrees
     scale = PAGERANK_DAMPING * shares
     terms = {"scale": scale, "keep": scale * present.self_loops, "forcing": shares}

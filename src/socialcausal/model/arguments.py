@@ -28,6 +28,12 @@ def solve_method(method: str) -> str:
     return checks.choice(method, "method", ("auto", "exact", "iterative"))
 
 
+def approximation_method(method: str) -> str:
+    """That of a question whose iterative answer is approximate, by the name that the solvers know."""
+    checks.choice(method, "method", ("auto", "exact", "approximate"))
+    return "iterative" if method == "approximate" else method
+
+
 def is_keyed(values: object) -> bool:
     """Whether `values` carry labels, as a mapping or a pandas object does."""
     return isinstance(values, Mapping) or hasattr(values, "iloc")

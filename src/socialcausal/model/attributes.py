@@ -1,6 +1,5 @@
 """The agents' attributes: as columns of a result's table, and as groups."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from socialcausal._base.lazy import pd
 from socialcausal._base.types import Integers, Labels
 from socialcausal._base.wording import some_labels
 from socialcausal.errors import Argument, InputError
-from socialcausal.network.network import Network
+from socialcausal.network.network import Network, attribute_columns
 
 if TYPE_CHECKING:
     from socialcausal.model.base import NetworkModel
@@ -28,7 +27,7 @@ class Grouping(NamedTuple):
 
     @classmethod
     def of(cls, net: Network, attribute: str) -> "Grouping":
-        known = _attributes(net)
+        known = attribute_columns(net)
         if not known:
             raise InputError("the agents have no attributes to group them by; add some with ", ADD_ATTRIBUTES)
         if not isinstance(attribute, str) or attribute not in known:
@@ -58,13 +57,13 @@ def given_graph(model: "NetworkModel") -> Network:
 
 def plain_groupings(net: Network) -> list[Grouping]:
     """The attributes that have a few shared values, as a party has and a name has not."""
-    counts = {name: pd.Series(x, dtype=object).value_counts() for name, x in _attributes(net).items()}
+    counts = {name: pd.Series(x, dtype=object).value_counts() for name, x in attribute_columns(net).items()}
     return [Grouping.of(net, name) for name, x in counts.items() if 1 < len(x) <= FEW_GROUPS and x.max() > 1]
 
 
 def with_agent_attributes(frame: "pd.DataFrame", net: Network) -> "pd.DataFrame":
     """A table indexed by agent, with a last column for each attribute."""
-    if known := _attributes(net):
+    if known := attribute_columns(net):
         rows = net.positions(frame.index.to_numpy())
         for name, values in known.items():
             frame[_unused(name, frame)] = pd.Series(values[rows], frame.index, object)
@@ -78,10 +77,6 @@ def with_pair_groups(frame: "pd.DataFrame", net: Network) -> "pd.DataFrame":
             theirs = codes[net.positions(ends.to_numpy())].astype(np.int8)[rows]
             frame[f"{ends.name}_{attribute}"] = pd.Categorical.from_codes(theirs, names)
     return frame
-
-
-def _attributes(net: Network) -> Mapping[str, Labels]:
-    return vars(net)["_attributes"]
 
 
 def _unused(name: str, frame: "pd.DataFrame") -> str:

@@ -122,7 +122,7 @@ class Ban(ModelResult, RankedResult):
             return (
                 f"The suspects do no harm, so there is nobody to ban.\n{pinned}, no other agent is the worse."
             )
-        total, mean = (self.log_harms[0] - np.log(x) for x in (1, len(self.agents)))
+        total, mean = self.log_harms[0], self.log_harms[0] - np.log(len(self.agents))
         harm = (
             f"{pinned}, the {link.noun} of the {counted(len(self.agents), 'other')} "
             f"{'rises' if self.upward else 'falls'} by {number(np.exp(mean), mean)} on average. The harm is "

@@ -13,6 +13,7 @@ from socialcausal._base.result import RankedResult, result_class
 from socialcausal._base.types import Agents, Floats, Labels
 from socialcausal._base.wording import counted, number
 from socialcausal._effects.approximate.screening import ALL_TRIED, iterative_greedy
+from socialcausal._effects.ban_harm import share_undone
 from socialcausal._effects.greedy import LazyGreedy, Picks
 from socialcausal._effects.groups import changes
 from socialcausal._effects.solver import Solver
@@ -72,9 +73,7 @@ class Choice(PinnedResult, RankedResult):
     @property
     def undone(self) -> Floats:
         """In a defence, the share of the harm that is undone after each number of picks."""
-        if self.log_totals[0] == -np.inf:
-            return np.zeros(len(self.log_totals))
-        return -np.expm1(self.log_totals - self.log_totals[0]) + 0.0
+        return share_undone(self.log_totals[0], self.log_totals)
 
     def to_frame(self) -> "pd.DataFrame":
         name = "harm" if len(self.against) else "total"

@@ -13,10 +13,9 @@ from socialcausal._base.result import RankedResult, result_class
 from socialcausal._base.types import Floats, Integers, Labels
 from socialcausal._base.wording import counted, number
 from socialcausal._effects.group_sums import group_sums
-from socialcausal.errors import InputError, argument
 from socialcausal.model.arguments import solve_method
 from socialcausal.model.attributes import Grouping, given_graph
-from socialcausal.model.groups import checked_belief
+from socialcausal.model.groups import checked_belief, refuse_belief_for_harmonic
 from socialcausal.model.results import PinnedResult
 
 if TYPE_CHECKING:
@@ -147,10 +146,8 @@ def influence_by(
            [0.148, 0.185]])
     """
     compute, held = Compute.checked(threads, progress), checked_belief(self.link, belief)
-    if harmonic and belief is not None:
-        raise InputError(
-            "harmonic influence is the same for any ", argument(self.link.pin_name), "; leave it out"
-        )
+    if harmonic:
+        refuse_belief_for_harmonic(self.link, belief)
     grouping, dose = Grouping.of(given_graph(self), attribute), None if harmonic else self.link.states(held)
     sums, errors = group_sums(self.system, grouping.codes, dose, solve_method(method), compute)
     pairs = _pair_counts(grouping.sizes)

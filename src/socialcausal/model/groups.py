@@ -87,6 +87,11 @@ def checked_belief(link: Link, belief: ArrayLike | None, *, extreme: bool = True
     return checked
 
 
+def refuse_belief_for_harmonic(link: Link, belief: ArrayLike | None) -> None:
+    if belief is not None:
+        raise InputError("harmonic influence is the same for any ", argument(link.pin_name), "; leave it out")
+
+
 def one_agent(net: Network, label: Label) -> Integers:
     if len(places := distinct(net, label, "agent")) > 1:
         raise InputError(argument("agent"), f" must be one label, not {len(places):,}")

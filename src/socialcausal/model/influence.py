@@ -97,7 +97,8 @@ class Influence(PinnedResult, RankedResult):
 
     def _head(self, n: int) -> "pd.DataFrame":
         rows, columns = self._strongest(n, in_logs=False)
-        if len(rows) < min(n, self.matrix.size - min(self.matrix.shape)):
+        own_effects = int(label_index(self.sources).isin(label_index(self.targets)).sum())
+        if len(rows) < min(n, self.matrix.size - own_effects):
             rows, columns = self._strongest(n, in_logs=True)
             logs = self.log_matrix[rows, columns]
         else:
@@ -252,7 +253,9 @@ def influence(
     columns = None if targets is None else distinct(self.network, targets, "targets")
     watched = agents if columns is None else agents[columns]
     require_memory(
-        8 * len(rows) * len(watched), f"a matrix of {len(rows):,} × {len(watched):,} effects", SMALLER_QUERIES
+        8 * len(rows) * len(watched),
+        f"a matrix of {len(rows):,} × {len(watched):,} effects",
+        SMALLER_QUERIES,
     )
 
     def answer(solver: Solver) -> Influence:

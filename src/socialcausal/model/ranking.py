@@ -23,8 +23,9 @@ from socialcausal._ranking.approximate.verification import LEADERS
 from socialcausal._ranking.harmonic import harmonic, harmonic_scores
 from socialcausal._ranking.scores import DAMPED, DEFAULT_DAMPING, DEFAULT_TOLERANCE
 from socialcausal.errors import ConvergenceError, InputError, TooLargeError, argument
+from socialcausal.model.arguments import approximation_method
 from socialcausal.model.attributes import given_graph
-from socialcausal.model.groups import checked_belief
+from socialcausal.model.groups import checked_belief, refuse_belief_for_harmonic
 from socialcausal.model.results import PinnedResult
 from socialcausal.network.centrality import followers
 
@@ -255,8 +256,7 @@ def ranking_of(
     held, system = checked_belief(model.link, belief), model.system
     damping = None if damping is None else checks.number(damping, "damping", "[0, 1)")
     tolerance = DEFAULT_TOLERANCE if tolerance is None else checks.number(tolerance, "tolerance", "(0, 1)")
-    approximate = checks.choice(method, "method", ("auto", "exact", "approximate")) == "approximate"
-    method, score = "iterative" if approximate else method, _checked_score(model, score, belief, damping)
+    method, score = approximation_method(method), _checked_score(model, score, belief, damping)
     dynamics, dose = system.dynamics, model.link.states(held)
     pairs = dynamics.size * int(np.count_nonzero(dynamics.out_weights))
     work = Workload(math.inf, pairs, rough=rough, extreme=np.abs(dose).max() > EXTREME_STATE / 2)
@@ -294,10 +294,8 @@ def _checked_score(
         return model.default_score if belief is None else None
     if checks.choice(score, "score", SCORES) != "damped" and damping is not None:
         raise InputError(argument("damping"), f" belongs to the damped score, not to {score!r}; leave it out")
-    if score == "harmonic" and belief is not None:
-        raise InputError(
-            "harmonic influence is the same for any ", argument(model.link.pin_name), "; leave it out"
-        )
+    if score == "harmonic":
+        refuse_belief_for_harmonic(model.link, belief)
     return score
 
 

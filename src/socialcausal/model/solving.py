@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from socialcausal._base import checks
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Flags
 from socialcausal._effects.dynamics import MILD_DELTA
 from socialcausal._effects.factorized import FactorizedSolver
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.solver import Solver, System, Workload, choose_solver
+from socialcausal.model.arguments import approximation_method
 
 Answer = TypeVar("Answer")
 
@@ -33,11 +33,10 @@ def exact_or_approximate(
         assert isinstance(solver, IterativeSolver)
         return approximate(solver)
 
-    method = checks.choice(method, "method", ("auto", "exact", "approximate"))
     # Without forgetting, approximations are rough, so a long factorization is worth its time.
     rough = system.dynamics.delta.mean() < MILD_DELTA
     work = Workload(APPROXIMATION_SOLVES, 1 if rough else pairs)
-    return choose_solver(system, "iterative" if method == "approximate" else method, work, compute, answer)
+    return choose_solver(system, approximation_method(method), work, compute, answer)
 
 
 def moving_pairs(system: System, sources: Flags | bool = True) -> int:

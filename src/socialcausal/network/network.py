@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import sparray, spmatrix
 
 from socialcausal._base import checks
-from socialcausal._base.labels import Labelled, label_array, label_index
+from socialcausal._base.labels import Labelled, label_array, label_index, repeated
 from socialcausal._base.lazy import pd
 from socialcausal._base.threads import cached_property
 from socialcausal._base.types import Flags, Floats, Integers, Label, Labels, Sparse
@@ -173,9 +173,9 @@ class Network(Labelled):
         elif edges is None:
             question = 'say whether entry [u, v] means that u "follows" or "influences" v, with '
             raise InputError("the adjacency matrix is not symmetric; ", question, option("edges"))
-        entries = links.tocoo()
-        weights = None if (entries.data == 1).all() else entries.data
-        transition = transition_matrix(entries.row, entries.col, labels, edges, weights, rule, self_loops)
+        rows = np.arange(len(labels), dtype=links.indices.dtype).repeat(np.diff(links.indptr))
+        weights = None if (links.data == 1).all() else links.data
+        transition = transition_matrix(rows, links.indices, labels, edges, weights, rule, self_loops)
         return _frozen(cls.__new__(cls), transition, labels)
 
     @classmethod
@@ -433,8 +433,13 @@ def derived_network(
     origin: Origin | None = None,
 ) -> AnyNetwork:
     """New links among the `kept` agents of `net`, who keep their attributes. Also for the package's use."""
-    attributes = {name: values[kept] for name, values in vars(net)["_attributes"].items()}
+    attributes = {name: values[kept] for name, values in attribute_columns(net).items()}
     return _frozen(net.__new__(type(net)), transition, net.agents[kept], origin, attributes)
+
+
+def attribute_columns(net: Network) -> Mapping[str, Labels]:
+    """`net.attributes`, without a frame or a copy."""
+    return vars(net)["_attributes"]
 
 
 def shared_components(net: Network) -> StrongComponents:
@@ -466,9 +471,9 @@ def _distinct_labels(agents: Iterable[Label] | None, size: int | None) -> Labels
             argument("agents"),
             f" needs one label for each of the matrix's {size:,} rows, not {len(labels):,}",
         )
-    if (repeated := label_index(labels).duplicated()).any():
+    if len(repeats := repeated(labels)):
         raise InputError(
-            argument("agents"), f" must be distinct, but {some_labels(labels[repeated])} comes more than once"
+            argument("agents"), f" must be distinct, but {some_labels(repeats)} comes more than once"
         )
     return labels
 

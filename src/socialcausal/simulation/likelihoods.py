@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from socialcausal._base import checks
 from socialcausal._base.blas import serial_blas
 from socialcausal._base.compute import Compute
-from socialcausal._base.labels import Labelled, label_array, label_index
+from socialcausal._base.labels import Labelled, label_array, label_index, repeated
 from socialcausal._base.lazy import pd
 from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers, PerAgent
@@ -109,9 +109,8 @@ class Likelihood(Labelled, ABC):
             return
         self._keyed = True
         self.agents = label_array(values if isinstance(values, Mapping) else values.index).copy()
-        if (repeated := self._lookup.duplicated()).any():
-            labels = some_labels(self.agents[repeated])
-            raise InputError(argument(name), f" names {labels} more than once; keep one")
+        if len(repeats := repeated(self.agents)):
+            raise InputError(argument(name), f" names {some_labels(repeats)} more than once; keep one")
 
     def _adopt(self, values: PerAgent, name: str, axes: tuple[str, ...]) -> Floats:
         """Take the agents and the hypotheses from a family's main argument, and return a copy of it."""
