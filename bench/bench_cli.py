@@ -4,7 +4,6 @@ Small jobs are nearly all the import of NumPy, SciPy and pandas, on both sides. 
 table shows is this process's, not the command's.
 """
 
-import compileall
 import subprocess
 import sys
 from functools import partial
@@ -20,10 +19,13 @@ import socialcausal as sc
 
 SCRIPTS = Path(__file__).with_name("user_scripts.py")
 SMALL, LARGE, HUGE = 50, 4000, 100_000
+GRAPH = "graph.txt --edges follows"
+pytestmark = pytest.mark.usefixtures("commands")
 
 # Our command, the script, the column on which the two must agree, and the larger size.
 JOBS = {
     "rank": ("rank", "rank", "score", LARGE),
+    "rank --no-sensitivity": ("rank --no-sensitivity", "rank", "score", LARGE),
     "rank --report": ("rank --report report.html", "rank", "score", LARGE),
     "influence, all pairs": ("influence", "pairs", "effect", 1000),
     "influence, one source": ("influence --sources 1", "intervene 1", "effect", HUGE),
@@ -46,28 +48,29 @@ def python(*words):
 ours = partial(python, "-m", "socialcausal")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def bytecode():
-    """pip compiles what it installs. A checkout may otherwise compile its source in every process."""
-    compileall.compile_dir(Path(sc.__file__).parent, quiet=1)
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def write_graph(size):
-    net = graphs.heavy_tailed(size, 10, self_loops=False)
+def write_graph(net):
     links = net.listening.tocoo()
     pd.DataFrame({"u": links.row, "v": links.col}).to_csv("graph.txt", sep=" ", header=False, index=False)
     return net
 
 
-def write_posts(net, steps=300):
-    run = sc.simulate(net, sc.Gaussian([[0, 0.5]] * len(net)), steps, delta=0.3, rng=0)
-    scores = run.to_frame()["shared_0"].round(5).rename_axis(["time", "user"]).rename("score")
-    scores.to_csv("posts.csv")
+def write_posts(net, path="posts.csv", delta=0.3):
+    run = sc.simulate(net, sc.Gaussian([[0, 0.5]] * len(net)), 300, delta=delta, rng=0)
+    run.to_frame()["shared_0"].round(5).rename_axis(["time", "user"]).rename("score").to_csv(path)
+
+
+def against_script(compare, work, command, script, column, baseline="a NumPy script"):
+    """The largest values of `column` must agree."""
+    function, *more = script.split()
+    compare(
+        f"socialcausal {work}",
+        partial(ours, *command.split(), "--output", "ours.csv"),
+        {baseline: partial(python, SCRIPTS, function, "graph.txt", "theirs.csv", *more)},
+    )
+    if column:
+        mine, theirs = pd.read_csv("ours.csv"), pd.read_csv("theirs.csv")
+        mine = mine[~mine["pinned"]] if "pinned" in mine else mine
+        assert mine[column].max() == pytest.approx(theirs[column].max(), rel=1e-4)
 
 
 def bench_help(compare):
@@ -83,19 +86,11 @@ def bench_demo(compare):
 @pytest.mark.parametrize("job", JOBS)
 def bench_command(compare, job, large):
     command, script, column, size = JOBS[job]
-    net = write_graph(size if large else SMALL)
+    net = write_graph(graphs.heavy_tailed(size if large else SMALL, 10, self_loops=False))
     if "posts" in job:
         write_posts(net)
-    (name, *options), (function, *more) = command.split(), script.split()
-    compare(
-        f"socialcausal {job}, {len(net):,} agents",
-        partial(ours, name, "graph.txt", "--edges", "follows", "--output", "ours.csv", *options),
-        {"a NumPy script": partial(python, SCRIPTS, function, "graph.txt", "theirs.csv", *more)},
-    )
-    if column:
-        mine, theirs = pd.read_csv("ours.csv"), pd.read_csv("theirs.csv")
-        mine = mine[~mine["pinned"]] if "pinned" in mine else mine
-        assert mine[column].max() == pytest.approx(theirs[column].max(), rel=1e-4)
+    name, _, options = command.partition(" ")
+    against_script(compare, f"{job}, {len(net):,} agents", f"{name} {GRAPH} {options}", script, column)
 
 
 @pytest.mark.parametrize("size", [SMALL, 100_000])

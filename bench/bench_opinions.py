@@ -3,6 +3,7 @@
 from functools import partial
 
 import graphs
+import networkx as nx
 import numpy as np
 import pytest
 from bench_scale import KRYLOV, MILLION
@@ -11,7 +12,7 @@ from scipy import sparse, special
 
 import socialcausal as sc
 
-RESIDUAL = 1e-12
+RESIDUAL, STEPS = 1e-12, 30
 
 
 def by_scipy(solver, links, innate, delta):
@@ -48,6 +49,33 @@ def bench_equilibrium(compare, family):
     state = ours()
     np.testing.assert_allclose(state.opinions, found[0], atol=1e-8)
     np.testing.assert_allclose([state.polarization, state.disagreement], found[1:], rtol=1e-8)
+
+
+@pytest.mark.parametrize("size", [50, 2000])
+def bench_against_ndlib(compare, size):
+    """NDlib only steps, so both follow 30 steps with one agent pinned, which it has as a stubborn one."""
+    ndlib = pytest.importorskip("ndlib.models.opinions")
+    from ndlib.models.ModelConfig import Configuration
+
+    net, innate = graphs.small_world(size, seed=7), np.random.default_rng(0).random(size)
+    graph, settings = nx.from_scipy_sparse_array(net.listening), Configuration()
+    settings.add_node_set_configuration("stubbornness", {k: 0.1 if k else 1 for k in range(size)})
+
+    def theirs():
+        model = ndlib.FJModel(graph)
+        model.set_initial_status(settings)
+        model.status, model.initial_status = (
+            dict(enumerate(innate.tolist())),
+            dict(enumerate(innate.tolist())),
+        )
+        model.iteration_bunch(STEPS + 1, node_status=False)
+        return list(model.status.values())
+
+    def ours():
+        return sc.FriedkinJohnsen(net, innate, 0.1).intervene({0: innate[0]}, horizon=STEPS).after
+
+    np.testing.assert_allclose(ours(), theirs(), atol=1e-12)
+    compare(f"{STEPS} steps of opinions, {size:,} agents", ours, {"NDlib's FJModel": theirs}, target=10)
 
 
 def bench_replace_on_slashdot(compare, data):

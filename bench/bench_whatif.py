@@ -140,9 +140,12 @@ def bench_exposure(compare, request, question):
     compare(f"{question}, wiki-Vote's component", ours, {"dense inverse": dense}, target=2)
 
 
-@pytest.mark.parametrize("solve", [linalg.spsolve, krylov])
-def bench_removal(compare, request, solve):
-    model = model_of(WIKI_VOTE[0], request)
+@pytest.mark.parametrize(
+    ("name", "solve"),
+    [(WIKI_VOTE[0], linalg.spsolve), *((name, krylov) for name in [WIKI_VOTE[0], *GENERATED])],
+)
+def bench_removal(compare, request, name, solve):
+    model = model_of(name, request)
     kept = np.delete(np.arange(len(model.network)), hubs(model))
 
     def rebuilt():
@@ -153,4 +156,4 @@ def bench_removal(compare, request, solve):
     labels = model.network.agents[hubs(model)]
     np.testing.assert_allclose(model.remove(labels).after, rebuilt(), rtol=1e-9)
     baselines = {f"rebuild and {'bicgstab' if solve is krylov else 'spsolve'}": rebuilt}
-    compare("remove 20, wiki-Vote", lambda: model.remove(labels), baselines, target=2)
+    compare(f"remove {len(labels)}, {name}", lambda: model.remove(labels), baselines, target=2)

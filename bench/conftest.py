@@ -1,5 +1,6 @@
 """Times our code and its baselines in one run. `compare` records the ratio and never fails on it."""
 
+import compileall
 import os
 import threading
 import time
@@ -8,8 +9,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+import socialcausal as sc
+
 DATA = Path(os.environ.get("SOCIALCAUSAL_DATA", Path(__file__).parents[2] / "shared" / "data"))
-SECONDS_EACH = 1.5
+SECONDS_EACH, LONG_CALL = 0.5, 1.5  # a call shorter than the second is always repeated
 MAX_ROUNDS = 200
 ROWS = []
 
@@ -21,6 +24,18 @@ def data():
     return DATA
 
 
+@pytest.fixture(scope="session")
+def bytecode():
+    """pip compiles what it installs. A checkout may otherwise compile its source in every process."""
+    compileall.compile_dir(Path(sc.__file__).parent, quiet=1)
+
+
+@pytest.fixture
+def commands(bytecode, tmp_path, monkeypatch):
+    """An empty folder to run commands in."""
+    monkeypatch.chdir(tmp_path)
+
+
 def seconds(function):
     start = time.perf_counter()
     function()
@@ -28,7 +43,7 @@ def seconds(function):
 
 
 def rounds_for(first_time):
-    return min(MAX_ROUNDS, int(SECONDS_EACH / first_time))
+    return min(MAX_ROUNDS, max(int(SECONDS_EACH / first_time), int(first_time < LONG_CALL)))
 
 
 def best_seconds(function):

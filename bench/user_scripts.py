@@ -5,6 +5,7 @@ and each imports only what it needs.
 """
 
 import sys
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -29,20 +30,23 @@ def averaging(links):
     return (sparse.diags_array(1 / links.sum(axis=1)) @ links).tocsr()
 
 
-def fall(shift):
+def fall(shift, kept=KEPT, idle=IDLE):
     """The effect, from the change in the shared log-ratio."""
-    return 1 / (1 + np.exp(-IDLE)) - 1 / (1 + np.exp(-IDLE - shift / KEPT))
+    return 1 / (1 + np.exp(-idle)) - 1 / (1 + np.exp(-idle - shift / kept))
 
 
-def inverse(links):
-    matrix = np.eye(links.shape[0]) - KEPT * averaging(links).toarray()
+def inverse(links, kept=KEPT):
+    matrix = np.eye(links.shape[0]) - kept * averaging(links).toarray()
     return np.linalg.inv(matrix)
 
 
 def all_pairs(links):
+    return effects_of(inverse(links))
+
+
+def effects_of(shares, kept=KEPT, idle=IDLE):
     """Entry [k, m] is the effect of m on k, by rank-one updates of one inverse."""
-    shares = inverse(links)
-    effects = fall(shares * (-IDLE / shares.diagonal()))
+    effects = fall(shares * (-idle / shares.diagonal()), kept, idle)
     np.fill_diagonal(effects, 0)
     return effects
 
@@ -149,23 +153,184 @@ def bots(labels, links, budget, theta=0.5, eta=0.9, steps=100):
     return pd.DataFrame({"belief": [alpha.mean() / (2 + (1 - eta) * steps)]})
 
 
-def from_posts(labels, links, posts):
-    """Non-negative regressions and a ranking, with no shrinkage, test or intervals."""
+def regressions(heard, earlier, later):
+    """Non-negative ones, with no shrinkage or test."""
     from scipy.optimize import nnls
 
-    wide = pd.read_csv(posts).pivot(index="time", columns="user", values="score")[labels].to_numpy()
-    odds = np.log(wide / (1 - wide))
-    centred, heard = odds - odds.mean(axis=0), averaging(links).tolil().rows
-    weights = np.zeros(links.shape)
+    weights = np.zeros((len(heard),) * 2)
+    earlier, later = (np.ascontiguousarray((x - x.mean(axis=0)).T) for x in (earlier, later))
     for k, speakers in enumerate(heard):
-        weights[k, speakers] = nnls(centred[:-1, speakers], centred[1:, k])[0]
-    shares, means = np.linalg.inv(np.eye(len(labels)) - weights), odds.mean(axis=0)
+        weights[k, speakers] = nnls(earlier[speakers].T, later[k])[0]
+    return weights
+
+
+def log_odds(labels, posts):
+    wide = pd.read_csv(posts).pivot(index="time", columns="user", values="score")[labels].to_numpy()
+    return np.log(wide / (1 - wide))
+
+
+def fitted_ranking(labels, weights, means):
+    shares = np.linalg.inv(np.eye(len(labels)) - weights)
     after = means[:, None] - shares * (means / shares.diagonal())
     effects = np.abs(1 / (1 + np.exp(-means[:, None])) - 1 / (1 + np.exp(-after)))
     np.fill_diagonal(effects, 0)
-    return pd.DataFrame({"agent": labels, "score": scores(effects)})
+    return {"agent": labels, "score": scores(effects)}
+
+
+def from_posts(labels, links, posts, save=None):
+    odds = log_odds(labels, posts)
+    weights = regressions(averaging(links).tolil().rows, odds[:-1], odds[1:])
+    if save:
+        kept = sparse.coo_array(weights)
+        np.savez(save, values=kept.data, places=kept.coords, odds=odds)
+    return fitted_ranking(labels, weights, odds.mean(axis=0))
+
+
+def from_saved(labels, links, path):
+    with np.load(path) as saved:
+        weights = sparse.coo_array((saved["values"], saved["places"]), links.shape).toarray()
+        return fitted_ranking(labels, weights, saved["odds"].mean(axis=0))
+
+
+def compare(labels, links, *paths, resamples=20, block=10):
+    """The change in the mean harmonic influence, with an interval from a moving block bootstrap."""
+    rng, heard, found = np.random.default_rng(0), averaging(links).tolil().rows, []
+    for path in paths:
+        with np.load(path) as saved:
+            odds = saved["odds"]
+        starts = rng.integers(len(odds) - block, size=(resamples, len(odds) // block, 1))
+        for rows in [np.arange(len(odds) - 1), *(starts + np.arange(block)).reshape(resamples, -1)]:
+            weights = regressions(heard, odds[rows], odds[rows + 1])
+            found.append(reach(np.linalg.inv(np.eye(len(labels)) - weights)).mean())
+    changes = np.subtract(*np.reshape(found, (2, -1))[::-1])
+    return {
+        "change": changes[:1],
+        "low": np.quantile(changes[1:], 0.05),
+        "high": np.quantile(changes[1:], 0.95),
+    }
+
+
+@cache
+def table(path):
+    return pd.read_csv(path)
+
+
+def values(labels, path):
+    """The second column of a file with a row for each of the agents 0, 1, 2 and so on."""
+    return table(path).iloc[:, 1].to_numpy()[labels]
+
+
+def solve(listening, kept, right, guess=None):
+    """x = kept · (listening @ x) + right, by the quicker of LAPACK and BiCGSTAB."""
+    if len(right) < 300:
+        return np.linalg.solve(np.eye(len(right)) - np.reshape(kept, (-1, 1)) * listening.toarray(), right)
+    from scipy.sparse import linalg
+
+    pivots = 1 - kept * listening.diagonal()
+    system = linalg.LinearOperator(
+        listening.shape, lambda x: (x - kept * (listening @ x)) / pivots, dtype=float
+    )
+    return linalg.bicgstab(system, right / pivots, guess, rtol=1e-12)[0]
+
+
+def steady_beliefs(labels, links, path):
+    listening = averaging(links)
+    return {
+        "agent": labels,
+        "belief_0": 1 / (1 + np.exp(-(listening @ solve(listening, KEPT, values(labels, path))))),
+    }
+
+
+def steady_opinions(labels, links, path):
+    listening = averaging(links)
+    x = solve(listening, KEPT, DELTA * values(labels, path))
+    print(np.square(x - x.mean()).sum(), (listening @ x**2 - 2 * x * (listening @ x) + x**2).sum())
+    return {"agent": labels, "opinion": x}
+
+
+def pin_opinion(labels, links, path, agent, opinion):
+    listening, right, free = averaging(links), DELTA * values(labels, path), labels != int(agent)
+    before = solve(listening, KEPT, right)
+    after = solve(listening, KEPT * free, np.where(free, right, float(opinion)), before)
+    return {"agent": labels[free], "effect": (before - after)[free]}
+
+
+def reach(shares):
+    return (shares.sum(axis=0) / shares.diagonal() - 1) / (len(shares) - 1)
+
+
+def harmonic(labels, links):
+    return {"agent": labels, "harmonic": reach(inverse(links))}
+
+
+def group_means(labels, links, path):
+    members = np.eye(2)[values(labels, path)]
+    sizes = members.sum(axis=0)
+    return {
+        "effect": (members.T @ all_pairs(links) @ members / (np.outer(sizes, sizes) - np.diag(sizes))).ravel()
+    }
+
+
+def sensitivity(labels, links):
+    """Two scores at three deltas and three strengths of evidence, with one inverse for each delta."""
+    ranks = []
+    for delta in (DELTA / 2, DELTA, 2 * DELTA):
+        shares = inverse(links, 1 - delta)
+        for factor in (0.1, 1, 10):
+            effects = effects_of(shares, 1 - delta, factor * INFORMATIVENESS / delta)
+            vector, totals = scores(effects), effects.sum(axis=0)
+            attenuation, damped = 0.5 / max((vector @ effects).sum() / vector.sum(), 1), totals
+            for _ in range(20):
+                damped = totals + attenuation * (damped @ effects)
+            ranks += [1 + np.argsort(np.argsort(-x)) for x in (vector, damped)]
+    return {"agent": labels, "best": np.min(ranks, axis=0), "worst": np.max(ranks, axis=0)}
+
+
+def ban(labels, links, path, count):
+    """Greedy, with a solve for each suspect in each round. The suspects are pinned to a belief of 0.05."""
+    listening, suspects = averaging(links), pd.Index(labels).get_indexer(table(path)["agent"])
+    free, heard = np.ones((2, len(labels)))
+    free[suspects] = 0
+    right = (1 - free) * (np.log(0.05 / 0.95) - IDLE)
+
+    def harm(banned, guess):
+        heard[:], heard[banned] = 1, 0
+        left = sparse.csr_array(
+            (listening.data * heard[listening.indices], listening.indices, listening.indptr)
+        )
+        change = solve(left, KEPT * free / np.maximum(left @ heard, 1e-300), right, guess)
+        return free @ fall(change), change
+
+    chosen, undone = [], []
+    whole, change = harm(chosen, None)
+    for _ in range(int(count)):
+        tried = {x: harm([*chosen, x], change) for x in suspects if x not in chosen}
+        chosen.append(min(tried, key=lambda x: tried[x][0]))
+        left, change = tried[chosen[-1]]
+        undone.append(1 - left / whole)
+    return {"agent": labels[chosen], "undone": undone}
+
+
+def episodes(labels, links, path, resamples=200):
+    """The pooled weight on the others' mean, with a bootstrap of episodes. It fits nobody's own traits."""
+    answers = table(path).pivot(index=["episode", "user"], columns="round", values="score")
+    x = answers.to_numpy().reshape(answers.index.levshape[0], -1, answers.shape[1])
+    gaps = (x.sum(axis=1, keepdims=True) - x) / (x.shape[1] - 1) - x
+    terms = np.stack([gaps[..., :-1], x[..., :-1], np.diff(x)], axis=-1).reshape(len(x), -1, 3)
+    moments = np.einsum("eni,enj->eij", terms, terms).reshape(len(x), -1)
+    draws = np.random.default_rng(0).integers(len(x), size=(resamples, len(x)))
+    sums = np.array([np.bincount(draw, minlength=len(x)) @ moments for draw in draws]).reshape(-1, 3, 3)
+    return {"weight": np.quantile(np.linalg.solve(sums[:, :2, :2], sums[:, :2, 2:])[:, 0, 0], [0.05, 0.95])}
+
+
+def pagerank(labels, links):
+    """No script answers the questions that try every agent on a large graph. This is a yardstick."""
+    walk, x = averaging(links).T, np.full(len(labels), 1 / len(labels))
+    for _ in range(100):
+        x = 0.85 * (walk @ x) + 0.15 / len(labels)
+    return {"agent": labels, "pagerank": x}
 
 
 if __name__ == "__main__":
     command, graph, output, *more = sys.argv[1:]
-    globals()[command](*read(graph), *more).to_csv(output, index=False)
+    pd.DataFrame(globals()[command](*read(graph), *more)).to_csv(output, index=False)
