@@ -97,10 +97,14 @@ class Job:
         return estimation.learned(self, said)
 
     @property
+    def is_fitted(self) -> bool:
+        """Whether `estimate` is a `Fit`. Asking that would load the estimators."""
+        return (self.args.posts or self.args.model) is not None and self.args.estimator != "gcl"
+
+    @property
     def resampling(self) -> dict[str, Any] | None:
         """The arguments for a fit's intervals, or None if there are to be none."""
-        is_fit = (self.args.posts or self.args.model) is not None and self.args.estimator != "gcl"
-        return self.given(*posts.RESAMPLING) if is_fit and self.args.resamples != 0 else None
+        return self.given(*posts.RESAMPLING) if self.is_fitted and self.args.resamples != 0 else None
 
     @cached_property
     def model(self) -> "sc.Model | sc.FriedkinJohnsen":

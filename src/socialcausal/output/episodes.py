@@ -26,11 +26,11 @@ def mean_paths(forecast: Forecast) -> tuple[pd.DataFrame, str]:
     """A row for each round and a column for each of the episodes that move most, and what the values are."""
     name = "effect" if "effect" in forecast.averages else "mean"
     values, options = forecast.averages[name][..., 0], forecast.episodes.options
+    meaning = "effect of the pins on the others' mean answer" if name == "effect" else "mean answer"
+    if forecast.episodes.scale == "log":  # or else only the largest quantities would be seen to move
+        values, meaning = values / forecast.averages["mean"][0, :, 0], f"{meaning}, over the first mean"
     moves = values[-1] if name == "effect" else values[-1] - values[0]
-    if forecast.episodes.scale == "log":  # or else those with the largest quantities would always lead
-        moves = moves / forecast.averages["mean"][0, :, 0]
     count = np.clip(np.count_nonzero(np.abs(moves) > 0), 1, MAX_EPISODE_LINES)
     chosen = np.argsort(-np.abs(moves), kind="stable")[:count]
     frame = pd.DataFrame(values[:, chosen], columns=map(str, forecast.episodes.labels[chosen].tolist()))
-    meaning = "effect of the pins on the others' mean answer" if name == "effect" else "mean answer"
     return frame.rename_axis("round"), meaning + (f", for {options[0]}" if options else "")

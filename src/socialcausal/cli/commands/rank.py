@@ -73,7 +73,7 @@ def run(job: Job) -> "sc.Ranking | sc.RankIntervals | sc.Sensitivity":
         raise InputError("--sensitivity gives ranges in place of intervals; leave out one or the other")
     if job.resampling is not None and not wanted:
         return job.estimate.rank_intervals(job.args.top, **job.resampling, **how)
-    ranking = (job.estimate if isinstance(job.estimate, sc.Fit) else job.model).rank(**how)
+    ranking = (job.estimate if job.is_fitted else job.model).rank(**how)
     size, unasked = len(ranking.agents), wanted is None and job.estimate is None
     if not (wanted or (unasked and size <= MAX_UNASKED_SENSITIVITY)):
         return ranking

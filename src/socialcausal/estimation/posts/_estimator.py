@@ -46,7 +46,8 @@ class Estimator:
 
     @classmethod
     def of(cls, panel: Panel, silence: str, compute: Compute) -> Self:
-        test, state = PeerTest.of(panel, compute), first_guess(panel, silence, compute)
+        state = first_guess(panel, silence, compute)
+        test = PeerTest.of(panel, compute, scratch=state.residuals)
         state.sweep(compute)
         for _ in range(1 if panel.is_complete else PLAIN_ROUNDS):
             prior = _refit(state, compute)

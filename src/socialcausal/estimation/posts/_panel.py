@@ -194,11 +194,12 @@ class Panel:
         self.by_cells(lambda *span: filtering.multiply(*arrays, *span), compute)
         return out.reshape(-1, *series.shape[1:])
 
-    def deviations(self, compute: Compute) -> tuple[Floats, Floats]:
+    def deviations(self, compute: Compute, out: Floats | None = None) -> tuple[Floats, Floats]:
         """Each post, without wild outliers, less the mean of its cell's at that step; and their counts."""
         values = self.values
         limit = OUTLIER * np.sqrt(np.vdot(values, values) / self.posts.sum() / self.dimensions)
-        out, counts = np.empty_like(values), np.empty((len(self.bounds) - 1, self.steps))
+        out = np.empty_like(values) if out is None else out
+        counts = np.empty((len(self.bounds) - 1, self.steps))
         self.by_cells(
             partial(peer_contrasts.deviations, values, self.posted, self.bounds, limit, counts, out), compute
         )

@@ -36,8 +36,9 @@ class PeerTest:
     variance: float  # of a post about its look-alikes'
 
     @classmethod
-    def of(cls, panel: Panel, compute: Compute) -> Self:
-        (deviations, counts), posted, bounds = panel.deviations(compute), panel.posted, panel.bounds
+    def of(cls, panel: Panel, compute: Compute, scratch: Floats | None = None) -> Self:
+        """`scratch`, shaped as the posts, saves the page faults of a new array."""
+        (deviations, counts), posted, bounds = panel.deviations(compute, scratch), panel.posted, panel.bounds
         by_listener, links = np.zeros((panel.size, 5)), (bounds, panel.starts, panel.sources, panel.graph)
 
         def add_up(first: int, last: int) -> Floats:

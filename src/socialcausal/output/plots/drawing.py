@@ -23,6 +23,7 @@ LegendEntries = list[tuple[Artist, Label]]
 MAIN, AGAINST, NEUTRAL, INK, MASKED = UNGROUPED, "#c8551b", NO_GROUP, "#1c2128", "0.85"
 # Labels come from users' files: a $ or a backslash in one is not TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+BELOW: dict[str, Any] = {"bbox_to_anchor": (0, -0.12), "ncols": 2, "alignment": "left"}
 # Each limit trades completeness for a figure that stays legible, and quick to draw.
 TOP, MAX_LABEL_LENGTH, MAX_TICKS = 20, 24, 60
 MAX_AGENT_LINES = 12  # past this, bands
@@ -48,25 +49,23 @@ def among(shown: int, total: int, which: str) -> str:
     return f"\nthe {shown:,} {which} of {total:,} agents" if shown < total else ""
 
 
-def legend(ax: Axes, entries: LegendEntries) -> None:
-    """A legend beside the axes."""
+def legend(ax: Axes, entries: LegendEntries, title: str = "") -> None:
+    """A legend beside the axes or, where a side panel is there, below them."""
     artists, labels = zip(*entries, strict=True)
     blanks = ["-"] * len(labels)  # Matplotlib would drop a label that starts with an underscore
-    box = ax.legend(artists, blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    place = {"bbox_to_anchor": (1, 1)} if ax.get_axes_locator() is None else BELOW
+    box = ax.legend(
+        artists, blanks, loc="upper left", frameon=False, title=shortened(title, MAX_LABEL_LENGTH), **place
+    )
+    box.get_title().set(**PLAIN)
     for text, name in zip(box.get_texts(), names(labels), strict=True):
         text.set(text=name, **PLAIN)
 
 
 def group_legend(ax: Axes, groups: Colouring, codes: Integers) -> None:
     """For the groups among `codes`."""
-    legend(ax, [(Patch(color=groups.colours[code]), groups.names[code]) for code in np.unique(codes)])
-    if (box := ax.get_legend()) is not None:
-        box.set_title(names([groups.attribute])[0])
-        box.get_title().set(**PLAIN)
-        if ax.get_axes_locator() is not None:  # the layout leaves no room beside a side panel
-            box.set_bbox_to_anchor(None)
-            box.set_loc("lower right")
-            box.set_frame_on(True)
+    entries: LegendEntries = [(Patch(color=groups.colours[x]), groups.names[x]) for x in np.unique(codes)]
+    legend(ax, entries, groups.attribute)
 
 
 def group_colours(ax: Axes, groups: Colouring | None, agents: Labels, default: str | None = None) -> Any:

@@ -69,7 +69,7 @@ def leaders(
     if ranking.score == "harmonic":
         title, label, column = "Harmonic influence", "the others' mean move for each unit of its own", "air"
     side = draw.side_panel(ax, 0.35)
-    colours = draw.group_colours(side, colouring(ranking, by), frame.index.to_numpy())
+    colours = draw.group_colours(ax, colouring(ranking, by), frame.index.to_numpy())
     if ends is None:
         draw.sizes(ax, frame.index, frame[column].to_numpy(), frame[f"log_{column}"].to_numpy(), colours)
     else:

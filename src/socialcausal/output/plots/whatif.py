@@ -95,13 +95,13 @@ def _leading(
     table: pd.DataFrame, ax: Axes, top: int, groups: Colouring | None, title: str, which: str, label: str
 ) -> None:
     """The first rows of a table that begins with a size and its log, and beside them all the sizes."""
-    rows, logs, last = table.head(top), table.iloc[:, 1].to_numpy(), ax
+    rows, logs = table.head(top), table.iloc[:, 1].to_numpy()
     if len(table) > len(rows) and (moved := logs[np.isfinite(logs)]).size > 1:
-        last = draw.side_panel(ax, 0.9)
-        last.semilogx(np.arange(1, len(moved) + 1), moved / np.log(10), color=draw.MAIN)
-        draw.powers_of_ten(last.yaxis)
-        draw.finish(last, f"all {len(moved):,}\nabove 0", "place", "size")
-    colours = draw.group_colours(last, groups, rows.index.to_numpy())
+        side = draw.side_panel(ax, 0.9)
+        side.semilogx(np.arange(1, len(moved) + 1), moved / np.log(10), color=draw.MAIN)
+        draw.powers_of_ten(side.yaxis)
+        draw.finish(side, f"all {len(moved):,}\nabove 0", "place", "size")
+    colours = draw.group_colours(ax, groups, rows.index.to_numpy())
     draw.sizes(ax, rows.index, rows.iloc[:, 0].to_numpy(), rows.iloc[:, 1].to_numpy(), colours)
     draw.finish(ax, title + draw.among(len(rows), len(table), which), label)
 
