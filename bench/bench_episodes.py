@@ -19,6 +19,7 @@ RESAMPLES = 200
 def numpy_terms(x, moves, links, within):
     """The terms and the move, for each round and seat. `links` join seats, and `within` is their episodes."""
     rows, before = [], np.zeros((2, x.shape[1]))
+    present = 1.0 - np.isnan(x).all(axis=0)
     for t in range(len(x) - 1):
         given, known = ~np.isnan(x[t]) * 1.0, np.nan_to_num(x[t])
         with np.errstate(invalid="ignore", divide="ignore"):
@@ -27,7 +28,7 @@ def numpy_terms(x, moves, links, within):
         crowd, ones = np.nan_to_num(others - x[t]), np.ones(len(gap))
         last = np.nan_to_num(x[t] - x[max(0, t - 1)])
         terms = [gap, before[0], crowd, before[1], crowd * abs(crowd), last, ones * (t == 0), ones * (t > 0)]
-        lost = links @ (1 - given) / np.maximum(links.sum(axis=1), 1)
+        lost = links @ (present - given) / np.maximum(links @ present, 1)
         rows.append(np.column_stack([*terms, lost * (crowd - gap), moves[t]]))
         before = gap, crowd
     return np.stack(rows)

@@ -298,7 +298,8 @@ def test_the_page_of_a_defence_lists_the_exposure_before_it():
     bots = {"dee": 2}
     sc.write_report(sc.bots.shield(cascade(), bots, 1, **BOTS), "defence.html")
     sc.write_report(sc.bots.exposure(cascade(), bots, **BOTS), "exposure.html")
-    assert page_content("defence.html")["sections"][1:3] == page_content("exposure.html")["sections"][:2]
+    defence, exposure = (page_content(f"{name}.html")["sections"] for name in ("defence", "exposure"))
+    assert defence[2:4] == [x | {"title": x["title"] + ", before the defence"} for x in exposure[:2]]
 
 
 def test_a_long_curve_keeps_the_step_where_the_pin_is_lifted():

@@ -165,6 +165,14 @@ def test_slips_and_empty_cells_leave_the_weight_alone_whether_or_not_they_were_h
     assert fit.peer_weight == pytest.approx(0.3, abs=0.015)
 
 
+def test_empty_seats_are_as_good_as_none():
+    values = scenarios.answers(rng(), scenarios.ring(20, 6), 1, 30)[0]
+    values = np.where(rng(1).random((30, 1, 20)) < 0.5, np.nan, values)
+    net, tables = scenarios.network(scenarios.ring(20, 6)), (values, scenarios.table(values[None]).dropna())
+    with_seats, without = (sc.fit_episodes(net, sc.read_episodes(x)) for x in tables)
+    np.testing.assert_allclose(with_seats.coefficients, without.coefficients, atol=1e-9)
+
+
 def test_an_extremist_is_no_slip():
     first = rng().normal(size=(12, 4, 20))
     first[..., 0] = 6 * rng(1).choice([-1, 1], (12, 4))

@@ -53,11 +53,12 @@ class Walk:
 
     def grams(self, states: Floats, moves: Floats, units: Integers) -> Floats:
         """For each unit, the sums of products of the terms and then the move."""
+        present = 1.0 - np.isnan(states[0]).all(axis=0)  # an empty seat hides no answer
 
         def lower(span: Span) -> Floats:
             sums = np.zeros((units.max() + 1, len(TERMS) + 1, len(TERMS) + 1))
             for x, y in zip(states, moves, strict=True):
-                self.kernel.add_grams(*span, x, self.ones, y, units, sums)
+                self.kernel.add_grams(*span, x, present, y, units, sums)
             return sums
 
         total = np.sum(self.compute.map(lower, self.spans), axis=0)
