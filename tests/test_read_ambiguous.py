@@ -425,3 +425,11 @@ def test_an_export_serves_as_graph_and_posts(post, author, parent, spell):
 def test_episodes_that_look_alike_are_pointed_out():
     text = "user,episode,round,score\nann,cows,1,5\nann,COWS,2,6\n"
     assert "'COWS' and 'cows' are kept apart" in sc.read_episodes(io.StringIO(text)).origin.summary()
+
+
+@pytest.mark.parametrize("between", ["", "# a remark\n"])
+def test_a_header_that_repeats_far_down_is_no_row(between):
+    rows = "from,to,weight\n" + "".join(f"{k},{k + 1},2\n" for k in range(200))
+    counts = read(rows + between + "\ufeff" + rows).origin.counts
+    assert (counts["agents"], counts["edges"], counts["repeats of the header"]) == (201, 400, 1)
+    assert "empty rows" not in counts

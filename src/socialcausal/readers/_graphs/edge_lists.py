@@ -34,7 +34,8 @@ TIE = re.compile(r"tie|link|edge|value|sign|rating|trust|friend|know|connect|pre
 FLAG = re.compile(r"[-+]?[01]([.,]0+)?|t(rue)?|f(alse)?|y(es)?|no?|na", re.I)
 NO_TIE = r"0+([.,]0*)?|-\d[\d.,]*|(?i:f|false|n|no)"
 NOBODY = "|".join([*map(re.escape, sorted(MISSING - {""})), r"n\.a\.?|unknown|undefined|nobody|deleted user"])
-NOBODY = rf"(?i:{NOBODY}|-(1|9*)|[.?]|[\[(](deleted|removed|blank|none)[])])"
+# The test of the first character spares most labels the rest.
+NOBODY = rf"(?=[-.?\[(<#\\dDnNuU])(?i:{NOBODY}|-(1|9*)|[.?]|[\[(](deleted|removed|blank|none)[])])"
 # The first row's two ends, joined by a NUL, where the file is written in some other notation.
 NOTATIONS = {
     r"[(\[][^)\]]*\0[^(\[]*[)\]],?": "each pair is in brackets; remove them",

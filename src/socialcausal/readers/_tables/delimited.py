@@ -40,7 +40,7 @@ class TextTable(SourceTable):
     def __init__(self, data: bytes, log: ReadLog, agents: Container[str], separator: str | None) -> None:
         """A line that is the label of one of `agents` is one cell, whatever it holds."""
         super().__init__(log)
-        self._data, self._is_regular = data, False
+        self._data, self._header, self._is_regular = data, b"", False
         named = set(map(headers.plain, self.options.column_names())) - {""}
         self._read_ahead: dict[tuple[int, ...], Any] = {}
         hint = SEPARATOR_HINT.match(data)
@@ -96,14 +96,20 @@ class TextTable(SourceTable):
         if headers.known_count(self.names, named) < 2 and log.options.header is None:
             log.note(f"The row {listed(self.names, 4)} is the header, unless ", option("header", False), ".")
         log.count("rows that describe the columns", described := headers.description_count(cells[top + 1 :]))
-        start, header = rows[top + 1 + described].start, self._data[rows[top].start : rows[top].end]
-        # Files that were joined repeat it.
-        if self.width > 1 and self._data.find(header, start) >= 0:
-            again = re.compile(rb"(?<=\n)(\xef\xbb\xbf)?%s(?=\n)" % re.escape(header[:-1]))
-            body, count = again.subn(b"", self._data[start - 1 :])
-            self._data = self._data[: start - 1] + body
-            log.count("repeats of the header", count)
-        return start
+        self._header = self._data[rows[top].start : rows[top].end - 1] if self.width > 1 else b""
+        return rows[top + 1 + described].start
+
+    def _drop_repeats(self) -> bool:
+        """Empty the lines that repeat the header, as in files that were joined. Says whether any did."""
+        header, self._header, start = self._header, b"", self._body.start
+        if not header or self._data.find(header, start) < 0:
+            return False
+        again = re.compile(rb"(?<=\n)(\xef\xbb\xbf)?%s(?=\n)" % re.escape(header))
+        body, count = again.subn(b"", self._data[start - 1 :])
+        self._body = self._body._replace(data=self._data[: start - 1] + body)
+        self._data = self._body.data
+        self.log.count("repeats of the header", count)
+        return count > 0
 
     def _settle_head(self, rows: list[list[str]]) -> None:
         rows = [row for row in rows if row[: self.width] != self.names] or rows
@@ -163,6 +169,7 @@ class TextTable(SourceTable):
 
     def _repair(self) -> None:
         """Rewrite each irregular row. Comments and rejected rows become empty lines, so that none moves."""
+        self._drop_repeats()
         data, parts, done, line = self._data, [], 0, 1
         scanner = self._body.scanner([], self._body.start, len(data))
         room = np.empty((CELLS_PER_SCAN, 0), np.int32)
@@ -203,6 +210,8 @@ class TextTable(SourceTable):
         found = scan(body, columns, kind if numeric else None, self.options.compute)
         if found.offset < len(self._data) and not self._is_regular:
             self._repair()
+            return self._cells(columns, numeric, kind)
+        if self.names and self.names[columns[0]] in found.joined and self._drop_repeats():
             return self._cells(columns, numeric, kind)
         self._count_empty(found.empty_rows)
         if not len(found.codes):
