@@ -230,7 +230,9 @@ def solve(listening, kept, right, guess=None):
     system = linalg.LinearOperator(
         listening.shape, lambda x: (x - kept * (listening @ x)) / pivots, dtype=float
     )
-    return linalg.bicgstab(system, right / pivots, guess, rtol=1e-12)[0]
+    x, failed = linalg.bicgstab(system, right / pivots, guess, rtol=1e-12)
+    assert not failed
+    return x
 
 
 def steady_beliefs(labels, links, path):
@@ -302,7 +304,7 @@ def ban(labels, links, path, count):
         return free @ fall(change), change
 
     chosen, undone = [], []
-    whole, change = harm(chosen, None)
+    whole, change = harm(chosen, np.full(len(labels), 1e-3))  # from 0, so sparse a right side breaks it down
     for _ in range(int(count)):
         tried = {x: harm([*chosen, x], change) for x in suspects if x not in chosen}
         chosen.append(min(tried, key=lambda x: tried[x][0]))
