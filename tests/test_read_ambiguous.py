@@ -262,6 +262,16 @@ def test_names_with_marks_are_no_lists(names):
     assert follows(read("user\tfollows\n" + "".join(f"{u}\t{v}\n" for u, v in sorted(pairs)))) == pairs
 
 
+def test_brackets_in_both_columns_are_coordinates_or_a_question():
+    frame = nx.to_pandas_edgelist(grid := nx.grid_2d_graph(2, 3))
+    assert set(sc.read_network(frame, "both").agents) == set(grid)
+    assert set(read(frame.to_csv()).agents) == set(map(str, grid))
+    content = lines([{"from": ["a", "b"], "to": ["c"]}, {"from": ["c"], "to": ["a", "d"]}])
+    with pytest.raises(InputError, match=r'lists="\["'):
+        read(content)
+    assert follows(read(content, lists="[")) == {*map(tuple, ["ac", "bc", "ca", "cd"])}
+
+
 def test_small_lgl_and_metis_files_are_refused(tmp_path):
     for graph in nx.graph_atlas_g()[3:53]:
         if not graph.edges:

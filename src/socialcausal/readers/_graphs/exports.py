@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from socialcausal._base.types import Integers
-from socialcausal.errors import Message, option
+from socialcausal.errors import InputError, Message, option
 from socialcausal.readers._log import give_either
 from socialcausal.readers._tables.cells import Cells
 from socialcausal.readers._tables.headers import SOURCE, USER
@@ -96,21 +96,27 @@ def _list_mark(table: SourceTable, ends: list[int], cells: Cells) -> str | bool:
             continue
         codes = cells.matching(rf"[^\0{re.escape(mark)}]*+{re.escape(mark)}[^\0]*", MAX_SAMPLE)
         texts = [str(cells.distinct[code]) for code in codes]
-        if mark in BRACKETS:
-            if any(x and (is_plural or LIST_SIGN.fullmatch(x[1])) for x in map(BRACKETED.fullmatch, texts)):
-                return mark
-            continue
-        signs = _agents_in(texts, mark, cells)
-        # A mark in both columns may belong to the labels, as in "Lee, A", so then the usual cell decides.
+        # A mark in both columns may belong to the labels, as in "Lee, A" or a grid's "(0, 1)".
         is_shared = all(mark in "".join(sample) for sample in samples)
-        is_expected = is_plural and not is_shared
+        if mark in BRACKETS:
+            insides = zip(codes, map(BRACKETED.fullmatch, texts), strict=True)
+            found = [code for code, x in insides if x and (is_plural or LIST_SIGN.fullmatch(x[1]))]
+            if found and not is_shared:
+                return mark
+            if found and (mark != "(" or len({len(_items(text, mark)) for text in texts}) > 1):
+                raise _doubt(cells, found[0], mark)
+            continue
+        signs, is_expected = _agents_in(texts, mark, cells), is_plural and not is_shared
         sign = np.median(signs) if is_shared else signs.max() + (is_expected and mark not in "/ ")
         if sign > 1 and is_plural:
             return mark
         if sign + is_expected > 1 or any(_are_lists(sample, mark, is_shared) for sample in samples):
-            fix = give_either("lists", (mark, False))
-            raise cells.error(codes[signs.argmax()], "may list several agents; ", fix)
+            raise _doubt(cells, codes[signs.argmax()], mark)
     return False
+
+
+def _doubt(cells: Cells, code: int, mark: str) -> InputError:
+    return cells.error(code, "may list several agents; ", give_either("lists", (mark, False)))
 
 
 def _agents_in(texts: list[str], mark: str, cells: Cells) -> Integers:
