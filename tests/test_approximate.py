@@ -98,12 +98,14 @@ def test_the_default_tolerance_finds_the_leaders_where_effects_are_far_from_line
     assert np.count_nonzero(exact.ranks[found.ranks <= 100] <= 100) >= 98
 
 
-def test_agents_who_all_but_tie_are_said_to():
+def test_agents_who_all_but_tie_are_ordered_and_said_to():
     rng = np.random.default_rng(0)
     cycles = np.array([rng.permutation(3000) for _ in range(3)])
     net = sc.Network.from_edges(cycles.ravel(), np.roll(cycles, 1, 1).ravel(), "both")
-    ranking = sc.Model(net, 0.1, 0.1).rank(method="approximate")
+    ranking, exact = (sc.Model(net, 0.1, 0.1).rank(method=method) for method in ("approximate", "exact"))
     assert not ranking.leaders_sure and "too close to each other" in ranking.summary()
+    assert list(ranking.top(10).index) == list(exact.top(10).index)
+    assert np.count_nonzero(exact.ranks[ranking.ranks <= 100] <= 100) >= 98
 
 
 def test_a_smaller_tolerance_gives_a_smaller_error():

@@ -38,6 +38,9 @@ LEAST_EFFORT, LARGE_LINKS, MOST_FIRST_EFFORT, MOST_EFFORT = 4, 1e7, 32, 2048
 FIRST_TARGETS = 16  # in the second round; the first has none
 BYTES_PER_AGENT, BYTES_PER_LINK = 600, 40
 MAX_DOUBT_WORK = 5e7  # links times effort, past which doubt about the leaders is reported, not pursued
+# Where leaders all but tie, every agent is checked if that takes up to about half a minute: this many links
+# over all their solves, where a pair's effect counts as this many. The tolerance is then this.
+MAX_FULL_CHECK, LINKS_PER_PAIR, FINE_TOLERANCE = 1e10, 10, 1e-4
 MIN_RESIDUAL = 0.05  # a target whose push left nothing still counts for this much
 # For scores that only serve to choose targets; and for an eigenvector that the damped score can replace, on
 # a network with so many links that waiting for it would take long.
@@ -140,6 +143,9 @@ class _Rounds:
                     self._solve(0)
                     best, error, stuck = np.inf, self._check(), False
             if error <= self.tolerance:
+                alike = scores.damping is None and 0 < self.doubt <= self.tolerance
+                if alike and self.size * (self.links + LINKS_PER_PAIR * self.size) <= MAX_FULL_CHECK:
+                    self._check_everyone()
                 logs = (scores.ranked.logs.copy(), scores.total.logs.copy())
                 found = Scores(*logs, scores.damping, error, exact=False, sure=not self.doubt)
                 # Another round can tell leaders apart unless they all but tie.
@@ -219,6 +225,15 @@ class _Rounds:
             scores.update(self.sketch)
             changes = verification.correct(scores.vectors, self._exact, self._first_leaders())
         return max(error, self._leaders_error(changes)) if scores.settled else np.inf
+
+    def _check_everyone(self) -> None:
+        """Order leaders who differ by less than the weights of others do, by a fine row for each agent."""
+        scores, tolerance = self.scores, self.tolerance
+        self.tolerance = scores.tolerance = min(tolerance, FINE_TOLERANCE)
+        scores.update(self.sketch)
+        verification.correct(scores.vectors, self._exact, self.heard)
+        scores.update(self.sketch)
+        self.tolerance = scores.tolerance = tolerance
 
     def _first_leaders(self) -> Integers:
         scores = self.scores
