@@ -38,8 +38,9 @@ class Schedule:
         self.indptr, self.data, size = links.indptr, links.data, links.shape[0]
         self.rows = -(-size // FLOAT_LANES) * FLOAT_LANES
         self.roundings = 16 + np.sqrt(np.diff(self.indptr).max())
-        stages = min(STAGES, 1 + links.nnz // CHUNK_LINKS)
-        chunks = 1 << (links.nnz // (2 * STAGES * CHUNK_LINKS)).bit_length()
+        stages = chunks = 1
+        if (pieces := links.nnz // CHUNK_LINKS) >= 4:
+            stages, chunks = min(STAGES, 2 + pieces // 8), 2 << (pieces // (4 * STAGES)).bit_length()
         cut = balanced_spans(self.indptr, links.nnz // (stages * chunks) + 1)
         self.stages = [cut[part] for part in slices(len(cut), chunks)]
         # A sweep gains from the links to rows that are done, so it goes the way that has clearly more.

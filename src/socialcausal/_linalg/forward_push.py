@@ -22,6 +22,7 @@ from socialcausal.errors import TooLargeError
 TASK_MASS, REMOTE_TASK_MASS = 1 << 19, 1 << 22  # enough to outweigh a task's overhead
 # The deep pushes have this many times the mass, and start from one agent in this many, within these limits.
 DEPTH, DEEP_ONE_IN, FEWEST_DEEP, MOST_DEEP = 64, 512, 32, 256
+TRIAL_BATCHES, TRIAL_DEPTH = 16, 16
 FAINT_ECHO = 1e-6  # is not extrapolated from
 ARRIVAL_TOLERANCE = 1e-2  # they only enter a small correction
 
@@ -83,24 +84,35 @@ class ForwardPush:
 
     def run(self, effort: float, boost: Floats | float = 1, wanted: PairFilter | None = None) -> Pushed:
         """Each agent's mass is about `effort` times its degree and its `boost`. The work is in proportion."""
-        degrees = np.diff(self.krylov.links.indptr)
-        masses = effort * (degrees + degrees.mean() + 1) / 2 * boost
+        masses = self._masses(effort) * boost
         parts, found = self._push(self.order, masses[self.order], wanted), np.empty((self.size, 3))
         found[self.order] = np.concatenate([part.measures for part in parts])
         returns, echoes = self._returns(found, slice(None))
 
         count = int(np.clip(self.size // DEEP_ONE_IN, FEWEST_DEEP, MOST_DEEP))
         sample = np.random.default_rng(0).choice(self.size, min(count, self.size), replace=False)
-        deep = np.concatenate(
-            [x.measures for x in self._push(sample.astype(np.int32), DEPTH * masses[sample])]
-        )
-        deep_returns, deep_echoes = self._returns(deep, sample)
+        deep_returns, deep_echoes = self._returns(self._measures(sample, DEPTH * masses[sample]), sample)
         lost, gained = np.array([echoes[sample] - deep_echoes, deep_returns - returns[sample]]) / (
             1 + deep_returns
         )
         gain = max(0.0, float(lost @ gained / (lost @ lost + len(lost) * FAINT_ECHO**2)))
         returns, residuals = returns + gain * echoes, found[:, 1].copy()
         return Pushed(returns, residuals, self._shares(parts, 1 + returns, residuals) if wanted else None)
+
+    def trial(self, effort: float) -> tuple[float, float]:
+        """From a few batches: the share of V[m, m] that a push misses, and of its mass that is left."""
+        batches = self.order[: self.size - self.size % kernel.BATCH].reshape(-1, kernel.BATCH)
+        sample = np.random.default_rng(0).choice(batches, TRIAL_BATCHES).ravel()
+        found = [self._measures(sample, depth * self._masses(effort)[sample]) for depth in (1, TRIAL_DEPTH)]
+        shallow, deep = (self._returns(each, sample)[0] for each in found)
+        return float(np.abs((deep - shallow) / (1 + deep)).mean()), float(found[0][:, 1].mean())
+
+    def _masses(self, effort: float) -> Floats:
+        degrees = np.diff(self.krylov.links.indptr)
+        return effort * (degrees + degrees.mean() + 1) / 2
+
+    def _measures(self, agents: Integers, masses: Floats) -> Floats:
+        return np.concatenate([part.measures for part in self._push(agents.astype(np.int32), masses)])
 
     def _returns(self, found: Floats, agents: Integers | slice) -> tuple[Floats, Floats]:
         """The returns, and what those that were missed nearby are in proportion to.

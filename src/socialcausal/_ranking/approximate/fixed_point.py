@@ -107,13 +107,16 @@ class ScoreVectors:
         alive, x = np.isfinite(settled), settled.copy()
         scale = _scale(settled[alive])
         x[x.argmax()], first, total = log_sum(x) + 1, 0.0, 1.0
-        for stride in islice(cycle([1.0, 0.5]), 4 * patience):
+        peak = 0.0
+        for steps, stride in enumerate(islice(cycle([1.0, 0.5]), 4 * patience), 1):
             image = self._next_weights(sketch.log_product(x, memory, PUSH_SOLVE) + vector.correction)
             x = image if stride == 1 else (x + image) / 2
             moved = x[alive] - settled[alive]
             left = float(np.abs((moved - moved.mean()) * scale).mean())
             if left <= FADED_PUSH:
                 return total
+            if left >= (peak := max(peak, left)) and steps > patience + 1:
+                break  # it is still spreading, and would not fade in time
             total += (1.5 - stride) * left / first if first else 0
             first = first or max(left, LEAST_PUSH)
         return np.inf

@@ -35,6 +35,9 @@ SKETCH_ROUNDS = 5
 GROWTH = 4  # of the effort and the targets, from one round to the next
 # The first round's effort is the least from this many links on, and grows below it, where it costs little.
 LEAST_EFFORT, LARGE_LINKS, MOST_FIRST_EFFORT, MOST_EFFORT = 4, 1e7, 32, 2048
+# Where a push leaves less than this of its mass, a harder one costs less than a second round. It aims to miss
+# this share of the tolerance.
+LOCAL_RESIDUAL, MISSED_SHARE = 0.5, 0.3
 FIRST_TARGETS = 16  # in the second round; the first has none
 BYTES_PER_AGENT, BYTES_PER_LINK = 600, 40
 MAX_DOUBT_WORK = 5e7  # links times effort, past which doubt about the leaders is reported, not pursued
@@ -112,6 +115,10 @@ class _Rounds:
         )
         self.links = dynamics.transition.nnz
         self.large = self.links > MANY_LINKS
+        if self.large:
+            missed, left = self.push.trial(self.effort)
+            if left < LOCAL_RESIDUAL:
+                self.effort *= np.clip(missed / (MISSED_SHARE * tolerance), 1, GROWTH - 1)
 
     def run(self) -> Scores:
         scores, best, found = self.scores, np.inf, None

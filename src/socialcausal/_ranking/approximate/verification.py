@@ -16,6 +16,7 @@ SAMPLES = {16: (0.05, np.inf), 32: (0.8, 2), 64: (0.8, 2), 96: (0.8, 2), 128: (0
 SMALL_BIAS = 0.05  # larger errors differ too much from agent to agent to have a common part
 SOLVE_SHARE = 1 / 100  # of the tolerance: the error of an "exact" value
 MAX_SIDE_BY_SIDE = 400_000  # agents; with more, one solve keeps the threads busy and two would crowd memory
+WEIGHT_ERROR = 0.1  # of the typical error: what an "exact" value keeps, as its weights are estimates
 MARGIN = 1.5  # two leaders are in doubt within this many times the largest error last seen
 
 # Given some agents, the logs of their exact values, with a row for each estimate.
@@ -124,6 +125,8 @@ def correct_leaders(
     """
     done, step = first, FLOAT_LANES
     changes = gaps = correct(estimates, exact, first)
+    runners_up = estimates[0].logs[top(estimates[0].logs, MAX_CHECKED)[LEADERS - 1 :]]
+    alike = len(runners_up) > LEADERS and np.ptp(runners_up) < WEIGHT_ERROR * typical[0]
     least = np.tile(np.minimum(typical, 1), (2, 1))
     while True:
         seen = [[(sign * each).max(initial=0) for each in gaps[: len(typical)]] for sign in (1, -1)]
@@ -134,7 +137,7 @@ def correct_leaders(
         lists += [_in_doubt(x.logs, *pair) for x, pair in zip(estimates[1:], least.T[1:], strict=False)]
         batch, crowded = in_turn(lists, done)[:step], max(map(len, lists)) > MAX_CHECKED - LEADERS
         # Where more are in doubt than can be checked, further checks would settle nothing.
-        if len(done) >= (2 * FLOAT_LANES if crowded else MAX_CHECKED):
+        if len(done) >= (2 * FLOAT_LANES if crowded or (alike and len(batch)) else MAX_CHECKED):
             return changes, float(max(margins[0].max(), SOLVE_SHARE * tolerance))
         if not len(batch):
             return changes, 0.0
