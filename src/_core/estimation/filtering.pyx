@@ -22,8 +22,8 @@ def multiply(
 ):
     """Some rows of a CSR matrix times `x`."""
     cdef Py_ssize_t k, n = x.shape[1]
-    cdef const int32_t* rows = &sources[0]
-    cdef const double* w = &weights[0]
+    cdef const int32_t* rows = &sources[0] if sources.shape[0] else NULL
+    cdef const double* w = &weights[0] if weights.shape[0] else NULL
     with nogil:
         for k in range(first, last):
             _mix(&x[0, 0], n, rows + starts[k], w + starts[k], starts[k + 1] - starts[k], 1, 0, n, &out[k, 0])
