@@ -12,8 +12,7 @@ import pytest
 
 import socialcausal as sc
 from socialcausal._effects import solver
-from socialcausal._effects.approximate import near
-from socialcausal._linalg.bicgstab import BiCGSTAB
+from socialcausal._linalg import bicgstab
 
 SIZE = 400
 GRAPHS = {
@@ -116,11 +115,11 @@ def test_exposure_and_susceptibility_with_closed_groups(seed):
         close(model.exposure(agent, **APPROXIMATE).effect, model.exposure(agent).effect)
 
 
-def test_on_a_map_pushes_stand_in_for_solves(monkeypatch):
+def test_on_a_map_solves_stay_near_their_agents(monkeypatch):
     model = sc.Model(sc.Network.from_networkx(nx.grid_2d_graph(4, 400)), np.linspace(0.05, 0.2, 1600), 0.3)
     true, choice = model.susceptibility(), model.choose(3)
-    monkeypatch.setattr(near, "MIN_LOCAL_SIZE", 0)
-    monkeypatch.setattr(BiCGSTAB, "columns", None)
+    monkeypatch.setattr(bicgstab, "NEARBY_FROM", 0)
+    monkeypatch.setattr(bicgstab, "NEARBY_SHARE", 10)
     found, screened = model.susceptibility(**APPROXIMATE), model.choose(3, **APPROXIMATE)
     assert_error_is_honest(found, found.log_exposure, true.log_exposure, 0.02)
     np.testing.assert_allclose(found.top(1)["exposure"], true.top(1)["exposure"], rtol=0.01)

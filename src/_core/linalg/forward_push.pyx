@@ -18,14 +18,14 @@ cdef extern from *:
 
 cdef enum:
     WIDTH = 16  # floats in a cache line
-    OVERRUN = 3  # a batch opens at most this many links for each unit of its mass
+    MOST_LINKS = 3  # a batch opens at most this many links for each unit of its mass
     MAX_PASSES = 40  # and follows at most this many times as many, where walks are long
     AHEAD = 8
 
 cdef float SETTLED = 1.0 / 16  # of a unit: mass for each link that an open agent may keep
 cdef float NEGLIGIBLE = 1e-18  # a smaller step would lead to subnormal numbers, which are slow
 
-BATCH = WIDTH
+BATCH, OVERRUN = WIDTH, MOST_LINKS
 
 cdef struct Entry:  # for each agent of the network
     int32_t slot  # among those reached, or −1
@@ -104,7 +104,7 @@ cdef class Pusher:
 
     def __init__(self, links, back, const double[::1] pivots, double max_mass):
         degrees = np.diff(links.indptr)
-        cdef Py_ssize_t steps = min(links.nnz, int(OVERRUN * max_mass) + WIDTH * int(degrees.max())) + 1
+        cdef Py_ssize_t steps = min(links.nnz, int(MOST_LINKS * max_mass) + WIDTH * int(degrees.max())) + 1
         cdef Py_ssize_t room = min(steps + WIDTH, len(degrees))
         cdef int32_t[:, ::1] table = np.column_stack([np.full_like(degrees, -1), degrees])
         cdef int32_t[::1] lists = np.empty(5 * room + 2 * steps + 1, np.int32)
@@ -136,7 +136,7 @@ cdef class Pusher:
                 for i in range(WIDTH):
                     self.masses[i] = <float>masses[first + i] if i < count else 1
                     total += self.masses[i] if i < count else 0
-                self.origins, self.budget = count, <Py_ssize_t>(OVERRUN * total)
+                self.origins, self.budget = count, <Py_ssize_t>(MOST_LINKS * total)
                 _spread(self, &origins[first])
                 _measure(self, &found[first, 0])
                 if shifts is not None:

@@ -40,15 +40,17 @@ def off_diagonal(
             new_indptr[k + 1] = <int32_t>kept
 
 
-def weigh_sides(const int32_t[::1] indptr, const int32_t[::1] indices, const double[::1] data):
-    """The weight of the links to earlier rows, and to later ones."""
-    cdef Py_ssize_t k, j
+def weigh_sides(const int32_t[::1] indptr, const int32_t[::1] indices, const double[::1] data,
+                Py_ssize_t step):
+    """The weight of the links to earlier rows, and to later ones, from one row in `step`."""
+    cdef Py_ssize_t k = 0, j
     cdef double earlier = 0, total = 0
     with nogil:
-        for k in range(indptr.shape[0] - 1):
+        while k < indptr.shape[0] - 1:
             for j in range(indptr[k], indptr[k + 1]):
                 earlier += data[j] * (indices[j] < k)
                 total += data[j]
+            k += step
     return earlier, total - earlier
 
 

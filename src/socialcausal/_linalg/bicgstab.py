@@ -45,19 +45,17 @@ class BiCGSTAB:
         self.links, sums = off_diagonal(transition, 1 - self.delta)
         # The leak plus what goes to others is 1 − γP[k, k], without the subtraction.
         self.pivots = self.delta + sums
+        self._schedules: dict[bool, Schedule] = {}
         self._last_walk: tuple[bytes, float] | None = None
 
     @cached_property
     def transposed_links(self) -> Sparse:
         return self.links.T.tocsr()
 
-    @cached_property
-    def _of_links(self) -> Schedule:
-        return Schedule(self.links)
-
-    @cached_property
-    def _of_transpose(self) -> Schedule:
-        return Schedule(self.transposed_links)
+    def _schedule(self, transpose: bool, compute: Compute) -> Schedule:
+        if transpose not in self._schedules:
+            self._schedules[transpose] = Schedule(self.transposed_links if transpose else self.links, compute)
+        return self._schedules[transpose]
 
     @cached_property
     def _gains(self) -> list[float]:
@@ -99,7 +97,7 @@ class BiCGSTAB:
             pinned_values = np.broadcast_to(values, (len(pinned), *right.shape[1:])).reshape(
                 -1, columns.shape[1]
             )
-        schedule = self._of_transpose if transpose else self._of_links
+        schedule = self._schedule(transpose, compute)
         groups = slices(columns.shape[1], LANES)
         # Small systems share out their right sides; large ones, which would crowd memory, their rows.
         workers = min(compute.threads, len(groups)) if max(map(len, schedule.stages)) <= 2 else 1
@@ -126,17 +124,23 @@ class BiCGSTAB:
         return result.reshape(right.shape)
 
     def columns(
-        self, agents: Integers, compute: Compute, tolerance: float, floors: Floats, transpose: bool = False
+        self,
+        agents: Integers,
+        compute: Compute,
+        tolerance: float,
+        floor: Floats | float,
+        transpose: bool = False,
     ) -> Floats:
         """(K, agents): columns of the inverse, each times its agent's pivot, for up to FLOAT_LANES agents.
 
-        A last sweep moves no entry by more than `tolerance` times the sum of it and its column's floor.
+        A last sweep moves no entry by more than `tolerance` times the sum of it and its column's `floor`.
         Single precision, which is twice as quick, is used where it reaches that.
         """
+        floors = np.broadcast_to(floor, len(agents))
         single = tolerance >= 1e-5 and floors.min() >= 1e-10 and self.walk_length(compute) <= FLOAT_WALK
         require_memory(64 * BLOCKS * len(self.pivots), "the iterative solve", "use a part of the network")
         links, back = (self.links, self.transposed_links)[:: -1 if transpose else 1]
-        schedule, scale = self._of_transpose if transpose else self._of_links, self._scale(None)
+        schedule, scale = self._schedule(transpose, compute), self._scale(None)
 
         def solve_group(part: slice) -> Floats:
             count, least = part.stop - part.start, floors[part] + 1e-290
@@ -151,7 +155,7 @@ class BiCGSTAB:
             goals = np.full(whole.width, tolerance), np.ones(whole.width, bool)
             if links.nnz >= NEARBY_FROM:
                 nearby, rim = _surroundings(back, agents[part])
-                local = Schedule(links[nearby][:, nearby])
+                local = Schedule(links[nearby][:, nearby], compute)
                 found = start(local, scale[nearby], nearby.searchsorted(agents[part])).run(*goals)
                 whole.x[nearby] = found[: len(nearby)]
                 # A sweep would move only those who hear the rim.
@@ -177,7 +181,7 @@ class BiCGSTAB:
     def _solve_for_length(self, scale: Floats, compute: Compute) -> float:
         """Any t that one step lowers by at least c > 0 everywhere bounds the length by t / c."""
         size, free = len(scale), scale > 0
-        iteration = BlockIteration(self._of_links, scale, self._shadow, 1, compute)
+        iteration = BlockIteration(self._schedule(False, compute), scale, self._shadow, 1, compute)
         iteration.right[:size, 0], longest = free, MAX_WALK + MAX_WALK_PER_AGENT * size
         iteration.ceiling = longest
         t = iteration.run(np.array([0.25]), np.array([False]))[:size, 0]

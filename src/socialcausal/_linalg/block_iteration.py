@@ -34,7 +34,7 @@ TOO_LONG = (
 class Schedule:
     """The order of a sweep: for each stage, chunks of rows with about equal numbers of links."""
 
-    def __init__(self, links: Sparse) -> None:
+    def __init__(self, links: Sparse, compute: Compute) -> None:
         self.indptr, self.data, size = links.indptr, links.data, links.shape[0]
         self.rows = -(-size // FLOAT_LANES) * FLOAT_LANES
         self.roundings = 16 + np.sqrt(np.diff(self.indptr).max())
@@ -44,13 +44,12 @@ class Schedule:
         cut = balanced_spans(self.indptr, links.nnz // (stages * chunks) + 1)
         self.stages = [cut[part] for part in slices(len(cut), chunks)]
         # A sweep gains from the links to rows that are done, so it goes the way that has clearly more.
-        earlier, later = gauss_seidel.weigh_sides(self.indptr, links.indices, self.data)
+        earlier, later = gauss_seidel.weigh_sides(self.indptr, links.indices, self.data, 1 + size // 20_000)
         self.backward = later > 1.2 * earlier
         self.places = np.zeros(links.nnz + 2 * gauss_seidel.PADDING, np.int32)
         arrays = (self.indptr, links.indices, self.places, self.rows, self.backward)
-        for stage in self.stages:
-            for chunk in stage:
-                gauss_seidel.place_links(*arrays, stage[-1][1] if self.backward else stage[0][0], *chunk)
+        tasks = [(x[-1][1] if self.backward else x[0][0], *chunk) for x in self.stages for chunk in x]
+        compute.map(lambda task: gauss_seidel.place_links(*arrays, *task), tasks)
         if self.backward:
             self.stages.reverse()
 

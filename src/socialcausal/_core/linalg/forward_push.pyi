@@ -3,6 +3,7 @@ from typing import final
 from socialcausal._base.types import Floats, Integers, Sparse
 
 BATCH: int
+OVERRUN: int
 
 def batch_order(indptr: Integers, indices: Integers) -> Integers: ...
 

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socialcausal._base.compute import Compute
 from socialcausal._base.memory import ScratchPool
 from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers, Sparse
@@ -12,12 +11,6 @@ from socialcausal._core.linalg import forward_push as kernel
 from socialcausal._linalg.bicgstab import BiCGSTAB
 
 TASK_MASS = 1 << 16  # a task's pairs stay in cache
-# Walks stay near their start if a push of the first mass leaves less than that share. One of the second mass
-# is then as good as a solve over the whole network, if it leaves less than the second share.
-PROBE, WHOLE = (4096, 0.2), (1 << 22, 2e-3)
-MIN_LOCAL_SIZE = 20_000  # a smaller network is solved as quickly
-MIN_LOCAL_FLOOR = 1e-12  # below it, entries are wanted that such a push does not reach
-OVERRUN = 3  # the most links that the kernel opens for each unit of mass, beside the origins' own
 LEAST_MASS = 0.25  # of a unit: a pair that got less is not listed
 
 
@@ -80,7 +73,7 @@ def _push(
     """For each pair, the place of its origin, the other agent and the visits; and the kernel's measures."""
     # Each lane may list every agent that its batch can reach, so that no hub crowds out the rest.
     count, degrees = len(origins), links.indptr[origins + 1] - links.indptr[origins]
-    reached = count * (OVERRUN * mass + 1) + int(degrees.sum())
+    reached = count * (kernel.OVERRUN * mass + 1) + int(degrees.sum())
     room = int(min(kernel.BATCH * reached, count * len(ones))) + kernel.BATCH
     found, pairs = np.empty((count, 3)), np.empty((room, 2), np.int32)
     visits, masses = np.empty(len(pairs), np.float32), np.full(count, float(mass))
@@ -89,27 +82,3 @@ def _push(
     )
     order, (others, theirs) = origins.argsort(), pairs[:kept].T
     return order[origins[order].searchsorted(theirs)], others.astype(np.intp), visits[:kept], found
-
-
-def columns(
-    krylov: BiCGSTAB,
-    agents: Integers,
-    tolerance: float,
-    floor: float,
-    compute: Compute,
-    transpose: bool = False,
-) -> Floats:
-    """`krylov.columns`, a row for each agent. Where walks stay near their start, as on a map, by pushes."""
-    size, walks = len(krylov.pivots), (krylov.transposed_links, krylov.links)[:: -1 if transpose else 1]
-    if size >= MIN_LOCAL_SIZE and floor >= MIN_LOCAL_FLOOR and tolerance >= 1e-5:
-        pusher = kernel.Pusher(walks[0], walks[1], krylov.pivots, 1.001 * kernel.BATCH * WHOLE[0])
-        for mass, most_left in (PROBE, WHOLE):
-            places, others, visits, found = _push(pusher, walks[0], agents, mass, np.ones(size, np.float32))
-            if found[:, 1].max() > most_left:
-                break
-        else:
-            rows = np.zeros((len(agents), size), np.float32)
-            rows[places, others] = np.abs(visits) * krylov.pivots[agents[places]] / krylov.pivots[others]
-            rows[np.arange(len(agents)), agents] = 1 + found[:, 0]
-            return rows
-    return krylov.columns(agents, compute, tolerance, np.full(len(agents), floor), transpose).T

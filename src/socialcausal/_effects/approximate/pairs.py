@@ -5,14 +5,14 @@ column of V, and only its diagonal has to be estimated.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 
 import numpy as np
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers
-from socialcausal._effects.approximate.near import NearSearch, columns
+from socialcausal._effects.approximate.near import NearSearch
+from socialcausal._effects.approximate.non_bayesian import CentredWalks
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import EXTREME_STATE, LOG, Baseline
 from socialcausal._linalg.block_iteration import FLOAT_LANES
@@ -34,7 +34,7 @@ class Pairs(ABC):
     tolerance: float  # of a row or column of V
 
     def __init__(self, walks: IterativeSolver, dose: Floats, compute: Compute) -> None:
-        self.krylov, self.link, self.size = walks.krylov, walks.dynamics.link, walks.dynamics.size
+        self.krylov, self.size = walks.krylov, walks.dynamics.size
         self.dose, self.own = dose, walks.diagonal(compute) * walks.krylov.pivots
 
     @abstractmethod
@@ -57,15 +57,14 @@ class Pairs(ABC):
     def correct(self, agents: Integers, compute: Compute) -> None:
         """Solve for V[m, m] at these agents."""
         for part in slices(len(agents), FLOAT_LANES):
-            self.own[agents[part]] = columns(self.krylov, agents[part], self.tolerance, 1, compute)[
-                :, agents[part]
-            ].diagonal()
+            columns = self.krylov.columns(agents[part], compute, self.tolerance, 1)
+            self.own[agents[part]] = columns[agents[part]].diagonal()
 
     def visits_by(self, targets: Integers, floor: float, compute: Compute) -> Floats:
         """V[targets], with 0 for entries too far below the `floor` to have any digits."""
         if not len(targets):
             return np.empty((0, self.size))
-        rows = columns(self.krylov, targets, self.tolerance, floor, compute, transpose=True)
+        rows = self.krylov.columns(targets, compute, self.tolerance, floor, transpose=True).T
         return np.where(rows > floor / 100, rows, 0) * (
             self.krylov.pivots / self.krylov.pivots[targets, None]
         )
@@ -126,33 +125,21 @@ class ForgetfulPairs(Pairs):
 
 
 class NonBayesianPairs(Pairs):
-    """Walks end at one central agent, and ỹ_k = h_k + c − h_m + D·N_mm·(1 − F) / b_m, as in rank_one.pyx."""
-
     tolerance = 1e-9  # 1 − F is multiplied by as much as K
 
     def __init__(self, solver: IterativeSolver, dose: Floats, compute: Compute) -> None:
-        dynamics, forcing = solver.dynamics, solver.dynamics.forcing.T
-        centre = (np.arange(dynamics.size) == dynamics.out_weights.argmax()).astype(float)
-        super().__init__(IterativeSolver(replace(dynamics, delta=centre)), dose, compute)
-        self.baseline, self.ends = dynamics.unbounded().baseline, centre.nonzero()[0]
-        h = self.krylov.solve(forcing * (1 - centre[:, None]), compute).T
-        b = self.krylov.solve(dynamics.transition.T @ centre, compute, transpose=True, relative=True)
-        self._base, self._offset = h - dynamics.readout[1], dose[:, None] - h
-        self._slope = np.outer(b @ forcing, (1 - centre) / np.maximum(b * self.krylov.pivots, 1e-30))
+        self._walks = CentredWalks(solver.dynamics, dose, compute)
+        super().__init__(self._walks.solver, dose, compute)
+        self.baseline, self.ends = solver.dynamics.unbounded().baseline, np.array([self._walks.centre])
 
     def effects(self, targets: Integers, sources: Integers, shares: Floats, form: int) -> Floats:
-        return self._from(self._base.take(targets, 1), sources, shares, form)
-
-    def _from(self, base: Floats, sources: Integers, shares: Floats, form: int) -> Floats:
-        states = base + self._offset.take(sources, 1)
-        states += self._slope.take(sources, 1) * (self.own[sources] * (1 - shares))
-        return self.link.at(np.broadcast_to(np.inf, states.shape), certain=True).effects(states, None, form)
+        base = self._walks.base.take(targets, 1)
+        return self._walks.effects(base, sources, self.own[sources] * (1 - shares), form)
 
     def sum_far(self, compute: Compute) -> None:
         """From afar, each source is taken to have its effect on a typical target."""
-        self._log_far = log_sum(
-            self._from(self._base.mean(1, keepdims=True), np.arange(self.size), self.typical, LOG)
-        )
+        base = self._walks.base.mean(1, keepdims=True)
+        self._log_far = log_sum(self._walks.effects(base, slice(None), self.own * (1 - self.typical), LOG))
 
     def log_sums(self, targets: Integers, places: Integers, sources: Integers, shares: Floats) -> Floats:
         near = _log_sums(self.effects(targets[places], sources, shares, LOG), places, len(targets))

@@ -13,7 +13,7 @@ import numpy as np
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Flags, Floats, Integers
-from socialcausal._effects.approximate.near import NearSearch, columns
+from socialcausal._effects.approximate.near import NearSearch
 from socialcausal._effects.approximate.pairs import has_short_walks
 from socialcausal._effects.dynamics import MILD_STATE
 from socialcausal._effects.greedy import TIE, Picks
@@ -23,6 +23,7 @@ from socialcausal._effects.link import LOG, VALUE
 from socialcausal._linalg.bicgstab import TOLERANCE, BiCGSTAB
 from socialcausal._linalg.block_iteration import FLOAT_LANES
 from socialcausal._linalg.logspace import log_sum
+from socialcausal._linalg.selection import top
 
 SHALLOW_MASS, DEEP_MASS = 16, 512  # of the push from everyone, and of those from the leaders at each pick
 DEEP_PUSHES, DEEP_ROUNDS = 128, 8  # at once, and how often at each pick while new leaders appear
@@ -282,9 +283,7 @@ class ScreenedGreedy(IterativeGreedy):
     def _solve_columns(self, agents: list[int]) -> None:
         if not agents:
             return
-        solved = columns(
-            self.krylov, np.array(agents), COLUMN_TOLERANCE, 100 / self.dynamics.size, self.compute
-        )
+        solved = self.krylov.columns(np.array(agents), self.compute, COLUMN_TOLERANCE, 100 / len(self.own)).T
         self.columns |= {m: _Column(x.copy(), 0) for m, x in zip(agents, solved, strict=True)}
 
     def _true_gain(self, agent: int) -> float:
@@ -343,9 +342,7 @@ class ShortlistGreedy(IterativeGreedy):
 
 def _leaders(values: Floats, among: Integers, count: int) -> list[int]:
     """Those with the largest values, in order."""
-    theirs = values[among]
-    best = np.argpartition(theirs, -min(count, len(among)))[-count:]
-    return among[best[np.argsort(-theirs[best], kind="stable")]].tolist()
+    return among[top(values[among], count)].tolist()
 
 
 def iterative_greedy(

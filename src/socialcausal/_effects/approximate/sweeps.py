@@ -17,10 +17,11 @@ from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers
 from socialcausal._core.effects.top_k import TopK
 from socialcausal._effects.all_pairs import PairList
-from socialcausal._effects.approximate.near import NearSearch, columns
+from socialcausal._effects.approximate.near import NearSearch
 from socialcausal._effects.approximate.pairs import Pairs
 from socialcausal._effects.link import LOG, VALUE
 from socialcausal._linalg.logspace import log_sum
+from socialcausal._linalg.selection import top
 from socialcausal.errors import ConvergenceError, option
 
 LEADERS, SAMPLE = 32, 16  # agents who are solved for: to be right, and to measure the error
@@ -58,7 +59,7 @@ class EffectsOnTargets:
         logs[sources[:, None] == targets] = -np.inf
         strongest = logs.max(axis=1)
         moving = np.flatnonzero(strongest > -np.inf)
-        leaders = _largest(strongest, LEADERS)
+        leaders = top(strongest, LEADERS)
         sample = _sample(np.setdiff1d(moving, leaders, assume_unique=True))
         if len(solved := np.r_[leaders, sample]):
             pairs.correct(np.unique(sources[solved]), compute)
@@ -85,7 +86,7 @@ def log_column_sums(pairs: Pairs, compute: Compute) -> tuple[Floats, float]:
     found = compute.spread(partial(_sums, mass), (pairs, search), tasks, "susceptibility")
     for targets, sums in zip(tasks, found, strict=True):
         logs[targets] = sums
-    leaders = np.union1d(_largest(logs, SAMPLE - len(pairs.ends)), pairs.ends)
+    leaders = np.union1d(top(logs, SAMPLE - len(pairs.ends)), pairs.ends)
     logs[leaders] = [log_sum(row) for row in _true_effects(pairs, leaders, False, compute)]
     return logs, _accepted(error + _diagonal_error(pairs, compute), truth)
 
@@ -96,7 +97,7 @@ def _true_effects(pairs: Pairs, agents: Integers, of_sources: bool, compute: Com
     if not len(agents):
         return []
     if of_sources:
-        rows = columns(pairs.krylov, agents, pairs.tolerance, floor, compute)
+        rows = pairs.krylov.columns(agents, compute, pairs.tolerance, floor).T
     else:
         rows, pairs = pairs.visits_by(agents, floor, compute), copy.copy(pairs)
 
@@ -158,7 +159,7 @@ def _one_side(pairs: Pairs, n: int, of_sources: bool, compute: Compute) -> tuple
         raise ConvergenceError(cause, "; give it some, or use ", option("method", "exact"))
     search, everyone = pairs.near_search(of_sources, MAX_MASS, compute), np.arange(pairs.size)
     sample, witnesses = _samples(search)
-    truth = np.array([log_sum(x[_largest(x, n)]) for x in _true_effects(pairs, sample, of_sources, compute)])
+    truth = np.array([log_sum(x[top(x, n)]) for x in _true_effects(pairs, sample, of_sources, compute)])
 
     def list_sums(mass: float, agents: Integers) -> Floats:
         """A pair that is missed shows in these too."""
@@ -174,7 +175,7 @@ def _one_side(pairs: Pairs, n: int, of_sources: bool, compute: Compute) -> tuple
     for end in () if of_sources else pairs.ends:
         others = np.delete(everyone, end)
         values, logs = (pairs.on(end, others, np.zeros(pairs.size), form) for form in (VALUE, LOG))
-        kept = _largest(logs, n)
+        kept = top(logs, n)
         lists.append(_Listed(others[kept], np.full(len(kept), end), values[kept], logs[kept]))
     return lists, error
 
@@ -246,11 +247,6 @@ def _exponent(logs: Floats) -> float:
     """The mean size of the finite logs."""
     finite = logs[logs > -np.inf]
     return float(np.abs(finite).mean()) if len(finite) else 0.0
-
-
-def _largest(logs: Floats, count: int) -> Integers:
-    best = np.argpartition(-logs, min(count, len(logs)) - 1)[:count]
-    return best[logs[best] > -np.inf]
 
 
 def _sample(agents: Integers, count: int = SAMPLE) -> Integers:

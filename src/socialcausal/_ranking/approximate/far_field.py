@@ -7,9 +7,9 @@ import numpy as np
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats, Integers
+from socialcausal._effects.approximate.non_bayesian import CentredWalks
 from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import LOG
-from socialcausal._linalg.bicgstab import BiCGSTAB
 from socialcausal._linalg.logspace import exp_from, log_add, log_sum
 from socialcausal._ranking.approximate.near_pairs import NearPairs
 from socialcausal._ranking.approximate.visits import Visits
@@ -126,32 +126,14 @@ class AdaptiveEffects(PairEffects):
 
 
 class NonBayesianEffects(PairEffects):
-    """NBSL. Walks end at one central agent, and ỹ[k] = h[k] + c − h[m] + D·(N[m, m] − N[k, m]) / b[m].
-
-    N is V over the pivots, h = N·βd, b is the Perron vector scaled to 1 at the centre, and D = b·βd.
-    """
-
     def __init__(self, solver: IterativeSolver, dose: Floats, compute: Compute) -> None:
-        dynamics, forcing = solver.dynamics, solver.dynamics.forcing.T
-        centre = (np.arange(dynamics.size) == dynamics.out_weights.argmax()).astype(float)
-        krylov = BiCGSTAB(dynamics.transition, centre)
-        self.link, self.visits = dynamics.link, Visits(krylov, NBSL_CAUTION)
-        h = krylov.solve(forcing * (1 - centre[:, None]), compute)
-        b = krylov.solve(dynamics.transition.T @ centre, compute, transpose=True, relative=True)
-        self.base = np.ascontiguousarray(h.T - dynamics.readout[1])
-        self.offset = np.ascontiguousarray((dose - h).T)
-        self.slope = np.outer(b @ forcing, (1 - centre) / np.maximum(b * krylov.pivots, 1e-30))
-        self.log_sensitivity, self.shifts = np.zeros(dynamics.size), np.full(dynamics.size, 4.0)
-
-    def _log_effects(self, states: Floats) -> Floats:
-        flat = states.reshape(len(states), -1)
-        certain = self.link.at(np.broadcast_to(np.inf, flat.shape), certain=True)
-        return certain.effects(flat, None, LOG).reshape(states.shape[1:])
+        self.walks, size = CentredWalks(solver.dynamics, dose, compute), solver.dynamics.size
+        self.visits = Visits(self.walks.solver.krylov, NBSL_CAUTION)
+        self.log_sensitivity, self.shifts = np.zeros(size), np.full(size, 4.0)
 
     def log_effects(self, targets: Integers, sources: Integers, shares: Floats, own: Floats) -> Floats:
-        missed = own * np.maximum(1 - shares, 0)
-        base = self.base[:, None, targets] if targets.ndim < sources.ndim else self.base[:, targets]
-        return self._log_effects(base + self.offset[:, sources] + self.slope[:, sources] * missed)
+        base = self.walks.base[:, targets[None] if targets.ndim < sources.ndim else targets]
+        return self.walks.effects(base, sources, own * np.maximum(1 - shares, 0), LOG)
 
     def floors(self, sources: Integers, memories: list[Memory]) -> Floats:
         return np.ones(len(sources))  # only differences from V[m, m] count
@@ -162,11 +144,11 @@ class NonBayesianEffects(PairEffects):
         if not np.isfinite(log_total := log_sum(log_weights)):
             return np.full(len(log_weights), -np.inf)
         weights = exp_from(log_weights, log_total)
-        exposure, base = near.residuals @ weights, (self.base @ weights)[:, None]
+        exposure, base = near.residuals @ weights, (self.walks.base @ weights)[:, None]
 
         def finish(part: slice, near_totals: Floats, *_: Floats) -> Floats:
             missed = np.maximum(1 + near.returns[part] - exposure * near.typical[part], 0)
-            far = self._log_effects(base + self.offset[:, part] + self.slope[:, part] * missed)
+            far = self.walks.effects(base, part, missed, LOG)
             return log_add(near_totals, far + log_total)
 
         return near.product(log_weights, weights[None], finish, compute)

@@ -8,10 +8,11 @@ import numpy as np
 
 from socialcausal._base.types import Floats
 from socialcausal._linalg.logspace import LOG_ZERO, log_add, log_sum
+from socialcausal._linalg.selection import top
 from socialcausal._ranking.approximate.anderson import Anderson
 from socialcausal._ranking.approximate.far_field import Memory
 from socialcausal._ranking.approximate.sketch import Sketch
-from socialcausal._ranking.approximate.verification import LogEstimate, top
+from socialcausal._ranking.approximate.verification import LogEstimate
 from socialcausal._ranking.scores import NoEigenvector, log_attenuation
 
 MAX_STEPS, PATIENCE = 500, 60  # in all, and to halve the residual

@@ -10,6 +10,7 @@ from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._linalg.bicgstab import BiCGSTAB
 from socialcausal._linalg.block_iteration import FLOAT_LANES
 from socialcausal._linalg.forward_push import ForwardPush, count_arrivals
+from socialcausal._linalg.selection import top
 from socialcausal._ranking.approximate import verification
 from socialcausal._ranking.scores import Scores, inaccurate
 
@@ -42,7 +43,7 @@ def approximate_harmonic(solver: IterativeSolver, tolerance: float, compute: Com
         estimate = verification.LogEstimate(log_totals(push.run(effort).returns, slice(None)))
         errors = verification.sample_error([estimate], exact, heard, np.array([tolerance]), rng).relative
         if (error := max(float(errors[0]), verification.SOLVE_SHARE * tolerance)) <= tolerance:
-            first = verification.top(estimate.logs, FLOAT_LANES)
+            first = top(estimate.logs, FLOAT_LANES)
             doubt = verification.correct_leaders([estimate], exact, first, errors, tolerance)[1]
             logs = estimate.logs if solver.stand_ins is None else estimate.logs[solver.stand_ins]
             return Scores(logs, logs, None, error, exact=False, sure=not doubt)

@@ -16,11 +16,12 @@ from socialcausal._effects.iterated import IterativeSolver
 from socialcausal._effects.link import EXTREME_STATE
 from socialcausal._linalg.block_iteration import FLOAT_LANES
 from socialcausal._linalg.forward_push import ForwardPush
+from socialcausal._linalg.selection import top
 from socialcausal._ranking.approximate import verification
 from socialcausal._ranking.approximate.far_field import AdaptiveEffects, NonBayesianEffects
 from socialcausal._ranking.approximate.fixed_point import PATIENCE, ScoreVectors
 from socialcausal._ranking.approximate.sketch import Sketch, exact_log_products
-from socialcausal._ranking.approximate.verification import in_turn, top
+from socialcausal._ranking.approximate.verification import in_turn
 from socialcausal._ranking.scores import (
     DEFAULT_DAMPING,
     DEFAULT_TOLERANCE,

@@ -9,10 +9,11 @@ from socialcausal._base.compute import Compute
 from socialcausal._base.threads import slices
 from socialcausal._base.types import Floats, Integers
 from socialcausal._linalg.block_iteration import FLOAT_LANES
+from socialcausal._linalg.selection import top
 
 ORDERED, LEADERS, MAX_CHECKED = 16, 100, 320  # to be in order, to be the right ones, and to solve for
 # The sizes of a growing sample, each with the shares of the error allowed between which it must go on.
-SAMPLES = {16: (0.05, np.inf), 32: (0.8, 2), 64: (0.8, 2), 96: (0.8, 2), 128: (0.8, 2)}
+SAMPLES = {16: (0.15, np.inf), 32: (0.8, 2), 64: (0.8, 2), 96: (0.8, 2), 128: (0.8, 2)}
 SMALL_BIAS = 0.05  # larger errors differ too much from agent to agent to have a common part
 SOLVE_SHARE = 1 / 100  # of the tolerance: the error of an "exact" value
 MAX_SIDE_BY_SIDE = 400_000  # agents; with more, one solve keeps the threads busy and two would crowd memory
@@ -158,13 +159,6 @@ def _in_doubt(logs: Floats, rise: float, fall: float) -> Integers:
     close = np.diff(np.r_[np.inf, values, -np.inf]) > -margin
     doubt[:ORDERED] |= (close[:-1] | close[1:])[:ORDERED]
     return agents[doubt]
-
-
-def top(values: Floats, count: int) -> Integers:
-    """The positions of the largest finite values, largest first."""
-    best = np.argpartition(-values, min(count, len(values)) - 1)[:count]
-    best = best[np.argsort(-values[best], kind="stable")]
-    return best[np.isfinite(values[best])]
 
 
 def in_turn(lists: list[Integers], known: Integers) -> Integers:

@@ -4,8 +4,6 @@ V[k, m] counts the visits to m of a walk from k, as in `_linalg/forward_push.py`
 reaches m, which is k's *share* of a change in m, is V[k, m] / V[m, m].
 """
 
-import numpy as np
-
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats, Integers
 from socialcausal._linalg.bicgstab import BiCGSTAB
@@ -38,8 +36,7 @@ class Visits:
 
     def of_targets(self, targets: Integers, tolerance: float, compute: Compute) -> Floats:
         """V[targets]."""
-        floors = np.zeros(len(targets))
-        rows = self.krylov.columns(targets, compute, self.caution * tolerance, floors, transpose=True).T
+        rows = self.krylov.columns(targets, compute, self.caution * tolerance, 0, transpose=True).T
         return rows * (self.pivots / self.pivots[targets, None])
 
     def of_sources(self, sources: Integers, tolerance: float, floors: Floats, compute: Compute) -> Floats:
