@@ -21,6 +21,7 @@ FAST_MIXING_DELTA = 0.02  # with this much forgetting, an iterative solve is sur
 # An iteration takes up to this many passes for each factor of e by which a change fades on its way. On two
 # processor cores, a pass takes about this long, and this much more for each link.
 PASSES_PER_LOG, SECONDS_PER_PASS, SECONDS_PER_LINK = 4, 6e-5, 1.3e-9
+SECONDS_PER_SQUARE = 2e-8  # of a dense core: what matters beside its cube, where it is small
 
 
 def is_uniform(dynamics: Dynamics) -> bool:
@@ -39,7 +40,7 @@ def _iteration_is_quicker(solver: Solver) -> bool:
     fading = -np.log(min(x.min(where=x > 0, initial=1) for x in (terms.hitting, terms.centrality)))
     passes = fading * min(PASSES_PER_LOG, 1 / dynamics.min_delta)
     seconds = passes * (SECONDS_PER_PASS + SECONDS_PER_LINK * dynamics.transition.nnz)
-    return bool(seconds < SECONDS_PER_CUBE * solver.core_size**3)
+    return bool(seconds < (SECONDS_PER_SQUARE + SECONDS_PER_CUBE * solver.core_size) * solver.core_size**2)
 
 
 def without(transition: Sparse, kept: Flags, cut: Integers) -> tuple[Sparse, Sparse]:
