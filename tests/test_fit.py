@@ -381,7 +381,7 @@ def test_summaries_share_the_verdict_and_findings_leave_it_out(influenced):
     logs = logs if influenced else opinions.independent(20, 1000, np.random.default_rng(0))
     fit = sc.fit(net, log_shared=logs, rng=0)
     assert fit.summary().splitlines()[0] == fit.evidence.statement
-    model, caution = fit.model, "" if influenced else f"{CAUTION} "
+    model, caution = fit.model, "" if influenced else f"{CAUTION}\n"
     intervals = fit.rank_intervals(resamples=20), fit.influence_intervals(resamples=20)
     for found in *intervals, model.rank(), model.intervene(0), model.remove([0]), model.steady_state():
         assert (found.verdict, found.supported) == (fit.verdict, influenced)

@@ -172,7 +172,7 @@ def test_a_verdict_against_comes_before_the_finding(shown):
     shown.open()
     first, second = shown.each("section")[:2]
     assert first == "Do the data support it? Not detected.Nothing predicts."
-    assert second.endswith("Do not act on it. Ann leads.")
+    assert second.endswith("Do not act on it.Ann leads.")
 
 
 def test_a_table_that_is_cut_says_so(shown, model, monkeypatch):

@@ -44,4 +44,4 @@ def under_verdict(evidence: Evidence | None, finding: str) -> str:
 
 
 def cautious(evidence: Evidence | None, finding: str) -> str:
-    return finding if evidence is None or evidence.verdict == SUPPORTED else Message(CAUTION, " ", finding)
+    return finding if evidence is None or evidence.verdict == SUPPORTED else Message(CAUTION, "\n", finding)
