@@ -164,8 +164,8 @@ cdef inline inlined apply_moderate_link(const LinkView* link, reads reach, doubl
         out[t] = belief[t] * (fabs(r[t]) if form == MAGNITUDE else r[t]) / (1 + r[t])
 
 
-cdef inline inlined apply_moderate_link_to_lanes(const LinkView* link, reads reach, double largest, reads gaps,
-                                                 Py_ssize_t start, Py_ssize_t count,
+cdef inline inlined apply_moderate_link_to_lanes(const LinkView* link, reads reach, double largest,
+                                                 reads gaps, Py_ssize_t start, Py_ssize_t count,
                                                  writes out) noexcept nogil:
     """|C| by that formula, for eight sources side by side."""
     cdef Py_ssize_t h

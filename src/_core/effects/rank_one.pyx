@@ -14,7 +14,7 @@ import numpy as np
 
 cimport cython
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 
 from common cimport cloned, inlined, reads, sc_largest, sc_max, writes
 from link_tiles cimport (LOG, TILE, LinkView, apply_linear_link, apply_link, apply_moderate_link,
@@ -58,7 +58,7 @@ def offsets(const double[:, ::1] h, const double[:, ::1] shift, const double[::1
 
 
 @cython.final
-cdef class NearPairs:
+cdef class NearLists:
     """For each source, the targets whose scale·F passes a threshold, which doubles to keep to a quota."""
 
     cdef double[::1] thresholds
@@ -155,7 +155,7 @@ cdef class ShermanMorrison:
         return flagged
 
     def weigh(self, const int64_t[::1] sources, Py_ssize_t start, Py_ssize_t stop, double[:, :, ::1] lanes,
-              const double[:, ::1] weights, double[::1] diagonal, double[:, ::1] totals, NearPairs near):
+              const double[:, ::1] weights, double[::1] diagonal, double[:, ::1] totals, NearLists near):
         """Turn N's columns of sources[start:stop], side by side, into |C|, and fill in weights·|C|ᵀ.
 
         The effects must be moderate. One pass does it all, as a large network's rows outgrow the cache.
@@ -277,7 +277,7 @@ cdef cloned _moderate(ShermanMorrison s, Py_ssize_t start, Py_ssize_t count, wri
 
 
 cdef cloned _weigh(ShermanMorrison s, const Batch* batch, double* x, const double* weights,
-                   Py_ssize_t vectors, NearPairs near, Py_ssize_t first) noexcept nogil:
+                   Py_ssize_t vectors, NearLists near, Py_ssize_t first) noexcept nogil:
     cdef Py_ssize_t size = s.scale.shape[0], strip, start, count, t, i
     cdef Py_ssize_t noted = 0 if near is None else min(LANES, near.quotas.shape[0] - first)
     cdef double reach[TILE]

@@ -4,8 +4,8 @@ import numpy as np
 
 from cython cimport floating
 
-from common cimport (SC_LOG_ZERO, cloned, inlined, reads, sc_exp, sc_largest, sc_log, sc_log1p, sc_max, sc_sum,
-                     writes)
+from common cimport (SC_LOG_ZERO, cloned, inlined, reads, sc_exp, sc_largest, sc_log, sc_log1p, sc_max,
+                     sc_sum, writes)
 
 cdef enum:
     TILE = 256

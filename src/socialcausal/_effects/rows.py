@@ -110,7 +110,7 @@ class EffectRows:
                 self._finish(update, block, diagonal, out, places, form)
 
     def weigh(
-        self, sources: Integers, weights: Floats, out: Floats | None, near: rank_one.NearPairs | None
+        self, sources: Integers, weights: Floats, out: Floats | None, near: rank_one.NearLists | None
     ) -> tuple[Floats, Floats]:
         """N's diagonal and weights·|C|ᵀ, for moderate effects on everyone. `out` takes the rows of |C|."""
         step = block_rows(self.size)

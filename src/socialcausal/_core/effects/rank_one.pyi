@@ -9,7 +9,7 @@ CANCELLATION: float
 def offsets(h: Floats, shift: Floats, scale: Floats) -> tuple[Floats, float, float]: ...
 
 @final
-class NearPairs:
+class NearLists:
     def __init__(self, thresholds: Floats, quotas: Integers) -> None: ...
     def listed(self) -> tuple[Integers, Floats]: ...
 
@@ -35,6 +35,6 @@ class ShermanMorrison:
         weights: Floats,
         diagonal: Floats,
         totals: Floats,
-        near: NearPairs | None,
+        near: NearLists | None,
     ) -> None: ...
     def ratios(self, source: int, column: Floats, pinned: Floats, change: Floats, lost: Integers) -> None: ...

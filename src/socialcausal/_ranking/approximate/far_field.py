@@ -96,10 +96,10 @@ class AdaptiveEffects(PairEffects):
     def log_product(
         self, near: NearPairs, log_weights: Floats, memory: Memory, tolerance: float, compute: Compute
     ) -> Floats:
-        slopes = self.log_slopes + log_weights
-        if not np.isfinite(peaks := slopes.max(axis=1)).all():
+        log_slopes = self.log_slopes + log_weights
+        if not np.isfinite(peaks := log_slopes.max(axis=1)).all():
             return np.full(len(log_weights), -np.inf)
-        slopes = exp_from(slopes, peaks[:, None])
+        slopes = exp_from(log_slopes, peaks[:, None])
         totals = slopes.sum(axis=1)
         slopes /= totals[:, None]
 

@@ -122,57 +122,70 @@ class _Rounds:
                 self.effort *= np.clip(missed / (MISSED_SHARE * tolerance), 1, GROWTH - 1)
 
     def run(self) -> Scores:
-        scores, best, found = self.scores, np.inf, None
-        # Where the last round takes in every target, it is exact.
-        small = self.size <= FIRST_TARGETS * GROWTH ** (SKETCH_ROUNDS - 2)
+        best, found = np.inf, None
         for done in range(SKETCH_ROUNDS):
-            with self.compute.bar(3, f"ranking, round {done + 1}") as bar:
-                self.sketch = Sketch(self.effects, self.push, min(self.effort * GROWTH**done, MOST_EFFORT))
-                bar.advance()
-                self._solve(FIRST_TARGETS * GROWTH**done // GROWTH if done else 0)
-                bar.advance()
-                error = self._check()
-                # A round seldom cuts the error by more than it adds to the effort.
-                hopeless = (
-                    not small and done > 0 and error > self.tolerance * GROWTH ** (SKETCH_ROUNDS - 1.5 - done)
-                )
-                need = GROWTH * self.sketch.peak_bytes() + BYTES_PER_AGENT * self.size
-                last = hopeless or done == SKETCH_ROUNDS - 1 or need > resident_bytes()
+            error = self._round(done)
+            last = self._is_last(done, error)
+            if self.scores.damping is None:
                 # More effort seldom settles an eigenvector, so a large network gets no second try.
-                stuck = scores.damping is None and error == np.inf and self.large
-                if (
-                    scores.damping is None
-                    and self.may_damp
-                    and not found
-                    and (stuck or (last and error > self.tolerance))
-                ):
-                    scores.fall_back(DEFAULT_DAMPING)
-                    self.known_gain = None
-                    self._solve(0)
-                    best, error, stuck = np.inf, self._check(), False
+                stuck = error == np.inf and self.large
+                if self.may_damp and not found and (stuck or (last and error > self.tolerance)):
+                    best, error = np.inf, self._fall_back()
+                else:
+                    last |= stuck
             if error <= self.tolerance:
-                alike = scores.damping is None and 0 < self.doubt <= self.tolerance
-                if alike and self.size * (self.links + LINKS_PER_PAIR * self.size) <= MAX_FULL_CHECK:
-                    self._check_everyone()
-                logs = (scores.ranked.logs.copy(), scores.total.logs.copy())
-                found = Scores(*logs, scores.damping, error, exact=False, sure=not self.doubt)
+                found = self._result(error)
                 # Another round can tell leaders apart unless they all but tie.
                 if self.doubt <= self.tolerance or self.links * self.effort * GROWTH**done > MAX_DOUBT_WORK:
-                    return found
+                    break
             best = min(best, error)
             del self.sketch
-            if last or stuck:
+            if last:
                 break
-        if found:
-            return found
-        if best < np.inf:
-            if self.forgets:
-                raise inaccurate(best, self.tolerance, "the effects are far from linear", HARMONIC)
+        if not found:
+            raise self._refusal(best)
+        return found
+
+    def _round(self, done: int) -> float:
+        with self.compute.bar(3, f"ranking, round {done + 1}") as bar:
+            self.sketch = Sketch(self.effects, self.push, min(self.effort * GROWTH**done, MOST_EFFORT))
+            bar.advance()
+            self._solve(FIRST_TARGETS * GROWTH**done // GROWTH if done else 0)
+            bar.advance()
+            return self._check()
+
+    def _is_last(self, done: int, error: float) -> bool:
+        # Where the last round takes in every target, it is exact.
+        small = self.size <= FIRST_TARGETS * GROWTH ** (SKETCH_ROUNDS - 2)
+        # A round seldom cuts the error by more than it adds to the effort.
+        hopeless = not small and done > 0 and error > self.tolerance * GROWTH ** (SKETCH_ROUNDS - 1.5 - done)
+        need = GROWTH * self.sketch.peak_bytes() + BYTES_PER_AGENT * self.size
+        return hopeless or done == SKETCH_ROUNDS - 1 or need > resident_bytes()
+
+    def _fall_back(self) -> float:
+        """Go over to the damped score, on the same sketch. Returns its error."""
+        self.scores.fall_back(DEFAULT_DAMPING)
+        self.known_gain = None
+        self._solve(0)
+        return self._check()
+
+    def _result(self, error: float) -> Scores:
+        scores = self.scores
+        alike = scores.damping is None and 0 < self.doubt <= self.tolerance
+        if alike and self.size * (self.links + LINKS_PER_PAIR * self.size) <= MAX_FULL_CHECK:
+            self._check_everyone()
+        logs = (scores.ranked.logs.copy(), scores.total.logs.copy())
+        return Scores(*logs, scores.damping, error, exact=False, sure=not self.doubt)
+
+    def _refusal(self, error: float) -> ConvergenceError:
+        if error < np.inf and self.forgets:
+            return inaccurate(error, self.tolerance, "the effects are far from linear", HARMONIC)
+        if error < np.inf:
             cause = "with delta 0 the scores turn on finer detail of this network than it resolves"
-            raise inaccurate(best, self.tolerance, cause, option("delta", 0.1))
-        if scores.damping is None:
-            raise unsettled("as it turns on differences smaller than the approximation's")
-        raise ConvergenceError(
+            return inaccurate(error, self.tolerance, cause, option("delta", 0.1))
+        if self.scores.damping is None:
+            return unsettled("as it turns on differences smaller than the approximation's")
+        return ConvergenceError(
             "the approximate damped score did not settle; use a smaller ", option("damping")
         )
 

@@ -4,7 +4,7 @@ A pass gives T(x) = log(|C|·exp(x)) exactly. The many rounds of iteration run o
 correct x; the next pass measures what is left. The stand-in sets only the pace, never the answer.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,9 +61,9 @@ def exact_scores(
             main = _Eigenvector(passes, start.eigenvector if start else np.zeros(rows.size))
         # From x = 0, an iteration's own first pass gives the row sums.
         sums = [_RowSums(passes, np.zeros(rows.size))] if main.x.any() else []
-        iterations = [*sums, *main.radii, main] if isinstance(main, _Katz) else [*sums, main]
+        iterations = [*sums, *main.radii, main]
         for iteration in iterations:
-            iteration.steps = int(start is not None)
+            iteration.steps = int(start is not None)  # a head start stands for the first correction
         _converge(passes, *iterations)
     totals = (sums[0] if sums else main).first_totals
     if isinstance(main, _Katz):
@@ -133,6 +133,7 @@ class _ScoreIteration:
     """Corrects x after each pass: on the linearized matrix while that serves, and otherwise on a sketch."""
 
     linearized: Linearized | None
+    radii: Sequence["_Eigenvector"] = ()  # that it needs, and that run beside it
 
     def __init__(self, passes: Passes, x: Floats) -> None:
         self.passes, self.x, self.dynamics = passes, x, passes.rows.dynamics

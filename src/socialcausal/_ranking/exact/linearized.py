@@ -12,7 +12,7 @@ from scipy import sparse
 
 from socialcausal._base.compute import Compute
 from socialcausal._base.types import Floats, Integers
-from socialcausal._core.effects.rank_one import NearPairs
+from socialcausal._core.effects.rank_one import NearLists
 from socialcausal._effects.rows import EffectRows
 
 NEAR = 0.01  # the |Δ| from which a pair is kept exact
@@ -28,10 +28,10 @@ class NearCorrections(NamedTuple):
     sensitivity: Floats
     quotas: Integers
 
-    def wanted(self, agents: Integers) -> NearPairs:
-        return NearPairs(NEAR / np.maximum(self.gap[agents], NEAR**2), self.quotas[agents])
+    def wanted(self, agents: Integers) -> NearLists:
+        return NearLists(NEAR / np.maximum(self.gap[agents], NEAR**2), self.quotas[agents])
 
-    def found(self, agents: Integers, pairs: NearPairs) -> tuple[Integers, Integers, Floats]:
+    def found(self, agents: Integers, pairs: NearLists) -> tuple[Integers, Integers, Floats]:
         """The corrections: counts, targets and values."""
         counts, listed = pairs.listed()
         targets, reach, sizes = listed[:, 0].astype(np.int32), listed[:, 1], listed[:, 2]

@@ -33,7 +33,7 @@ def sketching(quotas: Integers, anchor: int, sample: bool) -> RowJob:
     return partial(_sketch, quotas, anchor, sample)
 
 
-def multiplying(v: Floats) -> RowJob:
+def multiplying(v: Floats | None) -> RowJob:
     """T(x) and S·v."""
     return partial(_multiply, v)
 
@@ -49,7 +49,7 @@ def _sketch(
     return kernel.sketch(rows, agents, quotas, anchor, sample)
 
 
-def _multiply(v: Floats, kernel: log_matvec.Multiplier, rows: Floats, agents: Integers) -> tuple:
+def _multiply(v: Floats | None, kernel: log_matvec.Multiplier, rows: Floats, agents: Integers) -> tuple:
     return kernel.totals(rows, agents, v)
 
 
