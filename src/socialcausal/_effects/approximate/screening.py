@@ -81,7 +81,7 @@ class IterativeGreedy(ABC):
         return settled, float(log_sum(effect(LOG)[counted]))
 
 
-class _Column(NamedTuple):
+class _KeptColumn(NamedTuple):
     values: Floats
     picks: int  # that it has been updated for
 
@@ -103,7 +103,7 @@ class ScreenedGreedy(IterativeGreedy):
         self.own, self.visits = np.ones(size), None
         self.near_gain, self.near_linear = np.zeros((2, size))
         self.search = NearSearch(self.krylov, self.own.copy(), np.zeros(size), True, DEEP_MASS)
-        self.columns: dict[int, _Column] = {}
+        self.columns: dict[int, _KeptColumn] = {}
         self.reaches: list[Floats] = []  # each pick's F, with those before it pinned
         self.deep, self.shallow_bias = np.zeros(size, bool), 1.0
         self.batches = 0
@@ -284,14 +284,14 @@ class ScreenedGreedy(IterativeGreedy):
         if not agents:
             return
         solved = self.krylov.columns(np.array(agents), self.compute, COLUMN_TOLERANCE, 100 / len(self.own)).T
-        self.columns |= {m: _Column(x.copy(), 0) for m, x in zip(agents, solved, strict=True)}
+        self.columns |= {m: _KeptColumn(x.copy(), 0) for m, x in zip(agents, solved, strict=True)}
 
     def _true_gain(self, agent: int) -> float:
         column, done = self.columns[agent]
         for pick, reach in zip(self.members[self.first + done :], self.reaches[done:], strict=True):
             if column[pick]:
                 column -= column[pick] * reach
-        self.columns[agent] = _Column(column, len(self.reaches))
+        self.columns[agent] = _KeptColumn(column, len(self.reaches))
         own = float(column[agent])
         targets = np.flatnonzero(column > own * NEGLIGIBLE_SHARE / len(column))
         shares = column[targets] * (self.free[targets] * self.scale[targets] * (targets != agent) / own)
