@@ -66,15 +66,28 @@ cdef inline double quotient(uint64_t digits, double divisor) noexcept nogil:
     return value + rest if value + rest * (1 - 1e-9) == value + rest * (1 + 1e-9) else NAN
 
 
+cdef inline int64_t eight_digits(const char* text) noexcept nogil:
+    """Their value, or −1 if any is no digit. Neighbours merge into pairs, then fours, then the whole."""
+    cdef uint64_t ones = 0x0101010101010101ULL, word = word_at(text) ^ (ones * c'0')
+    if (word | (word + 6 * ones)) & (0xF0 * ones):
+        return -1
+    word = (10 * word + (word >> 8)) & 0x00FF00FF00FF00FFULL
+    word = (100 * word + (word >> 16)) & 0x0000FFFF0000FFFFULL
+    return (10000 * word + (word >> 32)) & 0xFFFFFFFFULL
+
+
 cdef inline double number_in(Cell cell) noexcept nogil:
     """The cell's value, or NaN unless it is a plain decimal number."""
     cdef bint negative = cell.text[0] == c'-'
     cdef uint64_t digits = 0, divisor = 1, growth = 1
-    cdef int64_t i, count = 0
+    cdef int64_t i = negative, count = 0, eight
     cdef char* end
     cdef double value
-    for i in range(negative, cell.size):
-        if c'0' <= cell.text[i] <= c'9':
+    while i < cell.size:
+        eight = eight_digits(cell.text + i) if growth > 1 and i + 8 <= cell.size else -1
+        if eight >= 0:
+            digits, divisor, count, i = 100000000 * digits + eight, 100000000 * divisor, count + 8, i + 7
+        elif c'0' <= cell.text[i] <= c'9':
             digits = 10 * digits + (cell.text[i] - c'0')
             divisor *= growth
             count += 1
@@ -84,6 +97,7 @@ cdef inline double number_in(Cell cell) noexcept nogil:
             break
         else:
             return NAN
+        i += 1
     else:
         value = quotient(digits, <double>divisor) if 0 < count <= 19 else NAN
         if value == value:

@@ -74,7 +74,7 @@ def sum_columns(const int32_t[::1] indptr, const int32_t[::1] indices, const dou
 
 
 def averaged_rows(const int64_t[::1] keys, int32_t[::1] indptr, int32_t[::1] indices, double[::1] data):
-    """Fill a CSR matrix that weighs each row's distinct entries alike, and return how many it has.
+    """Fill a CSR matrix that weighs each row's distinct entries alike.
 
     `keys` are sorted, and each is row · 2³² + column. `data` may be the memory of `keys`.
     """
@@ -94,4 +94,36 @@ def averaged_rows(const int64_t[::1] keys, int32_t[::1] indptr, int32_t[::1] ind
             weight = 1.0 / (indptr[row + 1] - indptr[row])
             for i in range(indptr[row], indptr[row + 1]):
                 data[i] = weight
-    return count
+
+
+def normalized_rows(const offset[::1] indptr, const offset[::1] indices, const double[::1] data,
+                    bint self_loops, int32_t[::1] new_indptr, int32_t[::1] new_indices, double[::1] new_data):
+    """Copy sorted rows with the self-loops of `weights.normalized`, scaled to sum to 1 and without zeros.
+
+    Returns the largest sum. The copy needs room for one more entry in each row.
+    """
+    cdef Py_ssize_t row, entry, first, last, before, count = 0
+    cdef double total, loop, weight, largest = 0
+    with nogil:
+        new_indptr[0] = 0
+        for row in range(indptr.shape[0] - 1):
+            first, last, before, total = indptr[row], indptr[row + 1], 0, 0
+            for entry in range(first, last):
+                total += data[entry]
+                before += indices[entry] < row
+            before += first
+            loop = first == last
+            if self_loops and first < last and (before == last or indices[before] != row):
+                loop = total / (last - first)
+            total += loop
+            largest = max(largest, total)
+            for entry in range(first, last + 1):  # the loop takes the place `before`
+                if entry == before:
+                    new_indices[count], weight = <int32_t>row, loop
+                else:
+                    new_indices[count] = <int32_t>indices[entry - (entry > before)]
+                    weight = data[entry - (entry > before)]
+                new_data[count] = weight / total
+                count += new_data[count] != 0
+            new_indptr[row + 1] = <int32_t>count
+    return largest

@@ -7,7 +7,7 @@ from scipy import sparse
 from socialcausal._base import checks
 from socialcausal._base.types import MAX_LINKS, Floats, Integers, Labels, Sparse
 from socialcausal._base.wording import some_labels
-from socialcausal._core.linalg.csr import averaged_rows
+from socialcausal._core.linalg.csr import averaged_rows, normalized_rows
 from socialcausal.errors import InputError, TooLargeError, argument, option
 
 DIRECTIONS, RULES = ("follows", "influences", "both"), ("averaging", "metropolis")
@@ -45,26 +45,28 @@ def row_sums(links: Sparse) -> Floats:
 
 
 def normalized(links: Sparse, *, self_loops: bool = False) -> Sparse:
-    """Scale each row to sum to 1, after adding self-loops. Takes `links` over.
+    """Scale each row to sum to 1, after adding self-loops. `links` may store no zero.
 
     An agent who hears nobody always gets a self-loop. With `self_loops`, so does any agent that lacks
     one, at the mean of its incoming weights.
     """
-    counts, sums = np.diff(links.indptr), row_sums(links)
-    loops = (counts == 0).astype(np.float64)
-    if self_loops:
-        np.divide(sums, counts, out=loops, where=(counts > 0) & (links.diagonal() == 0))
-    if loops.any():
-        links = links + sparse.diags_array(loops, format="csr")
-    if not np.isfinite(sums := sums + loops).all():
+    size, room = links.shape[0], links.nnz + links.shape[0]
+    _require_room(room)
+    links.sum_duplicates()
+    indptr, indices, data = np.empty(size + 1, np.int32), np.empty(room, np.int32), np.empty(room)
+    if normalized_rows(links.indptr, links.indices, links.data, self_loops, indptr, indices, data) == np.inf:
         raise InputError("the weights are so large that their sum overflows; scale them down")
-    if links.nnz > MAX_LINKS:
-        raise TooLargeError(f"the network has {links.nnz:,} links, and the limit is {MAX_LINKS:,}")
-    links.data /= np.repeat(sums, np.diff(links.indptr))
-    links.eliminate_zeros()
-    links.indices = links.indices.astype(np.int32, copy=False)
-    links.indptr = links.indptr.astype(np.int32, copy=False)
-    return links
+    return _canonical(indptr, indices, data)
+
+
+def _canonical(indptr: Integers, indices: Integers, data: Floats) -> Sparse:
+    """From sorted rows without repeats, whose arrays may have room to spare."""
+    size, count = len(indptr) - 1, indptr[-1]
+    if 4 * count < 3 * len(data):  # or that room would be held for good
+        indices, data = indices[:count].copy(), data[:count].copy()
+    transition = sparse.csr_array((data[:count], indices[:count], indptr), shape=(size, size))
+    transition.has_canonical_format = True
+    return transition
 
 
 def equal_weights(
@@ -80,20 +82,20 @@ def equal_weights(
         looped = looped[isolated]
     pairs.append((looped, looped))
     keys, start = np.empty(sum(len(rows) for rows, _ in pairs), np.int64), 0
-    if len(keys) > MAX_LINKS:
-        raise TooLargeError(f"the network has {len(keys):,} edges, and the limit is {MAX_LINKS:,}")
+    _require_room(len(keys))
     for rows, columns in pairs:
         part = keys[start : (start := start + len(rows))]
         np.left_shift(rows, 32, out=part, dtype=np.int64)
         part |= columns
     keys.sort()
     indptr, indices, data = np.empty(size + 1, np.int32), np.empty(len(keys), np.int32), keys.view(np.float64)
-    count = averaged_rows(keys, indptr, indices, data)
-    if 4 * count < 3 * len(keys):  # or the repeats' memory would be held for good
-        indices, data = indices[:count].copy(), data[:count].copy()
-    transition = sparse.csr_array((data[:count], indices[:count], indptr), shape=(size, size))
-    transition.has_canonical_format = True
-    return transition
+    averaged_rows(keys, indptr, indices, data)
+    return _canonical(indptr, indices, data)
+
+
+def _require_room(count: int) -> None:
+    if count > MAX_LINKS:
+        raise TooLargeError(f"the network has {count:,} edges, and the limit is {MAX_LINKS:,}")
 
 
 def metropolis(links: Sparse, agents: Labels, *, self_loops: bool) -> Sparse:

@@ -1,6 +1,6 @@
 from socialcausal._base.types import Floats, Integers
 
-def averaged_rows(keys: Integers, indptr: Integers, indices: Integers, data: Floats) -> int: ...
+def averaged_rows(keys: Integers, indptr: Integers, indices: Integers, data: Floats) -> None: ...
 def sum_columns(
     indptr: Integers, indices: Integers, data: Floats, row_scale: Floats, sums: Floats
 ) -> None: ...
@@ -19,3 +19,12 @@ def mark_reciprocal(
     first: int,
     last: int,
 ) -> None: ...
+def normalized_rows(
+    indptr: Integers,
+    indices: Integers,
+    data: Floats,
+    self_loops: bool,
+    new_indptr: Integers,
+    new_indices: Integers,
+    new_data: Floats,
+) -> float: ...
