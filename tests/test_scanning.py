@@ -75,7 +75,7 @@ def test_numbers_are_correctly_rounded():
     cells += [f"{2**52 + k}.{part}" for k in range(9) for part in ("5", "499", "501")]
     cells += ["9999999999999999999", "1.", ".5", "-0", "9007199254740993", "1e999"]
     assert column(cells, "number").values[:, 0].tolist() == list(map(float, cells))
-    others = ["-", ".", "1.2.3", "1e", "e5", "0x10", "1 2", "nan", "1,5", "--1"]
+    others = ["-", ".", "1.2.3", "1e", "e5", "0x10", "1 2", "nan", "1,5", "--1", "0.1234567:", "0.123/5678"]
     found = column(others, "number")
     assert np.isnan(found.values).all()
     assert rows_of(found) == [[cell] for cell in others]
