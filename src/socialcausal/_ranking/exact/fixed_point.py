@@ -120,7 +120,8 @@ def _first_guess(rows: EffectRows, compute: Compute) -> Floats:
 
 def _converge(passes: Passes, *iterations: "_ScoreIteration") -> None:
     """Run iterations side by side, so that they share their passes."""
-    linearized = Linearized(passes.rows) if passes.rows.moderate and passes.size > MAX_WHOLE else None
+    rows = passes.rows
+    linearized = Linearized(rows, passes.streamed) if rows.moderate and rows.size > MAX_WHOLE else None
     for iteration in iterations:
         iteration.linearized = linearized
     while active := [iteration for iteration in iterations if not iteration.done]:

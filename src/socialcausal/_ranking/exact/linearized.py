@@ -15,7 +15,7 @@ from socialcausal._base.types import Floats, Integers
 from socialcausal._core.effects.rank_one import NearLists
 from socialcausal._effects.rows import EffectRows
 
-NEAR = 0.01  # the |Δ| from which a pair is kept exact
+NEAR, STREAMED_NEAR = 0.03, 0.01  # the |Δ| from which a pair is kept exact; less where a pass is dear
 NEAR_QUOTA = 48  # near pairs for an agent of low out-degree; hubs get more
 # A stand-in that misses a row's total by more than this factor is not used.
 MAX_MISS = 1.5
@@ -27,9 +27,10 @@ class NearCorrections(NamedTuple):
     gap: Floats
     sensitivity: Floats
     quotas: Integers
+    near: float
 
     def wanted(self, agents: Integers) -> NearLists:
-        return NearLists(NEAR / np.maximum(self.gap[agents], NEAR**2), self.quotas[agents])
+        return NearLists(self.near / np.maximum(self.gap[agents], self.near**2), self.quotas[agents])
 
     def found(self, agents: Integers, pairs: NearLists) -> tuple[Integers, Integers, Floats]:
         """The corrections: counts, targets and values."""
@@ -39,11 +40,12 @@ class NearCorrections(NamedTuple):
 
 
 class Linearized:
-    def __init__(self, rows: EffectRows) -> None:
+    def __init__(self, rows: EffectRows, streamed: bool) -> None:
         self.factorization, slopes = rows.factorization, np.exp(rows.baseline.log_slopes())
         self.gap = np.abs(np.average(rows.terms.state - rows.dose[:, None], 0, slopes.mean(axis=1)))
         self.sensitivity = slopes.sum(axis=0)
-        self.near_corrections = NearCorrections(self.gap, self.sensitivity, rows.dynamics.quotas(NEAR_QUOTA))
+        quotas, near = rows.dynamics.quotas(NEAR_QUOTA), STREAMED_NEAR if streamed else NEAR
+        self.near_corrections = NearCorrections(self.gap, self.sensitivity, quotas, near)
 
     def complete(
         self, agents: Integers, diagonal: Floats, counts: Integers, targets: Integers, values: Floats
