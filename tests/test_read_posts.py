@@ -13,6 +13,7 @@ import socialcausal as sc
 from socialcausal import InputError, TooLargeError
 from socialcausal.cli import main
 
+EARLIEST_YEAR = "1678" if pd.__version__ < "3" else "0001"  # pandas 2 parses to nanoseconds
 NET = sc.Network.from_edges(["ann", "bo"], ["bo", "cy"], "both")
 nan = np.nan
 
@@ -358,7 +359,7 @@ EXPORTS = {
     "words": (table("user,time,n,x", "{},{},1,W{}"), {"scale": {f"w{x}": x for _, _, x in POSTS}}),
     "a code": (table("user,time,score\ncy,13,-99.0\ncy,14,.", "{},{},{}"), {"missing": -99}),
     "a period": (
-        table("user,date,score\nbo,0001-01-01,.1\ncy,2024-03-16,.1", "{},2024-03-{} 23:00,{}"),
+        table(f"user,date,score\nbo,{EARLIEST_YEAR}-01-01,.1\ncy,2024-03-16,.1", "{},2024-03-{} 23:00,{}"),
         {"since": "2024", "until": "2024-03-15"},
     ),
     "a topic": (table("user,time,score,topic\nann,13,oops,war", "{},{},{},tax"), {"where": {"topic": "tax"}}),

@@ -47,6 +47,7 @@ cdef struct Rows:
     const double* data
 
 
+@cython.boundscheck(False)  # the arrays may be empty
 cdef Rows _rows(matrix):
     cdef const int32_t[::1] indptr = matrix.indptr, indices = matrix.indices
     cdef const double[::1] data = matrix.data

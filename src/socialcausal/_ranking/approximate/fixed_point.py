@@ -28,7 +28,7 @@ RADIUS_STEPS = 12  # before the bounds on ρ are first extrapolated
 SAFE_DAMPING = 0.65  # up to which errors cannot add up to much
 # A push moves a typical log-score by at least the first of these, and is over once it is down to the second.
 LEAST_PUSH, FADED_PUSH = 0.1, 0.02
-PUSH_SOLVE = 0.05  # the largest error of a solve there; a typical one is far smaller
+PUSH_SOLVE = 0.15  # the largest error of a solve there; a typical one is far smaller
 
 
 class ScoreVector(LogEstimate):

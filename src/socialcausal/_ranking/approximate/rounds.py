@@ -118,7 +118,9 @@ class _Rounds:
         self.large = self.links > MANY_LINKS
         if self.large:
             missed, left = self.push.trial(self.effort)
-            if left < LOCAL_RESIDUAL:
+            if missed < verification.SOLVE_SHARE * tolerance and self.links > LARGE_LINKS / 2:
+                self.effort /= 2  # walks hardly return, so few pairs are near
+            elif left < LOCAL_RESIDUAL:
                 self.effort *= np.clip(missed / (MISSED_SHARE * tolerance), 1, GROWTH - 1)
 
     def run(self) -> Scores:
