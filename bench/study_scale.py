@@ -1,4 +1,4 @@
-"""The approximate ranking against the exact one. Prints the tables of docs/scale.md.
+"""The approximate ranking against the exact one. docs/scale.md sums up its tables.
 
     python bench/study_scale.py DATA CACHE [NAME ...]
 
