@@ -230,3 +230,11 @@ def test_a_head_start_changes_no_score(monkeypatch, kind):
     np.testing.assert_allclose(ranking.air, literal.off_diagonal(effects).sum(axis=1) / 299, rtol=1e-12)
     expected = literal.damped_score(effects, 0.9)
     np.testing.assert_allclose(model.rank(damping=0.9).scores, expected, rtol=1e-8, atol=1e-14)
+
+
+@pytest.mark.parametrize("shape", ["ring", "grid", "caves"])
+def test_no_head_start_parts_agents_who_tie(monkeypatch, shape):
+    model = sc.Model(SLOW[shape](), 0.1, 0.1)
+    expected = model.rank().ranks
+    monkeypatch.setattr(_ranking, "HEAD_START_PAIRS", 0)
+    assert np.array_equal(sc.Model(model.network, 0.1, 0.1).rank().ranks, expected)

@@ -84,6 +84,9 @@ def rough_weights(
     rounds = _Rounds(solver, dose, None, DEFAULT_TOLERANCE, compute, may_damp=False)
     scores, sketch = rounds.scores, Sketch(rounds.effects, rounds.push, rounds.effort)
     scores.update(sketch, BRIEF_PATIENCE)
+    # Where mixing is slow, their noise would outlast the passes that they save, and part agents who tie.
+    if not scores.settled or scores.amplification(sketch, BRIEF_PATIENCE) == np.inf:
+        return None
     if damping is not None:
         scores.damping = damping
         scores.update(sketch, BRIEF_PATIENCE)
