@@ -24,4 +24,5 @@ cdef extern from "simd.h" nogil:
     double sc_sum(const double* x, Py_ssize_t n)
     double sc_dot(const double* x, const double* y, Py_ssize_t n)
     double sc_largest(const double* x, Py_ssize_t n)
+    void sc_add_logs(double* top, double* total, double* logs, Py_ssize_t n)
     void sc_prefetch(const void* address)

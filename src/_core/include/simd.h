@@ -115,4 +115,12 @@ SC_INLINE double sc_largest(const double *x, ptrdiff_t n) {
     return largest;
 }
 
+/* Adds exp of each of the logs to a running sum, which is total * exp(top). Uses up `logs`. */
+SC_INLINE void sc_add_logs(double *top, double *total, double *logs, ptrdiff_t n) {
+    double higher = sc_max(*top, sc_largest(logs, n));
+    for (ptrdiff_t i = 0; i < n; i++) logs[i] = sc_exp(logs[i] - higher);
+    *total = sc_sum(logs, n) + (*total ? *total * sc_exp(*top - higher) : 0);
+    *top = higher;
+}
+
 #endif

@@ -4,8 +4,7 @@ import numpy as np
 
 from cython cimport floating
 
-from common cimport (SC_LOG_ZERO, cloned, inlined, reads, sc_exp, sc_largest, sc_log, sc_log1p, sc_max,
-                     sc_sum, writes)
+from common cimport SC_LOG_ZERO, cloned, inlined, reads, sc_add_logs, sc_exp, sc_log, sc_log1p, sc_max, writes
 
 cdef enum:
     TILE = 256
@@ -42,16 +41,13 @@ def add_rows(const floating[:, ::1] rows, const double[::1] weights, double[::1]
 
 cdef cloned _sum_terms(reads logs, reads weights, Py_ssize_t n, double* out) noexcept nogil:
     cdef double terms[ROW_TILE]
-    cdef double top = SC_LOG_ZERO, total = 0, higher
+    cdef double top = SC_LOG_ZERO, total = 0
     cdef Py_ssize_t start = 0, count, i
     while start < n:
         count = min(ROW_TILE, n - start)
         for i in range(count):
             terms[i] = logs[start + i] + weights[start + i]
-        higher = sc_max(top, sc_largest(terms, count))
-        for i in range(count):
-            terms[i] = sc_exp(terms[i] - higher)
-        total, top = sc_sum(terms, count) + total * sc_exp(top - higher), higher
+        sc_add_logs(&top, &total, terms, count)
         start += count
     out[0] = top + sc_log(total)
 

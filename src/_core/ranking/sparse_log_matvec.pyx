@@ -2,8 +2,7 @@
 
 from libc.stdint cimport int32_t
 
-from common cimport (SC_LOG_ZERO, cloned, reads, sc_exp, sc_largest, sc_log, sc_max, sc_prefetch, sc_sum,
-                     writes)
+from common cimport SC_LOG_ZERO, cloned, reads, sc_add_logs, sc_log, sc_prefetch, writes
 
 cdef enum:
     TILE = 256
@@ -14,17 +13,14 @@ cdef cloned _sum_logs(const int32_t* indptr, const int32_t* targets, const float
                       writes totals, Py_ssize_t width, Py_ssize_t count) noexcept nogil:
     cdef double terms[TILE]
     cdef Py_ssize_t m, j, i, n
-    cdef double top, total, higher
+    cdef double top, total
     for m in range(count):
         top, total, j = SC_LOG_ZERO, 0, indptr[m]
         while j < indptr[m + 1]:
             n = min(TILE, indptr[m + 1] - j)
             for i in range(n):
                 terms[i] = effects[j + i] + weights[targets[j + i] * width]
-            higher = sc_max(top, sc_largest(terms, n))
-            for i in range(n):
-                terms[i] = sc_exp(terms[i] - higher)
-            total, top = sc_sum(terms, n) + (total * sc_exp(top - higher) if total else 0), higher
+            sc_add_logs(&top, &total, terms, n)
             j += n
         totals[m] = top + sc_log(total)
 
